@@ -1,0 +1,32 @@
+"""Parallel GPT, zero-shot text-to-speech, as an ESPnet plugin."""
+
+from typing import TYPE_CHECKING, Any
+
+from espnet_pgpt.errors import InputError
+
+if TYPE_CHECKING:
+    from espnet_pgpt.synthesis.api import ParallelGPT
+
+__all__ = ["InputError", "ParallelGPT", "register"]
+__version__ = "0.1.0"
+
+
+def register() -> None:
+    """Add our classes to ESPnet's and S3PRL's tables, so that stock `Text2Speech` loads a pack."""
+    from espnet2.tasks.tts import tts_choices
+
+    from espnet_pgpt.frontend.upstreams import register_upstreams
+    from espnet_pgpt.synthesis.espnet_tts import ParallelGPTTTS
+    from espnet_pgpt.tasks.base import register_training
+
+    register_training()
+    register_upstreams()
+    tts_choices.classes["parallel_gpt"] = ParallelGPTTTS
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ParallelGPT":  # imported on first use, as it brings torch
+        from espnet_pgpt.synthesis.api import ParallelGPT
+
+        return ParallelGPT
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,34 @@
+"""Rates and ids that every part of the project agrees on."""
+
+from espnet_pgpt.errors import InputError
+
+FRAME_RATE = 50
+"""Token frames a second."""
+
+FRONTEND_FS = 16000
+"""The sample rate that the frozen models take."""
+
+PAUSE = 0
+"""The symbol for silence. It begins and ends every text, and may stand between words."""
+
+SPACE = 1
+"""The symbol between two words with no pause. It lasts no frames."""
+
+FORMAT_VERSION = 1
+"""The version written into packs, training configs and token dumps."""
+
+
+def count_frames(samples: int, fs: int) -> int:
+    """Return how many token frames cover `samples`, the last one perhaps in part."""
+    return -(-samples * FRAME_RATE // fs)
+
+
+def check_format(version: object, source: object) -> None:
+    """Refuse stored data that this release did not define."""
+    if version is None:
+        raise InputError(f"{source} was not made by espnet_pgpt: it has no `pgpt_format`.")
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format {version}, and this release reads format {FORMAT_VERSION}. "
+            "Upgrade espnet_pgpt."
+        )
