@@ -1,0 +1,1 @@
+"""The Parallel AR: text and a prompt to the top tokens of both streams."""

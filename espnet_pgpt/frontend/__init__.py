@@ -1,0 +1,1 @@
+"""Frozen models and fixed transforms that turn a waveform into features."""

@@ -1,0 +1,72 @@
+"""Everything fixed that the tokenizer reads from a waveform."""
+
+import pkgutil
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import torch
+import torchaudio
+from torch import Tensor
+from torch.nn.functional import pad
+
+from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, count_frames
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.mel import MelSpectrogram
+
+LEVEL = 0.05
+"""The RMS that every utterance is brought to, so that no model learns a recording's gain."""
+
+# Named and not imported: S3PRL alone takes seconds to import.
+FRONTENDS = {
+    "wav2vec2": "espnet_pgpt.frontend.pretrained:Wav2Vec2",
+    "beats": "espnet_pgpt.frontend.pretrained:Beats",
+    "filterbank": "espnet_pgpt.frontend.filterbank:Filterbank",
+    "campplus": "espnet_pgpt.frontend.campplus:CamPlusPlus",
+}
+ROLES = ("semantic", "acoustic", "teacher")
+
+
+def normalize_level(speech: Tensor) -> Tensor:
+    """Scale one utterance to `LEVEL`."""
+    return speech * (LEVEL / speech.square().mean().sqrt().clamp(min=1e-6))
+
+
+def build_frontend(type: str, **options: Any) -> Frontend:
+    """Build a frontend by its name in `FRONTENDS`, frozen."""
+    if type not in FRONTENDS:
+        raise InputError(f"Unknown frontend type {type!r}: choose from {', '.join(FRONTENDS)}.")
+    return pkgutil.resolve_name(FRONTENDS[type])(**options).eval().requires_grad_(False)
+
+
+class FeatureExtractor:
+    """The mel spectrogram and the frontends of a `features.yaml`, by role.
+
+    It is deliberately no `torch.nn.Module`: a model that holds one cannot train it,
+    switch it to training mode or write it into a checkpoint.
+    """
+
+    def __init__(self, mel: Mapping[str, Any], **frontends: Mapping[str, Any]) -> None:
+        if unknown := set(frontends) - set(ROLES):
+            raise InputError(f"Unknown feature {min(unknown)!r}: choose from {', '.join(ROLES)}.")
+        self.mel = MelSpectrogram(**mel)
+        self.frontends = {role: build_frontend(**conf) for role, conf in frontends.items()}
+
+    @property
+    def fs(self) -> int:
+        return self.mel.fs
+
+    @torch.no_grad()
+    def __call__(self, speech: Tensor, names: Iterable[str] | None = None) -> dict[str, Tensor]:
+        """Return the named features, or all, of one utterance `(samples,)` at `fs`."""
+        whole = count_frames(len(speech), self.fs) * self.fs // FRAME_RATE
+        features = {}
+        with torch.autocast(speech.device.type, enabled=False):
+            speech = pad(normalize_level(speech.float()), (0, whole - len(speech)))
+            narrow = torchaudio.functional.resample(speech, self.fs, FRONTEND_FS)
+            for name in ("mel", *self.frontends) if names is None else names:
+                if name == "mel":
+                    features[name] = self.mel.to(speech.device)(speech)
+                else:
+                    features[name] = self.frontends[name].to(speech.device)(narrow)
+        return features

@@ -1,0 +1,31 @@
+"""The stand-in for BEATs in recipes that download no acoustic model."""
+
+from torch import Tensor
+from torch.nn.functional import pad
+
+from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS
+from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.mel import MelSpectrogram
+
+HOP = FRONTEND_FS // FRAME_RATE
+
+
+class Filterbank(Frontend):
+    """Filterbank magnitudes raised to a `power`.
+
+    The defaults resolve the low harmonics, so the stream holds pitch and loudness and
+    leaves most of what is said to the semantic one. A root, unlike a logarithm, spends
+    few codes on the noise between words.
+    """
+
+    def __init__(
+        self, bins: int = 56, fmin: float = 50.0, fmax: float = 1000.0, power: float = 0.4
+    ) -> None:
+        super().__init__()
+        self.size, self.power = bins, power
+        self.mel = MelSpectrogram(FRONTEND_FS, 2048, 800, HOP, bins, fmin, fmax)
+
+    def forward(self, speech: Tensor) -> Tensor:
+        # The shift puts each window between the two 10 ms mel steps of its frame.
+        shifted = pad(speech, (-HOP // 4, HOP // 4))
+        return (self.mel(shifted) * self.power).exp()

@@ -1,0 +1,74 @@
+"""The log-mel spectrogram that the decoder makes, and its inverse by Griffin-Lim."""
+
+import torch
+import torchaudio
+from torch import Tensor
+
+from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.errors import InputError
+
+FLOOR = 1e-4
+
+
+class MelSpectrogram(torch.nn.Module):
+    """Log-mel magnitudes, at a whole number of steps to a token frame."""
+
+    bank: Tensor
+    window: Tensor
+
+    def __init__(
+        self,
+        fs: int,
+        n_fft: int = 1024,
+        win_length: int = 640,
+        hop_length: int = 160,
+        n_mels: int = 80,
+        fmin: float = 0.0,
+        fmax: float | None = None,
+    ) -> None:
+        super().__init__()
+        if fs % (hop_length * FRAME_RATE):
+            raise InputError(
+                f"hop_length {hop_length} must divide a 20 ms frame, "
+                f"which is {fs / FRAME_RATE:g} samples at {fs} Hz."
+            )
+        self.fs, self.n_fft, self.hop_length, self.n_mels = fs, n_fft, hop_length, n_mels
+        self.steps_per_frame = fs // (hop_length * FRAME_RATE)
+        bank = torchaudio.functional.melscale_fbanks(
+            n_fft // 2 + 1, fmin, fmax or fs / 2, n_mels, fs, "slaney", "slaney"
+        )
+        self.register_buffer("bank", bank, persistent=False)
+        self.register_buffer("window", torch.hann_window(win_length), persistent=False)
+
+    def forward(self, speech: Tensor) -> Tensor:
+        """`(..., samples)` to `(..., samples // hop_length, n_mels)`."""
+        spectrum = torch.stft(
+            speech.float(),
+            self.n_fft,
+            self.hop_length,
+            len(self.window),
+            self.window,
+            pad_mode="constant",
+            return_complex=True,
+        )
+        return (spectrum.abs().mT[..., :-1, :] @ self.bank).clamp(min=FLOOR).log()
+
+    def griffin_lim(self, mel: Tensor, iterations: int = 48) -> Tensor:
+        """`(steps, n_mels)` to `(steps * hop_length,)`, from random phases."""
+        samples = len(mel) * self.hop_length
+        # The transform reflects half a window at each end, so it needs that much signal.
+        tail = mel[-1:].expand(self.n_fft // self.hop_length + 1, -1)
+        mel = torch.cat([mel, tail])
+        magnitude = (mel.exp() @ torch.linalg.pinv(self.bank)).clamp(min=0)
+        return torchaudio.functional.griffinlim(
+            magnitude.T,
+            self.window,
+            self.n_fft,
+            self.hop_length,
+            len(self.window),
+            power=1.0,
+            n_iter=iterations,
+            momentum=0.99,
+            length=None,
+            rand_init=True,
+        )[:samples]

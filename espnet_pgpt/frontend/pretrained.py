@@ -1,0 +1,55 @@
+"""The two frozen speech models, read through ESPnet's `S3prlFrontend`."""
+
+import random
+from typing import Any
+
+import torch
+from espnet2.asr.frontend.s3prl import S3prlFrontend
+from torch import Tensor
+from torch.nn.functional import pad
+
+from espnet_pgpt.frontend.base import Frontend, find_weights
+from espnet_pgpt.frontend.upstreams import BEATS_BANDS, HOP, register_upstreams
+
+
+class Pretrained(Frontend):
+    """One layer of an S3PRL upstream."""
+
+    def __init__(self, upstream: str, weights: str, **options: Any) -> None:
+        super().__init__()
+        register_upstreams()
+        conf = {"upstream": upstream, "path_or_url": weights, "extra_conf": options}
+        python_state = random.getstate()
+        with torch.random.fork_rng():  # S3PRL reseeds the global generators
+            self.s3prl = S3prlFrontend(frontend_conf=conf, layer=0)
+        random.setstate(python_state)
+        del self.s3prl.pretrained_params  # a second copy of weights that never change
+        self.size = self.s3prl.output_size()
+
+    def forward(self, speech: Tensor) -> Tensor:
+        speech = pad(speech, (0, -len(speech) % (self.group * HOP)))
+        return self.s3prl(speech[None], torch.tensor([len(speech)]))[0][0]
+
+
+class Wav2Vec2(Pretrained):
+    """wav2vec 2.0 from a Hub name or a `transformers` folder.
+
+    `subtract_mean` removes each utterance's mean, and with it much of the speaker.
+    """
+
+    def __init__(self, weights: str, layer: int, subtract_mean: bool = True) -> None:
+        super().__init__("pgpt_wav2vec2", weights, layer=layer)
+        self.subtract_mean = subtract_mean
+
+    def forward(self, speech: Tensor) -> Tensor:
+        features = super().forward(speech)
+        return features - features.mean(0) if self.subtract_mean else features
+
+
+class Beats(Pretrained):
+    """BEATs from a checkpoint file, or from `filename` in a Hub repository."""
+
+    group = BEATS_BANDS
+
+    def __init__(self, weights: str, filename: str | None = None, **options: Any) -> None:
+        super().__init__("beats", str(find_weights(weights, filename)), **options)

@@ -1,0 +1,59 @@
+"""Masks, joins and crops of padded sequences."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+
+def length_mask(lengths: Tensor, size: int) -> Tensor:
+    """`(batch,)` to `(batch, size)`."""
+    return torch.arange(size, device=lengths.device) < lengths[:, None]
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """Average `(batch, time, ...)` over its real positions and all later axes."""
+    return values[mask].float().mean()
+
+
+def join(parts: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    """Concatenate `(sequences, lengths)` pairs row by row, leaving no padding between them."""
+    sizes = [lengths.tolist() for _, lengths in parts]
+    rows = [
+        torch.cat([part[row, : size[row]] for (part, _), size in zip(parts, sizes, strict=True)])
+        for row in range(len(sizes[0]))
+    ]
+    return pad_sequence(rows, batch_first=True), torch.tensor(sizes).sum(0).to(rows[0].device)
+
+
+def take(sequences: Tensor, positions: Tensor) -> Tensor:
+    """Return each row at its `positions` `(batch, n)`. One past the end gives the last."""
+    rows = torch.arange(len(sequences), device=sequences.device)[:, None]
+    return sequences[rows, positions.clamp(max=sequences.shape[1] - 1)]
+
+
+def window(sequences: Tensor, starts: Tensor, size: int) -> Tensor:
+    """Return `size` positions of each row from its start."""
+    return take(sequences, starts[:, None] + torch.arange(size, device=starts.device))
+
+
+def crop_starts(lengths: Tensor, size: int, random: bool) -> Tensor:
+    """Return where a crop of `size` begins in each row: anywhere, or so that it is central."""
+    slack = (lengths - size).clamp(min=0)
+    return (
+        (torch.rand(len(slack), device=slack.device) * (slack + 1)).long() if random else slack // 2
+    )
+
+
+def crop(sequences: Tensor, lengths: Tensor, size: int, random: bool) -> tuple[Tensor, Tensor]:
+    """Cut each row to at most `size` positions."""
+    starts = crop_starts(lengths, size, random)
+    return window(sequences, starts, min(size, sequences.shape[1])), lengths.clamp(max=size)
+
+
+def sinusoids(positions: Tensor, size: int) -> Tensor:
+    """`(...)` to `(..., size)`: cosines, then sines, of geometrically spaced rates."""
+    rates = 10000 ** -(torch.arange(size // 2, device=positions.device) / (size // 2))
+    angles = positions[..., None] * rates
+    return torch.cat([angles.cos(), angles.sin()], dim=-1)

@@ -1,0 +1,1 @@
+"""The Coupled NAR: top tokens to the remaining RVQ layers of both streams."""

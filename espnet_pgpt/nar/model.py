@@ -1,0 +1,93 @@
+"""The Coupled NAR."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from espnet_pgpt.layers.model import Model, Report, report
+from espnet_pgpt.layers.sequences import crop, join, length_mask, window
+from espnet_pgpt.layers.streams import SplitHeads, StreamEmbedding, token_loss
+from espnet_pgpt.layers.transformer import Transformer
+
+
+class CoupledBlock(nn.Module):
+    """Predicts one layer of all streams from the `known` layers above it.
+
+    Of the prompt it also sees the layer that it predicts.
+    """
+
+    def __init__(
+        self, known: int, streams: int, codebook_size: int, width: int, transformer: Transformer
+    ) -> None:
+        super().__init__()
+        self.known = known
+        self.embedding = StreamEmbedding(streams, known + 1, codebook_size, width)
+        self.prompt_mark = nn.Parameter(0.3 * torch.randn(width))
+        self.transformer = transformer
+        self.heads = SplitHeads(streams, 1, codebook_size, width)
+
+    def forward(
+        self, prompt: Tensor, prompt_lengths: Tensor, tokens: Tensor, tokens_lengths: Tensor
+    ) -> Tensor:
+        """Return logits `(batch, frames, streams, 1, codebook_size)`."""
+        sequence, lengths = join(
+            [
+                (self.embedding(prompt[..., : self.known + 1]) + self.prompt_mark, prompt_lengths),
+                (self.embedding(tokens[..., : self.known]), tokens_lengths),
+            ]
+        )
+        hidden = self.transformer(sequence, length_mask(lengths, sequence.shape[1]))
+        return self.heads(window(hidden, prompt_lengths, tokens.shape[1]))
+
+
+class CoupledNAR(Model):
+    """One block for each layer below the top: the paper's blocks I and II. It reads no text."""
+
+    def __init__(
+        self,
+        streams: int,
+        rvq_layers: int,
+        codebook_size: int,
+        width: int = 1024,
+        layers: int = 3,
+        heads: int = 16,
+        expansion: int = 4,
+        dropout: float = 0.0,
+        prompt_frames: int = 150,
+    ) -> None:
+        super().__init__()
+        self.prompt_frames = prompt_frames
+        self.blocks = nn.ModuleList()
+        for known in range(1, rvq_layers):
+            transformer = Transformer(width, layers, heads, expansion, dropout, causal=False)
+            self.blocks.append(CoupledBlock(known, streams, codebook_size, width, transformer))
+
+    def forward(
+        self,
+        prompt: Tensor,
+        prompt_lengths: Tensor,
+        tokens: Tensor,
+        tokens_lengths: Tensor,
+        **_: Any,
+    ) -> Report:
+        """Both are `(batch, frames, streams, layers)`, padded with zeros."""
+        prompt, prompt_lengths = crop(prompt, prompt_lengths, self.prompt_frames, self.training)
+        mask = length_mask(tokens_lengths, tokens.shape[1])
+        losses, stats = [], {}
+        for layer, block in enumerate(self.blocks, 1):
+            logits = block(prompt, prompt_lengths, tokens, tokens_lengths)[mask]
+            loss, figures = token_loss(logits, tokens[mask][..., layer, None], f"layer{layer + 1}")
+            losses.append(loss)
+            stats |= figures
+        return report(torch.stack(losses).mean(), stats, int(mask.sum()))
+
+    @torch.no_grad()
+    def complete(
+        self, prompt: Tensor, prompt_lengths: Tensor, tokens: Tensor, tokens_lengths: Tensor
+    ) -> Tensor:
+        """Add the likeliest lower layers to top tokens `(batch, frames, streams, 1)`."""
+        for block in self.blocks:
+            logits = block(prompt, prompt_lengths, tokens, tokens_lengths)
+            tokens = torch.cat([tokens, logits.argmax(-1)], dim=-1)
+        return tokens

@@ -1,0 +1,35 @@
+"""The flow's network: ConvNeXt blocks along time, steered by one vector."""
+
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, expansion: int, kernel: int) -> None:
+        super().__init__()
+        # As a 2-D convolution it takes (batch, time, width) memory as it lies, which is faster.
+        self.mix = nn.Conv2d(width, width, (1, kernel), padding=(0, kernel // 2), groups=width)
+        self.modulation = nn.Linear(width, 2 * width)
+        self.mlp = nn.Sequential(
+            nn.Linear(width, expansion * width), nn.GELU(), nn.Linear(expansion * width, width)
+        )
+
+    def forward(self, x: Tensor, style: Tensor, mask: Tensor) -> Tensor:
+        x = x * mask[..., None]
+        mixed = x + self.mix(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
+        scale, shift = self.modulation(style)[:, None].chunk(2, dim=-1)
+        return x + self.mlp(shift.addcmul(layer_norm(mixed, mixed.shape[-1:]), 1 + scale))
+
+
+class ConvNeXt(nn.Module):
+    """Having no positions, it is trained on short crops and run on any length."""
+
+    def __init__(self, width: int, blocks: int, expansion: int, kernel: int) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(Block(width, expansion, kernel) for _ in range(blocks))
+
+    def forward(self, x: Tensor, style: Tensor, mask: Tensor) -> Tensor:
+        """`x` is `(batch, frames, width)` and `style` is `(batch, width)`."""
+        for block in self.blocks:
+            x = block(x, style, mask)
+        return x

@@ -1,0 +1,97 @@
+"""HiFi-GAN: the tokenizer's last part, trained on its own from true mel spectrograms."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from espnet2.gan_tts import hifigan
+from espnet2.gan_tts.hifigan.loss import (
+    DiscriminatorAdversarialLoss,
+    FeatureMatchLoss,
+    GeneratorAdversarialLoss,
+)
+from espnet2.train.abs_gan_espnet_model import AbsGANESPnetModel
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.layers.model import report
+
+
+def build_generator(
+    mel: MelSpectrogram, upsample_scales: Sequence[int] = (5, 4, 4, 2), **options: Any
+) -> hifigan.HiFiGANGenerator:
+    """Build ESPnet's generator to fit `mel`. `options` are its other arguments."""
+    if math.prod(upsample_scales) != mel.hop_length:
+        raise InputError(
+            f"The vocoder's upsample_scales {list(upsample_scales)} must multiply to the "
+            f"mel's hop_length, {mel.hop_length}."
+        )
+    return hifigan.HiFiGANGenerator(
+        in_channels=mel.n_mels,
+        upsample_scales=list(upsample_scales),
+        upsample_kernel_sizes=[2 * scale for scale in upsample_scales],
+        **options,
+    )
+
+
+class HiFiGAN(AbsGANESPnetModel):
+    """The generator with its multi-scale and multi-period discriminators."""
+
+    def __init__(
+        self,
+        mel: MelSpectrogram,
+        generator: Mapping[str, Any] | None = None,
+        discriminator: Mapping[str, Any] | None = None,
+        mel_weight: float = 45.0,
+        feature_match_weight: float = 2.0,
+    ) -> None:
+        super().__init__()
+        self.mel, self.mel_weight, self.feature_match_weight = mel, mel_weight, feature_match_weight
+        self.generator = build_generator(mel, **generator or {})
+        self.discriminator = hifigan.HiFiGANMultiScaleMultiPeriodDiscriminator(
+            **discriminator or {}
+        )
+        self.generator_loss = GeneratorAdversarialLoss(average_by_discriminators=False)
+        self.discriminator_loss = DiscriminatorAdversarialLoss(average_by_discriminators=False)
+        self.feature_match_loss = FeatureMatchLoss(
+            average_by_layers=False, average_by_discriminators=False
+        )
+
+    def forward(self, speech: Tensor, forward_generator: bool, **_: Any) -> dict[str, Any]:
+        """Take one side's turn on segments `(batch, samples)` of equal length."""
+        mel, real = self.mel(speech), speech[:, None]
+        with torch.set_grad_enabled(forward_generator and torch.is_grad_enabled()):
+            fake = self.generator(mel.mT)
+        if forward_generator:
+            loss, stats = self.generator_turn(real, fake, mel)
+        else:
+            verdicts = self.discriminator(fake), self.discriminator(real)
+            loss = torch.stack(self.discriminator_loss(*verdicts)).sum()
+            stats = {"discriminator_loss": loss}
+        loss, stats, weight = report(loss, stats, len(speech))
+        del stats["loss"]  # the two turns share one log
+        optimizer = 0 if forward_generator else 1
+        return {"loss": loss, "stats": stats, "weight": weight, "optim_idx": optimizer}
+
+    def generator_turn(
+        self, real: Tensor, fake: Tensor, mel: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        with torch.no_grad():
+            real_layers = self.discriminator(real)
+        fake_layers = self.discriminator(fake)
+        adversarial = self.generator_loss(fake_layers)
+        feature_match = self.feature_match_loss(fake_layers, real_layers)
+        mel_loss = mse_loss(self.mel(fake[:, 0]), mel)
+        loss = adversarial + self.feature_match_weight * feature_match + self.mel_weight * mel_loss
+        return loss, {
+            "generator_loss": loss,
+            "adversarial_loss": adversarial,
+            "feature_match_loss": feature_match,
+            "mel_loss": mel_loss,
+        }
+
+    def collect_feats(self, **batch: Tensor) -> dict[str, Tensor]:
+        return {}
