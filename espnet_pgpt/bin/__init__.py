@@ -1,0 +1,1 @@
+"""The `pgpt` command and the entry points of the recipe stages."""

@@ -1,0 +1,25 @@
+"""Join the trained models into a pack's folder."""
+
+import argparse
+from pathlib import Path
+
+from espnet_pgpt.bin import stage
+from espnet_pgpt.data.files import read_yaml
+from espnet_pgpt.synthesis.assemble import assemble
+
+PARTS = {"tokenizer": True, "ar": True, "nar": False, "vocoder": False}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for part, required in PARTS.items():
+        parser.add_argument(f"--{part}", type=Path, required=required, help="a checkpoint")
+    parser.add_argument("--inference_config", type=Path, required=True)
+    parser.add_argument("--output", type=Path, required=True)
+    args = parser.parse_args()
+    checkpoints = {part: path for part in PARTS if (path := getattr(args, part))}
+    assemble(checkpoints, read_yaml(args.inference_config), args.output)
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,22 @@
+"""Write the table of text symbols."""
+
+import argparse
+from pathlib import Path
+
+from espnet_pgpt.bin import stage
+from espnet_pgpt.data.tables import read_table
+from espnet_pgpt.text.encoder import build_table
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("text", type=Path, help="the training set's transcripts")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--token_type", choices=["phn", "bpe"], required=True)
+    parser.add_argument("--nbpe", type=int, required=True, help="the most pieces there may be")
+    args = parser.parse_args()
+    build_table(read_table(args.text).values(), args.token_type, args.nbpe, args.output)
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,23 @@
+"""Synthesize a small corpus in eight voices, and write data/{train,dev,test} for it."""
+
+import argparse
+from pathlib import Path
+
+from espnet_pgpt.bin import stage
+from espnet_pgpt.data.corpora.synthetic import make_corpus
+from espnet_pgpt.data.tables import write_data_dir
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="where the audio goes")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--sentences", type=int, default=12, help="for training, in each voice")
+    args = parser.parse_args()
+    sets = make_corpus(args.corpus, {"train": args.sentences, "dev": 2, "test": 2})
+    for name, members in sets.items():
+        write_data_dir(args.output / name, members)
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,23 @@
+"""Train one model with ESPnet's trainer: `train {tokenizer,vocoder,ar,nar} [ESPnet's options]`."""
+
+import pkgutil
+import sys
+
+from espnet_pgpt.bin import stage
+
+TASKS = {
+    "tokenizer": "espnet_pgpt.tasks.tokenizer:TokenizerTask",
+    "vocoder": "espnet_pgpt.tasks.vocoder:VocoderTask",
+    "ar": "espnet_pgpt.tasks.ar:ARTask",
+    "nar": "espnet_pgpt.tasks.nar:NARTask",
+}
+
+
+def main() -> None:
+    if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
+        sys.exit(__doc__)
+    pkgutil.resolve_name(TASKS[sys.argv[1]]).main(cmd=sys.argv[2:])
+
+
+if __name__ == "__main__":
+    stage.run(main)

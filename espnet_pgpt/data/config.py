@@ -1,0 +1,28 @@
+"""Settings that users write, and those that training stores."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from espnet_pgpt.constants import check_format
+from espnet_pgpt.data.files import read_yaml
+from espnet_pgpt.errors import InputError
+
+
+def build[T](factory: Callable[..., T], conf: Mapping[str, Any], **given: Any) -> T:
+    """Call `factory`, and report a misspelt or missing setting at any depth as a mistake."""
+    try:
+        return factory(**conf, **given)
+    except TypeError as error:
+        if re.search("unexpected keyword argument|required positional argument", str(error)):
+            raise InputError(f"Check the config: {error}.") from error
+        raise
+
+
+def read_training_config(checkpoint: Path) -> dict[str, Any]:
+    """Return the config that ESPnet saved beside a checkpoint."""
+    path = checkpoint.with_name("config.yaml")
+    config = read_yaml(path)
+    check_format(config.get("pgpt_format"), path)
+    return config

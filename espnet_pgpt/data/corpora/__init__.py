@@ -1,0 +1,1 @@
+"""One module a corpus layout, each ending in Kaldi data directories."""

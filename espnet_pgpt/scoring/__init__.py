@@ -1,0 +1,1 @@
+"""How intelligible, how similar and how clean synthesized speech is."""

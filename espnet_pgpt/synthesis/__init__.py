@@ -1,0 +1,1 @@
+"""Trained models as one pack, and speech from it."""

@@ -1,0 +1,1 @@
+"""ESPnet tasks: one for each model that is trained."""

@@ -1,0 +1,104 @@
+"""What our ESPnet tasks share."""
+
+import argparse
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import kaldiio
+from espnet2.tasks import abs_task
+from espnet2.train.collate_fn import common_collate_fn
+from espnet2.train.dataset import DATA_TYPES
+from espnet2.utils.nested_dict_action import NestedDictAction
+
+from espnet_pgpt.constants import FORMAT_VERSION
+from espnet_pgpt.data.config import read_training_config
+from espnet_pgpt.data.files import read_yaml
+from espnet_pgpt.data.loaders import AudioTable
+from espnet_pgpt.data.weights import load_strictly, read_weights
+from espnet_pgpt.optim.eden import Eden
+from espnet_pgpt.optim.scaled_adam import ScaledAdam
+
+
+def register_training() -> None:
+    """Add our optimizer, scheduler and data types to ESPnet's tables."""
+    abs_task.optim_classes["scaledadam"] = ScaledAdam
+    abs_task.scheduler_classes["eden"] = Eden
+    DATA_TYPES[r"audio_\d+"] = {
+        "func": AudioTable,
+        "kwargs": ["loader_type"],
+        "help": "Audio files of any rate and channel count, read as mono at the rate named.",
+    }
+    DATA_TYPES["kaldiio"] = {
+        "func": kaldiio.load_scp,
+        "kwargs": [],
+        "help": "Kaldi archives of int16 or float16 arrays, which the type kaldi_ark cannot read.",
+    }
+
+
+class Task(abs_task.AbsTask):
+    """A task whose model is built from `model_conf` and from YAML files of earlier stages.
+
+    Those files' contents are stored in the experiment's `config.yaml`, which so stands alone.
+    """
+
+    files: ClassVar[dict[str, str]]
+    """The option for each such file, with its help."""
+    required_data: ClassVar[tuple[str, ...]] = ()
+    optional_data: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def get_parser(cls) -> argparse.ArgumentParser:
+        register_training()
+        return super().get_parser()
+
+    @classmethod
+    def main_worker(cls, args: argparse.Namespace) -> None:
+        register_training()  # each GPU's worker is a fresh interpreter
+        super().main_worker(args)
+
+    @classmethod
+    def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
+        group = parser.add_argument_group("Parallel GPT")
+        for name, description in cls.files.items():
+            group.add_argument(f"--{name}", type=lambda p: read_yaml(Path(p)), help=description)
+            parser.get_default("required").append(name)
+        group.add_argument(
+            "--model_conf", action=NestedDictAction, default={}, help="The model's arguments"
+        )
+        group.add_argument(
+            "--pgpt_format", type=int, default=FORMAT_VERSION, help="The checkpoints' format"
+        )
+        parser.set_defaults(
+            num_att_plot=0,
+            use_matplotlib=False,
+            use_tensorboard=False,
+            best_model_criterion=[("valid", "loss", "min")],
+            keep_nbest_models=[1],
+        )
+
+    @classmethod
+    def build_collate_fn(cls, args: argparse.Namespace, train: bool) -> Callable[..., Any]:
+        return functools.partial(common_collate_fn, float_pad_value=0.0, int_pad_value=0)
+
+    @classmethod
+    def build_preprocess_fn(
+        cls, args: argparse.Namespace, train: bool
+    ) -> Callable[..., Any] | None:
+        return None
+
+    @classmethod
+    def required_data_names(cls, train: bool = True, inference: bool = False) -> tuple[str, ...]:
+        return cls.required_data
+
+    @classmethod
+    def optional_data_names(cls, train: bool = True, inference: bool = False) -> tuple[str, ...]:
+        return cls.optional_data
+
+    @classmethod
+    def load(cls, checkpoint: Path) -> Any:
+        """Return a trained model. Unlike ESPnet's loader, it wants every weight."""
+        model = cls.build_model(argparse.Namespace(**read_training_config(checkpoint)))
+        load_strictly(model, read_weights(checkpoint), checkpoint)
+        return model.eval()

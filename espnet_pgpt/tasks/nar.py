@@ -1,0 +1,18 @@
+"""Training the Coupled NAR."""
+
+import argparse
+from typing import ClassVar
+
+from espnet_pgpt.data.config import build
+from espnet_pgpt.data.tokens import token_shape
+from espnet_pgpt.nar.model import CoupledNAR
+from espnet_pgpt.tasks.base import Task
+
+
+class NARTask(Task):
+    files: ClassVar = {"tokens": "The token dump's tokens.yaml"}
+    required_data = ("tokens", "prompt")
+
+    @classmethod
+    def build_model(cls, args: argparse.Namespace) -> CoupledNAR:
+        return build(CoupledNAR, args.model_conf, **token_shape(args.tokens))

@@ -1,0 +1,1 @@
+"""Written English and Mandarin to symbol ids, with no download."""

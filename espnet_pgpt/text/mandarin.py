@@ -1,0 +1,33 @@
+"""Chinese characters to pinyin initials, and finals with their tone."""
+
+from espnet_pgpt.errors import InputError
+
+INITIALS = "b c ch d f g h j k l m n p q r s sh t x z zh".split()
+FINALS = """
+a ai an ang ao e ei en eng er i ia ian iang iao ie ii iii in ing iong iou o ong ou
+u ua uai uan uang uei uen ueng uo v van ve vn
+""".split()
+PHONEMES = INITIALS + [final + tone for final in FINALS for tone in "12345"]
+
+# Pinyin writes three vowels as i.
+APICAL = dict.fromkeys(["z", "c", "s"], "ii") | dict.fromkeys(["zh", "ch", "sh", "r"], "iii")
+# Interjections with no final of their own take the nearest.
+NEAREST = {"": "en", "ê": "ei"}
+
+
+def pronounce(characters: str) -> list[list[str]]:
+    """Return the phonemes of each character, read in the context of the others."""
+    import pypinyin  # loads its dictionaries on import
+    from pypinyin.contrib.tone_convert import to_finals, to_initials
+
+    def refuse(unknown: str) -> None:
+        raise InputError(f"No reading is known for {unknown}.")
+
+    syllables = []
+    for syllable in pypinyin.lazy_pinyin(
+        characters, pypinyin.Style.TONE3, refuse, neutral_tone_with_five=True, tone_sandhi=True
+    ):
+        initial, final = to_initials(syllable), to_finals(syllable)
+        final = APICAL.get(initial, final) if final == "i" else NEAREST.get(final, final)
+        syllables.append([*filter(None, [initial]), final + syllable[-1]])
+    return syllables
