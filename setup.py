@@ -15,7 +15,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.12,<3.14",
     packages=find_packages(include=["espnet_pgpt*"]),
-    package_data={"espnet_pgpt": ["py.typed"]},
+    package_data={"espnet_pgpt": ["py.typed", "starter/*", "starter/*/*"]},
     entry_points={"console_scripts": ["pgpt = espnet_pgpt.bin.pgpt:main"]},
     install_requires=[
         "espnet==202611",

@@ -70,17 +70,25 @@ class Aligner:
     """Trained from a flat start by Viterbi re-estimation. It needs no other model or lexicon."""
 
     def __init__(self, symbols: int, codebook_size: int) -> None:
-        self.scores = np.zeros((codebook_size, 2 * symbols), np.float32)
+        self.set_counts(np.zeros((codebook_size, 2 * symbols), np.int64))
+
+    def set_counts(self, counts: Ints) -> None:
+        """Take how often each state gave each token, `(codebook_size, states)`."""
+        self.counts, smoothed = counts, counts + SMOOTHING
+        self.scores = np.log(smoothed / smoothed.sum(0)).astype(np.float32)
 
     def fit(self, examples: Sequence[tuple[Ints, Ints]], iterations: int = 15) -> None:
-        """Learn from `(text, tokens)` pairs. Each must make a valid `Chain`."""
+        """Learn from `(text, tokens)` pairs, each a valid `Chain`, on top of any counts it has."""
+        prior = self.counts
         chains = [(Chain(text, len(tokens)), tokens) for text, tokens in examples]
-        for iteration in range(iterations):
-            counts = np.full(self.scores.shape, SMOOTHING)
+        for _ in range(iterations):
+            counts = prior.copy()
             for chain, tokens in chains:
-                path = self.path(chain, tokens) if iteration else chain.flat_path(len(tokens))
+                path = (
+                    self.path(chain, tokens) if self.counts.any() else chain.flat_path(len(tokens))
+                )
                 np.add.at(counts, (tokens, chain.states[path]), 1)
-            self.scores = np.log(counts / counts.sum(0)).astype(np.float32)
+            self.set_counts(counts)
 
     def path(self, chain: Chain, tokens: Ints) -> Ints:
         return viterbi(self.scores, tokens, chain.states, chain.skip)

@@ -23,10 +23,13 @@ def main() -> None:
     parser = stage.sets_parser(__doc__)
     parser.add_argument("--tokens", type=Path, required=True, help="the token dump")
     parser.add_argument("--text", type=Path, required=True, help="the table's text.yaml")
+    parser.add_argument("--pretrained", type=Path, help="an aligner.npz to start from")
     args = parser.parse_args()
     encoder = TextEncoder(**read_yaml(args.text))
     shape = token_shape(read_yaml(args.tokens / "tokens.yaml"))
     aligner = Aligner(len(encoder.ids), shape["codebook_size"])
+    if args.pretrained:
+        aligner.set_counts(np.load(args.pretrained)["counts"])
     places: dict[str, str] = {}
     for name in args.sets:
         places |= read_table(args.tokens / name / "tokens.scp")
@@ -53,6 +56,8 @@ def main() -> None:
         with suppress(InputError):
             examples.append(example(utterance))
     aligner.fit(examples)
+    args.output.mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(args.output / "aligner.npz", counts=aligner.counts)
     for name in args.sets:
         utterances = read_data_dir(args.data / name)
         shards.run_job(align, utterances, args.output / name, job=1, jobs=1)

@@ -15,10 +15,14 @@ def main() -> None:
     for part, required in PARTS.items():
         parser.add_argument(f"--{part}", type=Path, required=required, help="a checkpoint")
     parser.add_argument("--inference_config", type=Path, required=True)
+    parser.add_argument("--aligner", type=Path, required=True)
+    parser.add_argument("--voice", type=Path, help="a recording to store as the built-in voice")
+    parser.add_argument("--dtype", choices=["float32", "float16"], default="float32")
     parser.add_argument("--output", type=Path, required=True)
     args = parser.parse_args()
     checkpoints = {part: path for part in PARTS if (path := getattr(args, part))}
-    assemble(checkpoints, read_yaml(args.inference_config), args.output)
+    decoding, half = read_yaml(args.inference_config), args.dtype == "float16"
+    assemble(checkpoints, args.aligner, decoding, args.output, args.voice, half)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.bin import stage
+from espnet_pgpt.data.files import read_yaml
 from espnet_pgpt.data.tables import read_table
 from espnet_pgpt.text.encoder import build_table
 
@@ -14,8 +15,10 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--token_type", choices=["phn", "bpe"], required=True)
     parser.add_argument("--nbpe", type=int, required=True, help="the most pieces there may be")
+    parser.add_argument("--pretrained", type=Path, help="a text.yaml whose table is kept")
     args = parser.parse_args()
-    build_table(read_table(args.text).values(), args.token_type, args.nbpe, args.output)
+    kept = read_yaml(args.pretrained) if args.pretrained else None
+    build_table(read_table(args.text).values(), args.token_type, args.nbpe, args.output, kept)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import torch
 
 from espnet_pgpt.bin import stage
 from espnet_pgpt.data.audio import read_audio
+from espnet_pgpt.data.config import build
 from espnet_pgpt.data.files import read_yaml
 from espnet_pgpt.data.shards import Results
 from espnet_pgpt.data.tables import Utterance
@@ -17,7 +18,7 @@ def main() -> None:
     parser.add_argument("--features_config", type=Path, required=True)
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
-    extractor = FeatureExtractor(**read_yaml(args.features_config))
+    extractor = build(FeatureExtractor, read_yaml(args.features_config))
 
     def extract(utterance: Utterance) -> Results:
         speech = torch.from_numpy(read_audio(utterance.audio, extractor.fs)).to(args.device)

@@ -89,13 +89,15 @@ def build_parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         sub.add_argument("--device", help="cpu, cuda, cuda:1...; default: a GPU if there is one")
         if model:
-            sub.add_argument("--model", required=True, help="a pack's folder, zip or Hub name")
+            sub.add_argument(
+                "--model", default="starter", help="a folder, zip or Hub name; default: the starter"
+            )
             sub.add_argument("--seed", type=int, default=0, help="default: 0")
         return sub
 
     sub = command(say)
     sub.add_argument("text", metavar="TEXT")
-    sub.add_argument("--ref", type=Path, required=True, metavar="WAV", help="the voice")
+    sub.add_argument("--ref", type=Path, metavar="WAV", help="the voice; default: the built-in one")
     sub.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
     for run in (decode, ladder):
         sub = command(run)

@@ -3,6 +3,8 @@
 The first set is the training set. Only its speakers get ids; the others get -1.
 """
 
+from humanfriendly import format_timespan
+
 from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.lists import Row, write_list
@@ -35,8 +37,8 @@ def main() -> None:
             for u in kept
         )
         write_list(output / "meta.lst", rows)
-        hours = sum(map(int, frames.values())) / FRAME_RATE / 3600
-        announce(f"{name}: {len(kept)} utterances, {hours:.2f} hours")
+        length = format_timespan(sum(map(int, frames.values())) // FRAME_RATE, max_units=2)
+        announce(f"{name}: {len(kept)} utterances, {length}")
 
 
 if __name__ == "__main__":

@@ -5,15 +5,19 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from typeguard import TypeCheckError
+
 from espnet_pgpt.constants import check_format
 from espnet_pgpt.data.files import read_yaml
 from espnet_pgpt.errors import InputError
 
 
 def build[T](factory: Callable[..., T], conf: Mapping[str, Any], **given: Any) -> T:
-    """Call `factory`, and report a misspelt or missing setting at any depth as a mistake."""
+    """Call `factory`, and report a misspelt, missing or mistyped setting at any depth."""
     try:
         return factory(**conf, **given)
+    except TypeCheckError as error:
+        raise InputError(f"Check the config: {error}.") from error
     except TypeError as error:
         if re.search("unexpected keyword argument|required positional argument", str(error)):
             raise InputError(f"Check the config: {error}.") from error

@@ -3,6 +3,7 @@
 import torch
 import torchaudio
 from torch import Tensor
+from typeguard import typechecked
 
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.errors import InputError
@@ -16,6 +17,7 @@ class MelSpectrogram(torch.nn.Module):
     bank: Tensor
     window: Tensor
 
+    @typechecked
     def __init__(
         self,
         fs: int,

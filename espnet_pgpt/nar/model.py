@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from typeguard import typechecked
 
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop, join, length_mask, window
@@ -44,6 +45,7 @@ class CoupledBlock(nn.Module):
 class CoupledNAR(Model):
     """One block for each layer below the top: the paper's blocks I and II. It reads no text."""
 
+    @typechecked
     def __init__(
         self,
         streams: int,

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from espnet_pgpt.data.audio import Samples, check_speech, read_audio, resample, write_audio
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis import pack
-from espnet_pgpt.synthesis.synthesizer import REFERENCE_SECONDS, Synthesizer, Voice
+from espnet_pgpt.synthesis.synthesizer import REFERENCE_SECONDS, Synthesizer
+from espnet_pgpt.synthesis.voice import Voice
 
-type Reference = str | Path | tuple[ArrayLike, int] | Voice
+type Reference = str | Path | tuple[ArrayLike, int] | Voice | None
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,18 @@ class ParallelGPT:
         self.fs = synthesizer.fs
 
     @classmethod
-    def from_pretrained(cls, model: str | Path, device: str | None = None) -> Self:
-        """Load a pack from a folder, a zip or a Hub name."""
+    def from_pretrained(cls, model: str | Path = pack.STARTER, device: str | None = None) -> Self:
+        """Load a pack from a folder, a zip or a Hub name, or else the starter model."""
         target = find_device(device)
         return cls(pack.load(model).to(target))
 
     def voice(self, ref: Reference) -> Voice:
         """Analyse a file or `(samples, fs)` once, to pass as `ref` to many calls of `say`."""
+        ref = self.synthesizer.builtin_voice if ref is None else ref
+        if ref is None:
+            raise InputError("This model has no built-in voice. Give a reference recording.")
         if isinstance(ref, Voice):
-            return ref
+            return ref.to(self.synthesizer.device)
         if isinstance(ref, tuple):
             samples, name = np.asarray(ref[0], dtype=np.float32), "The reference"
             if samples.ndim != 1:
@@ -66,8 +70,11 @@ class ParallelGPT:
         check_speech(samples, name)
         return self.synthesizer.listen(torch.tensor(samples))
 
-    def say(self, text: str, ref: Reference, seed: int = 0, **decoding: Any) -> Speech:
-        """Speak `text` in the voice of `ref`. `decoding` overrides the pack's `Decoding`."""
+    def say(self, text: str, ref: Reference = None, seed: int = 0, **decoding: Any) -> Speech:
+        """Speak `text` in the voice of `ref`, or else in the model's built-in one.
+
+        `decoding` overrides the pack's `Decoding`.
+        """
         settings = self.synthesizer.settings(**decoding)
         texts = self.synthesizer.read(text)
         samples, ended = self.synthesizer.speak(texts, self.voice(ref), settings, seed)

@@ -1,5 +1,6 @@
 """Making a pack from a recipe's experiments."""
 
+import tempfile
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -11,17 +12,28 @@ from espnet_pgpt.data.config import build, read_training_config
 from espnet_pgpt.data.weights import fingerprint, load_strictly, read_weights
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis import pack
+from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 
 
-def assemble(checkpoints: Mapping[str, Path], decoding: Mapping[str, Any], output: Path) -> None:
-    """Join the `tokenizer`, `ar`, and any `nar` and `vocoder`, without their training parts."""
+def assemble(
+    checkpoints: Mapping[str, Path],
+    aligner: Path,
+    decoding: Mapping[str, Any],
+    output: Path,
+    voice: Path | None = None,
+    half: bool = False,
+) -> None:
+    """Join the `tokenizer`, `ar`, and any `nar` and `vocoder`, without their training parts.
+
+    The recording `voice` becomes the built-in voice. `half` stores weight matrices as float16.
+    """
     configs = {part: read_training_config(path) for part, path in checkpoints.items()}
     features = {k: v for k, v in configs["tokenizer"]["features"].items() if k != "teacher"}
     conf: dict[str, Any] = {"features": features, "text": configs["ar"]["text"]}
     conf |= {"nar": None, "vocoder": None} | {p: c["model_conf"] for p, c in configs.items()}
-    conf["decoding"] = asdict(build(Decoding, decoding))
+    conf |= {"decoding": asdict(build(Decoding, decoding)), "voice": None, "aligner": str(aligner)}
     if "vocoder" in configs:
         conf["vocoder"] = conf["vocoder"].get("generator", {})
         if configs["vocoder"]["features"]["mel"] != features["mel"]:
@@ -43,7 +55,14 @@ def assemble(checkpoints: Mapping[str, Path], decoding: Mapping[str, Any], outpu
                 f"{checkpoints[part]} learnt the tokens of another tokenizer than "
                 f"{checkpoints['tokenizer']}. Run the recipe again from the token dump."
             )
-    pack.write_folder(output, conf, weights)
+    if half:
+        matrices = [name for name, value in synthesizer.named_parameters() if value.ndim > 1]
+        weights |= {name: weights[name].half() for name in matrices}
+    with tempfile.TemporaryDirectory() as directory:
+        if voice:
+            conf["voice"] = f"{directory}/voice"
+            ParallelGPT(synthesizer).voice(voice).write(Path(conf["voice"]))
+        pack.write_folder(output, conf, weights)
 
 
 def needed(part: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:

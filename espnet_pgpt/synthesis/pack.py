@@ -24,12 +24,18 @@ from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.text.encoder import train_pieces
 
 CONFIG, WEIGHTS, CARRIER = "config.yaml", "model.pth", "carrier.model"
+STARTER = "starter"
+"""The name of the pack that ships in the package."""
+
 PREFIX = "tts."
 """Where ESPnet's TTS model holds ours."""
 
 
 def file_settings(conf: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, str]]:
     """Yield each setting that may name a file: its section, its key, and its place in a pack."""
+    yield conf, "aligner", "pgpt_files/aligner.npz"
+    if conf["voice"]:
+        yield conf, "voice", "pgpt_files/voice.safetensors"
     if conf["text"]["bpemodel"]:
         yield conf["text"], "bpemodel", "pgpt_files/bpe.model"
     for role, frontend in conf["features"].items():
@@ -81,7 +87,7 @@ def write_zip(directory: Path, path: Path) -> None:
 @contextmanager
 def opened(source: str | Path) -> Iterator[Path]:
     """Yield the folder of a pack given as a folder, a zip or a Hub name."""
-    path = Path(source).expanduser()
+    path = Path(__file__).parents[1] / STARTER if source == STARTER else Path(source).expanduser()
     if path.is_dir():
         yield path
     elif path.is_file():

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool1d
 
 from espnet_pgpt.ar.generation import generate
 from espnet_pgpt.ar.model import ParallelAR
@@ -17,6 +17,7 @@ from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.nar.model import CoupledNAR
 from espnet_pgpt.synthesis.sentences import passages
 from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
@@ -27,21 +28,6 @@ MAX_CHARACTERS = 1_000_000
 PEAK = 0.99
 
 type Conf = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Voice:
-    """All that synthesis takes from a reference recording."""
-
-    tokens: Tensor  # (frames, streams, layers)
-    loudness: Tensor  # (frames,)
-    speaker: Tensor  # (size,)
-
-    def prompt(self, frames: int) -> Tensor:
-        """Return the run of `frames` tokens that holds the most speech."""
-        frames = min(frames, len(self.tokens))
-        start = int(avg_pool1d(self.loudness[None], frames, stride=1).argmax())
-        return self.tokens[start : start + frames]
 
 
 @contextmanager
@@ -59,8 +45,10 @@ def length_of(sequence: Tensor) -> Tensor:
 
 
 class Synthesizer(nn.Module):
-    """Takes a pack's settings. Without `nar` the AR's layers are all; without `vocoder`,
-    Griffin-Lim makes the waveform.
+    """Built from a pack's settings.
+
+    Without `nar` the AR's layers are all, and without `vocoder` Griffin-Lim makes the waveform.
+    `voice` is the file of the built-in voice, if any. Only fine-tuning reads the `aligner`.
     """
 
     def __init__(
@@ -72,9 +60,12 @@ class Synthesizer(nn.Module):
         nar: Conf | None,
         vocoder: Conf | None,
         decoding: Conf,
+        voice: str | None,
+        aligner: str,
     ) -> None:
         super().__init__()
         self.decoding = Decoding(**decoding)
+        self.builtin_voice = Voice.read(Path(voice)) if voice else None
         self.text_encoder = TextEncoder(**text)
         self.extractor = FeatureExtractor(**features)
         self.fs = self.extractor.fs

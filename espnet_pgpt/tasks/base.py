@@ -17,6 +17,7 @@ from espnet_pgpt.data.config import read_training_config
 from espnet_pgpt.data.files import read_yaml
 from espnet_pgpt.data.loaders import AudioTable
 from espnet_pgpt.data.weights import load_strictly, read_weights
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.optim.eden import Eden
 from espnet_pgpt.optim.scaled_adam import ScaledAdam
 
@@ -35,6 +36,13 @@ def register_training() -> None:
         "kwargs": [],
         "help": "Kaldi archives of int16 or float16 arrays, which the type kaldi_ark cannot read.",
     }
+
+
+def yaml_file(path: str) -> dict[str, Any]:
+    try:
+        return read_yaml(Path(path))
+    except InputError as error:  # argparse would replace its message
+        raise argparse.ArgumentTypeError(error) from error
 
 
 class Task(abs_task.AbsTask):
@@ -62,10 +70,16 @@ class Task(abs_task.AbsTask):
     def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
         group = parser.add_argument_group("Parallel GPT")
         for name, description in cls.files.items():
-            group.add_argument(f"--{name}", type=lambda p: read_yaml(Path(p)), help=description)
+            group.add_argument(f"--{name}", type=yaml_file, help=description)
             parser.get_default("required").append(name)
         group.add_argument(
             "--model_conf", action=NestedDictAction, default={}, help="The model's arguments"
+        )
+        group.add_argument(
+            "--model_conf_file",
+            dest="model_conf",
+            type=yaml_file,
+            help="Replaces all of model_conf",
         )
         group.add_argument(
             "--pgpt_format", type=int, default=FORMAT_VERSION, help="The checkpoints' format"

@@ -1,9 +1,10 @@
 """Text to the ids that the AR reads."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import sentencepiece
 
@@ -58,8 +59,17 @@ class TextEncoder:
         return [*ids[:-1], PAUSE]
 
 
-def build_table(texts: Iterable[str], token_type: str, pieces: int, directory: Path) -> None:
-    """Write `text.yaml`, which holds a `TextEncoder`'s arguments, and `tokens.txt`."""
+def build_table(
+    texts: Iterable[str],
+    token_type: str,
+    pieces: int,
+    directory: Path,
+    pretrained: Mapping[str, Any] | None = None,
+) -> None:
+    """Write `text.yaml`, which holds a `TextEncoder`'s arguments, and `tokens.txt`.
+
+    A `pretrained` table is kept, and only gains the languages of `texts`.
+    """
     words: list[Word] = []
     languages = set()
     for text in texts:
@@ -70,7 +80,10 @@ def build_table(texts: Iterable[str], token_type: str, pieces: int, directory: P
     if not languages:
         raise InputError("No training transcript has English or Mandarin words.")
     symbols, bpemodel = PHONEMES, None
-    if token_type == "bpe":
+    if pretrained:
+        symbols, bpemodel = pretrained["symbols"], pretrained["bpemodel"]
+        languages.update(pretrained["languages"])
+    elif token_type == "bpe":
         bpemodel = str(directory / "bpe.model")
         symbols = BOUNDARIES + train_pieces((word.text for word in words), pieces, Path(bpemodel))
     write_text(directory / "tokens.txt", "\n".join(symbols) + "\n")

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from typeguard import typechecked
 
 from espnet_pgpt.layers.sequences import masked_mean, sinusoids
 from espnet_pgpt.tokenizer.convnext import ConvNeXt
@@ -16,6 +17,7 @@ class FlowMatching(nn.Module):
     A mel here is standardized and stacked: `(batch, frames, steps_per_frame * n_mels)`.
     """
 
+    @typechecked
     def __init__(
         self,
         input_size: int,

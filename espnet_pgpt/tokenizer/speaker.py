@@ -4,6 +4,7 @@ import torch
 from espnet2.spk.encoder.ecapa_tdnn_encoder import EcapaTdnnEncoder
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, cross_entropy
+from typeguard import typechecked
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, sinusoids, take
@@ -34,6 +35,7 @@ class SpeakerEncoder(nn.Module):
     spectrum, which the flow adds to its output: a new voice's colour needs no learning.
     """
 
+    @typechecked
     def __init__(
         self,
         n_mels: int,

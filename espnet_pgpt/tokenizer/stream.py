@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from typeguard import typechecked
 
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.layers.sequences import masked_mean
@@ -20,6 +21,7 @@ class Stream(nn.Module):
     top token stands on its own and the decoder does not lean on the NAR's guesses.
     """
 
+    @typechecked
     def __init__(
         self,
         frontends: Mapping[str, Frontend],

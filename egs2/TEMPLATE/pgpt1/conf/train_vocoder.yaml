@@ -1,0 +1,19 @@
+# HiFi-GAN V1. The scales multiply to the mel's hop_length.
+model_conf:
+  generator: {channels: 512, upsample_scales: [6, 5, 4, 2]}
+segment_frames: 24
+
+batch_type: sorted
+batch_size: 32
+num_workers: 4
+num_iters_per_epoch: 5000
+max_epoch: 90
+grad_clip: 1000
+optim: adamw
+optim_conf: {lr: 0.0002, betas: [0.8, 0.99]}
+scheduler: exponentiallr
+scheduler_conf: {gamma: 0.99}
+optim2: adamw
+optim2_conf: {lr: 0.0002, betas: [0.8, 0.99]}
+scheduler2: exponentiallr
+scheduler2_conf: {gamma: 0.99}

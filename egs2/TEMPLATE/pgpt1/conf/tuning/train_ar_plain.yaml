@@ -1,0 +1,12 @@
+# The paper's AR, which finds its place in the text by attention.
+model_conf: {width: 1024, layers: 12, heads: 16, dropout: 0.1, pointer: false}
+
+batch_type: length
+batch_bins: 24000
+num_workers: 4
+num_iters_per_epoch: 5000
+max_epoch: 160
+optim: scaledadam
+optim_conf: {lr: 0.03}
+scheduler: eden
+scheduler_conf: {decay_steps: 5000, warmup_steps: 500}

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# A small Parallel GPT on LibriSpeech, sized for a CPU. See ./run.sh --help.
+set -euo pipefail
+[[ ! ${LIBRISPEECH:-} ]] || LIBRISPEECH=$(realpath "$LIBRISPEECH")
+cd "$(dirname "${BASH_SOURCE[0]}")"
+. ./db.sh
+
+# Speaker 19 stays unheard, for trying fine-tuning on a new voice.
+exec ./pgpt.sh \
+    --corpus "$LIBRISPEECH" \
+    --local_data_opts "--minutes_per_speaker 5 --exclude 19" \
+    --vocoder_config "" \
+    "$@"

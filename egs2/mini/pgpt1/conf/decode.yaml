@@ -1,0 +1,1 @@
+../../../librispeech/pgpt1/conf/decode.yaml

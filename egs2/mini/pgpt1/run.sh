@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Every stage in minutes, on a corpus that the recipe synthesizes itself. See ./run.sh --help.
+# It fine-tunes the starter model. With --pretrained '' it trains from nothing.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+# HiFi-GAN gets a few steps, far too few to beat Griffin-Lim, so the pack goes without it.
+exec ./pgpt.sh \
+    --pretrained starter \
+    --vocoder_checkpoint "" \
+    --whisper openai/whisper-base \
+    "$@"

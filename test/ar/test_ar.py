@@ -1,0 +1,125 @@
+import pytest
+import tiny
+import torch
+
+from espnet_pgpt.ar.generation import MAX_SYMBOL_FRAMES, generate, sample
+from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.pointer import segment
+
+TEXTS = [[0, 5, 6, 1, 7, 0], [0, 8, 0]]
+DURATIONS = [[2, 3, 1, 0, 4, 2], [1, 5, 2]]
+GREEDY = {"top_k": (1, 1), "temperature": (1.0, 1.0)}
+KINDS = pytest.mark.parametrize(
+    "kind", [{}, {"pointer": False}, {"all_layers": True}], ids=["pointer", "plain", "all_layers"]
+)
+
+
+def build(**kind):
+    return ParallelAR(10, **tiny.SHAPE, **tiny.TRANSFORMER, **kind).eval()
+
+
+def make_rows():
+    return [
+        {
+            "text": torch.tensor(text),
+            "durations": torch.tensor(durations),
+            "prompt": tiny.random_tokens(len(text) + 1),
+            "tokens": tiny.random_tokens(sum(durations)),
+        }
+        for text, durations in zip(TEXTS, DURATIONS, strict=True)
+    ]
+
+
+def collate(rows, fill=0):
+    batch = {}
+    for name in rows[0]:
+        batch |= tiny.padded(name, [row[name] for row in rows], 0 if name == "durations" else fill)
+    del batch["durations_lengths"]
+    return batch
+
+
+@KINDS
+def test_overfits_one_batch_and_then_recites_it(kind):
+    model, rows = build(**kind), make_rows()
+    assert tiny.fit(model, collate(rows), steps=120)[1]["loss"] < 0.02
+    for row in rows:
+        said = generate(model.eval(), row["text"], row["prompt"], **GREEDY)
+        assert torch.equal(said.tokens, row["tokens"][..., : model.depth])
+        assert said.ended
+        assert model.pointer is None or said.durations == row["durations"].tolist()
+
+
+@KINDS
+def test_padding_and_batch_mates_change_nothing(kind):
+    model, rows = build(**kind), make_rows()
+    together = model.predict(**collate(rows, fill=3))
+    for index, row in enumerate(rows):
+        for both, alone in zip(together, model.predict(**collate([row])), strict=True):
+            torch.testing.assert_close(both[index, : len(row["tokens"])], alone[0])
+
+
+@KINDS
+def test_cached_decoding_equals_uncached(kind):
+    model, row, steps = build(**kind), make_rows()[0], []
+    model.stop_check.bias.data.fill_(-1.5)
+    hook = model.heads.register_forward_hook(lambda _, __, logits: steps.append(logits))
+    said = generate(model, row["text"], row["prompt"], (16, 16), (1.0, 1.0))
+    hook.remove()
+    row |= {"tokens": said.tokens, "durations": torch.tensor(said.durations)}
+    assert len(steps) > 2
+    torch.testing.assert_close(torch.stack(steps), model.predict(**collate([row]))[0][0])
+
+
+@KINDS
+def test_a_frame_sees_neither_itself_nor_the_future(kind):
+    model, row = build(**kind), make_rows()[0]
+    changed = row | {"tokens": row["tokens"].clone()}
+    changed["tokens"][5:] = (changed["tokens"][5:] + 1) % 16
+    for one, other in zip(*(model.predict(**collate([r])) for r in (row, changed)), strict=True):
+        assert torch.equal(one[0, :6], other[0, :6])
+        assert not torch.equal(one[0, 6], other[0, 6])
+
+
+def test_a_frame_does_not_see_when_its_symbol_ends():
+    model, row = build(), make_rows()[0]
+    longer = row | {"durations": torch.tensor([2, 4, 1, 0, 3, 2])}
+    stops = [model.predict(**collate([r]))[1][0] for r in (row, longer)]
+    assert torch.equal(stops[0][:5], stops[1][:5])
+
+
+def test_each_head_reads_its_half_and_the_stop_check_both():
+    model, hidden = build(), torch.randn(32)
+    for stream, half in enumerate([slice(0, 16), slice(16, 32)]):
+        changed = hidden.clone()
+        changed[half] += 1
+        moved = (model.heads(changed) != model.heads(hidden)).flatten(1).any(1)
+        assert moved.tolist() == [stream == 0, stream == 1]
+        assert model.stop_check(changed) != model.stop_check(hidden)
+
+
+def test_each_stream_has_its_own_top_k():
+    logits = -0.01 * torch.arange(16.0).expand(2, 1, 16)
+    drawn = torch.stack([sample(logits, (2, 5), (1.0, 1.0)) for _ in range(200)])
+    assert [set(drawn[:, stream, 0].tolist()) for stream in (0, 1)] == [{0, 1}, set(range(5))]
+
+
+@pytest.mark.parametrize(("bias", "frames"), [(-50, MAX_SYMBOL_FRAMES), (50, 1)])
+def test_the_pointer_visits_every_sound_whatever_the_model_says(bias, frames):
+    model, row = build(), make_rows()[0]
+    model.stop_check.bias.data.fill_(bias)
+    said = generate(model, row["text"], row["prompt"], **GREEDY)
+    assert said.durations == [frames, frames, frames, 0, frames, frames]
+    assert said.ended
+
+
+def test_a_plain_ar_that_runs_on_is_cut_off():
+    model, row = build(pointer=False), make_rows()[1]
+    model.stop_check.bias.data.fill_(-50)
+    assert not generate(model, row["text"], row["prompt"], **GREEDY).ended
+
+
+def test_segment():
+    index, elapsed, last = segment(torch.tensor([[2, 0, 3]]), 5)
+    assert index.tolist() == [[0, 0, 2, 2, 2]]
+    assert elapsed.tolist() == [[0, 1, 0, 1, 2]]
+    assert last.tolist() == [[False, True, False, False, True]]

@@ -1,0 +1,56 @@
+"""Small pretrained models with random values, in the formats that the real ones come in."""
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+
+
+def write_wav2vec2(directory, **changes):
+    from transformers import Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2ForCTC
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2}
+    config = Wav2Vec2Config(**sizes, intermediate_size=32, conv_dim=[8] * 7, **changes)
+    Wav2Vec2ForCTC(config).save_pretrained(directory)
+    Wav2Vec2FeatureExtractor().save_pretrained(directory)
+    return str(directory)
+
+
+def write_beats(path):
+    """Microsoft's format: the older names for weight norm, and none of ESPnet's additions."""
+    from espnet2.beats.encoder import BeatsEncoder
+
+    cfg = {
+        "embed_dim": 16,
+        "encoder_layers": 2,
+        "encoder_embed_dim": 32,
+        "encoder_ffn_embed_dim": 32,
+        "encoder_attention_heads": 2,
+        "deep_norm": True,
+        "relative_position_embedding": True,
+        "gru_rel_pos": True,
+    }
+    model = {}
+    for name, tensor in BeatsEncoder(1, beats_config=cfg).state_dict().items():
+        name = name.replace("parametrizations.weight.original0", "weight_g")
+        if "_pad." not in name:
+            model[name.replace("parametrizations.weight.original1", "weight_v")] = tensor
+    torch.save({"cfg": cfg, "model": model}, path)
+    return str(path)
+
+
+def write_campplus(path, size=12, bins=80):
+    weight = np.random.default_rng(0).standard_normal((bins, size), np.float32)
+    graph = helper.make_graph(
+        [
+            helper.make_node("ReduceMax", ["feats"], ["pooled"], axes=[1], keepdims=0),
+            helper.make_node("MatMul", ["pooled", "weight"], ["embs"]),
+        ],
+        "campplus",
+        [helper.make_tensor_value_info("feats", TensorProto.FLOAT, ["B", "T", bins])],
+        [helper.make_tensor_value_info("embs", TensorProto.FLOAT, ["B", size])],
+        [numpy_helper.from_array(weight, "weight")],
+    )
+    opset = [helper.make_opsetid("", 14)]
+    onnx.save(helper.make_model(graph, opset_imports=opset, ir_version=8), path)
+    return str(path)

@@ -1,0 +1,72 @@
+import checkpoints
+import hypothesis
+import pytest
+import soundfile
+import stages
+import tiny
+import torch
+
+from espnet_pgpt import ParallelGPT
+from espnet_pgpt.frontend.extractor import FeatureExtractor
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis.settings.load_profile("seeded")
+torch.set_num_threads(1)  # more only slow models this small
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def features(tmp_path_factory):
+    """The paper's frontends, as a features.yaml."""
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("pretrained")
+    wav2vec2 = checkpoints.write_wav2vec2(folder / "wav2vec2")
+    return {
+        "mel": tiny.MEL,
+        "semantic": {"type": "wav2vec2", "weights": wav2vec2, "layer": 2},
+        "acoustic": {"type": "beats", "weights": checkpoints.write_beats(folder / "beats.pt")},
+        "teacher": {"type": "campplus", "weights": checkpoints.write_campplus(folder / "cam.onnx")},
+    }
+
+
+@pytest.fixture(scope="session")
+def extractor(features):
+    return FeatureExtractor(**features)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return stages.prepare(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="session")
+def pack(corpus, features, tmp_path_factory):
+    """A pack's folder with every part, each trained for two steps."""
+    exp = tmp_path_factory.mktemp("exp")
+    return stages.train_all(corpus, features, exp, vocoder="train_vocoder.yaml")
+
+
+@pytest.fixture(scope="session")
+def model(pack):
+    return ParallelGPT.from_pretrained(pack, "cpu")
+
+
+@pytest.fixture(scope="session")
+def reference(tmp_path_factory):
+    path = tmp_path_factory.mktemp("reference") / "reference.wav"
+    soundfile.write(path, tiny.sound(16000), 16000)
+    return path
+
+
+@pytest.fixture(scope="session")
+def real_speech():
+    path = tiny.ROOT.parent / "shared/speech"
+    if not path.is_dir():
+        pytest.skip("needs real speech in ../shared/speech")
+    return path

@@ -1,0 +1,105 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import tiny
+from hypothesis import given
+from hypothesis import strategies as st
+
+from espnet_pgpt import InputError
+from espnet_pgpt.data.audio import check_speech, read_audio
+from espnet_pgpt.data.files import replacing
+from espnet_pgpt.data.lists import Row, read_list, write_list
+from espnet_pgpt.data.tables import Utterance, choose_prompts, read_data_dir, write_data_dir
+
+CLEAN = "a|Hi.|p/a.wav|One, two.|t/a.wav\nb||p/b.wav|Três\n"
+TEXTS = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters="|"), min_size=1)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n").replace("/", "\\"),
+        "\n" + CLEAN.replace("\n", "\n||||\n").replace("|", " | "),
+        CLEAN.replace("\n", "\r").replace("b||", "b.wav||").replace("Três", "Três|"),
+    ],
+)
+def test_a_list_as_people_save_it(tmp_path, content):
+    (tmp_path / "list").write_bytes(content.encode())
+    assert read_list(tmp_path / "list") == [
+        Row("a", "Hi.", tmp_path / "p/a.wav", "One, two.", tmp_path / "t/a.wav"),
+        Row("b", "", tmp_path / "p/b.wav", "Três"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no rows"),
+        (b"a\thi\ta.wav\ttext", "line 1: found 1 fields"),
+        (b"a||p|x\na||p|y", "line 2: the id a is used twice"),
+        (b"../a||p|x", "cannot be a file's name"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_list_names_the_cause(tmp_path, content, cause):
+    (tmp_path / "list").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_list(tmp_path / "list")
+
+
+@given(texts=st.lists(TEXTS, min_size=1, max_size=4))
+def test_lists_and_data_directories_round_trip(tmp_path_factory, texts):
+    folder, audio = tmp_path_factory.mktemp("round"), Path("/a b/c.wav")
+    rows = [Row(f"u{n}", text, audio, f"{text} {text}", audio) for n, text in enumerate(texts)]
+    write_list(folder / "list", rows)
+    assert read_list(folder / "list") == rows
+    utterances = [Utterance(row.id, "s", row.text, audio) for row in rows]
+    write_data_dir(folder, utterances)
+    assert read_data_dir(folder) == utterances
+
+
+def test_a_data_directory_with_a_line_missing_is_refused(tmp_path):
+    write_data_dir(tmp_path, [Utterance(key, "s", "hi", Path("x")) for key in "ab"])
+    (tmp_path / "text").write_text("a hi\n")
+    with pytest.raises(InputError, match="text has no line for b"):
+        read_data_dir(tmp_path)
+
+
+@given(st.lists(st.sampled_from("xyz"), min_size=1))
+def test_a_prompt_is_another_utterance_of_the_speaker_where_there_is_one(speakers):
+    utterances = [Utterance(str(n), speaker, "", Path()) for n, speaker in enumerate(speakers)]
+    prompts = choose_prompts(utterances)
+    for utterance in utterances:
+        assert prompts[utterance.id].speaker == utterance.speaker
+        assert (prompts[utterance.id] == utterance) == (speakers.count(utterance.speaker) == 1)
+
+
+@pytest.mark.parametrize(("name", "fs"), [("a.wav", 44100), ("a.FLAC", 8000), ("a.ogg", 48000)])
+def test_audio_is_read_as_mono_at_the_rate_asked_for(tmp_path, name, fs):
+    tone = np.sin(2 * np.pi * 200 * np.arange(fs) / fs)
+    soundfile.write(tmp_path / name, np.stack([0.6 * tone, 0.2 * tone], axis=1), fs)
+    expected = 0.4 * np.sin(2 * np.pi * 200 * np.arange(16000) / 16000)
+    found = read_audio(tmp_path / name, 16000)
+    np.testing.assert_allclose(found[500:-500], expected[500:-500], atol=0.03)
+    assert len(read_audio(tmp_path / name, 16000, max_seconds=0.5)) == 8000
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [([], "empty"), ([0.2] * 9, "silent"), ([0.1, np.nan], "not numbers")],
+)
+def test_what_cannot_be_speech_is_refused(samples, cause):
+    check_speech(tiny.sound(100), "x")
+    with pytest.raises(InputError, match=cause):
+        check_speech(np.array(samples), "x")
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (tmp_path / "file").write_text("old")
+    with pytest.raises(ZeroDivisionError), replacing(tmp_path / "file") as temporary:
+        temporary.write_text("half")
+        raise ZeroDivisionError
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

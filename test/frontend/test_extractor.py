@@ -1,0 +1,131 @@
+import random
+
+import checkpoints
+import pytest
+import safetensors.torch
+import tiny
+import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
+from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2Model
+
+from espnet_pgpt import InputError
+from espnet_pgpt.frontend.extractor import FeatureExtractor, build_frontend
+from espnet_pgpt.frontend.mel import MelSpectrogram
+
+
+def sound(samples, **options):
+    return torch.from_numpy(tiny.sound(samples, **options))
+
+
+@given(samples=st.integers(1, 12000))
+@example(samples=320)
+@example(samples=321)
+@example(samples=2560)
+@example(samples=2561)
+def test_features_cover_the_audio(extractor, samples):
+    found, frames = extractor(sound(samples)), -(-samples // 320)
+    assert found["mel"].shape == (2 * frames, 16)
+    assert found["semantic"].shape == (frames, 32)
+    assert found["acoustic"].shape == (-(-frames // 8) * 8, 32)
+    assert found["teacher"].shape == (1, 12)
+    assert all(value.isfinite().all() for value in found.values())
+
+
+@pytest.mark.parametrize(("fs", "hop"), [(16000, 160), (22050, 147), (24000, 240)])
+def test_frames_last_20_ms_at_any_rate(fs, hop):
+    mel = {"fs": fs, "hop_length": hop}
+    found = FeatureExtractor(mel, acoustic={"type": "filterbank"})(sound(fs + 1, fs=fs))
+    assert len(found["acoustic"]) == 51
+    assert len(found["mel"]) * hop == 51 * fs // 50
+
+
+def test_hop_must_divide_a_frame():
+    with pytest.raises(InputError, match="must divide a 20 ms frame"):
+        MelSpectrogram(22050, hop_length=256)
+
+
+def test_gain_changes_no_feature(extractor):
+    loud, quiet = extractor(sound(8000)), extractor(sound(8000) / 100)
+    torch.testing.assert_close(loud, quiet, atol=0.01, rtol=0.01)
+
+
+def test_griffin_lim_restores_the_mel():
+    mel = MelSpectrogram(16000)
+    target = mel(sound(16000))
+    speech = mel.griffin_lim(target)
+    assert len(speech) == 16000
+    assert (mel(speech) - target).abs().mean() < 0.2
+    assert len(mel.griffin_lim(target[:2])) == 320
+
+
+@pytest.mark.parametrize("stable", [False, True])
+def test_wav2vec2_gives_the_whole_models_layer(tmp_path, stable):
+    weights = checkpoints.write_wav2vec2(tmp_path, do_stable_layer_norm=stable)
+    speech = sound(6400)
+    inputs = Wav2Vec2FeatureExtractor()(speech, sampling_rate=16000, return_tensors="pt")
+    whole = Wav2Vec2Model.from_pretrained(weights)(**inputs, output_hidden_states=True)
+    cut = build_frontend("wav2vec2", weights=weights, layer=2, subtract_mean=False)
+    torch.testing.assert_close(cut(speech)[:-1], whole.hidden_states[2][0])
+
+
+def test_beats_has_the_checkpoints_weights(features, extractor):
+    stored = torch.load(features["acoustic"]["weights"])["model"]
+    loaded = extractor.frontends["acoustic"].s3prl.upstream.upstream.model
+    assert torch.equal(loaded.patch_embedding.weight, stored["patch_embedding.weight"])
+
+
+def test_beats_layers_count_from_one(features, extractor):
+    top, speech = extractor.frontends["acoustic"], sound(5120)
+    first, second = (build_frontend(**features["acoustic"], layer=n) for n in (1, 2))
+    torch.testing.assert_close(second(speech), top(speech))
+    assert not torch.allclose(first(speech), top(speech))
+
+
+def test_building_leaves_the_random_generators_alone(features):
+    before = torch.get_rng_state(), random.getstate()
+    build_frontend(**features["semantic"])
+    assert torch.equal(torch.get_rng_state(), before[0])
+    assert random.getstate() == before[1]
+
+
+@pytest.mark.parametrize("role", ["semantic", "acoustic", "teacher"])
+def test_missing_weights_are_an_error(features, role, tmp_path):
+    with pytest.raises(InputError, match="absent"):
+        build_frontend(**features[role] | {"weights": str(tmp_path / "absent")})
+
+
+@pytest.mark.parametrize("role", ["acoustic", "teacher"])
+@pytest.mark.parametrize("content", [b"", b"not a model"])
+def test_another_kind_of_file_is_an_error(features, role, content, tmp_path):
+    (tmp_path / "junk").write_bytes(content)
+    with pytest.raises(InputError, match="junk is not"):
+        build_frontend(**features[role] | {"weights": str(tmp_path / "junk")})
+
+
+def test_beats_with_other_names_is_an_error(features, tmp_path):
+    stored = torch.load(features["acoustic"]["weights"])
+    stored["model"] = {f"module.{name}": value for name, value in stored["model"].items()}
+    torch.save(stored, tmp_path / "renamed.pt")
+    with pytest.raises(InputError, match="not a whole BEATs checkpoint"):
+        build_frontend("beats", weights=str(tmp_path / "renamed.pt"))
+
+
+def test_wav2vec2_with_a_weight_missing_is_an_error(tmp_path):
+    weights, file = checkpoints.write_wav2vec2(tmp_path), tmp_path / "model.safetensors"
+    stored = safetensors.torch.load(file.read_bytes())
+    del stored["wav2vec2.encoder.layers.0.attention.k_proj.weight"]
+    safetensors.torch.save_file(stored, file)
+    with pytest.raises(InputError, match="k_proj"):
+        build_frontend("wav2vec2", weights=weights, layer=2)
+
+
+@pytest.mark.parametrize("role", ["semantic", "acoustic"])
+def test_a_layer_that_is_not_there_is_an_error(features, role):
+    with pytest.raises(InputError, match="no layer 9"):
+        build_frontend(**features[role] | {"layer": 9})
+
+
+def test_an_onnx_model_with_another_input_is_an_error(tmp_path):
+    with pytest.raises(InputError, match="is not CAM"):
+        build_frontend("campplus", weights=checkpoints.write_campplus(tmp_path / "m", bins=40))

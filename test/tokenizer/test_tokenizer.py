@@ -1,0 +1,168 @@
+import copy
+
+import pytest
+import tiny
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from espnet_pgpt.data.weights import fingerprint
+from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.layers.sequences import length_mask
+from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.tokenizer.projector import Projector
+from espnet_pgpt.tokenizer.quantizer import ResidualQuantizer
+from espnet_pgpt.tokenizer.vocoder import HiFiGAN
+
+SPEECH = [torch.from_numpy(tiny.sound(n, seed=n)) for n in (7600, 4100, 6000)]
+AUDIO = tiny.padded("speech", SPEECH) | tiny.padded("prompt_speech", SPEECH[::-1])
+SPEAKERS = {"speaker_id": torch.tensor([[0], [1], [2]])}
+
+
+def build(extractor, **changes):
+    return ParallelTokenizer(extractor, speakers=3, **tiny.MODELS["tokenizer"] | changes)
+
+
+def cached(extractor, speech, fill=0, prefix=""):
+    rows, batch = [extractor(samples) for samples in speech], {}
+    for name in rows[0]:
+        batch |= tiny.padded(prefix + name, [row[name] for row in rows], fill)
+    return batch
+
+
+@pytest.fixture(scope="module")
+def batch(extractor):
+    return cached(extractor, SPEECH) | cached(extractor, SPEECH[::-1], 0, "prompt_") | SPEAKERS
+
+
+@pytest.fixture(scope="module")
+def trained(extractor, batch):
+    torch.manual_seed(0)
+    model = build(extractor)
+    figures = tiny.fit(model, batch, steps=200)
+    return model.eval(), *figures
+
+
+def test_overfits_one_batch(trained):
+    _, first, last = trained
+    for name in ("speaker_loss", "distillation_loss", "mel_loss"):
+        assert last[name] < 0.2 * first[name], name
+    for name in ("semantic_loss", "acoustic_loss"):
+        assert last[name] < 0.75 * first[name], name
+    assert last["semantic_usage1"] > 0.5
+
+
+def test_the_flow_learns_what_the_regression_cannot(extractor):
+    """Two mels with the same conditions: their mean is far from both, and a sample is one."""
+    flow = build(extractor).flow
+    mel = 0.3 * torch.tensor([1.0, -1.0]).repeat(16)[:, None, None].expand(-1, 1, 32)
+    streams, speaker, mask = torch.zeros(32, 1, 64), torch.zeros(32, 32), torch.ones(32, 1).bool()
+    optimizer = torch.optim.Adam(flow.parameters(), 0.003)
+    for _ in range(400):
+        optimizer.zero_grad()
+        sum(flow(streams, speaker, mel, mask).values()).backward()
+        optimizer.step()
+    samples = flow.sample(streams, speaker, mask, steps=16, temperature=1.0).mean((1, 2))
+    assert (samples.abs() - 0.3).abs().median() < 0.08
+    assert samples.min() < 0 < samples.max()
+
+
+@given(samples=st.integers(1, 9000))
+def test_both_streams_have_a_token_for_every_frame(trained, extractor, samples):
+    features = cached(extractor, [torch.from_numpy(tiny.sound(samples))])
+    tokens = trained[0].encode(features, features["mel_lengths"] // 2)
+    assert tokens.shape == (1, -(-samples // 320), 2, 3)
+
+
+@torch.no_grad()
+def test_padding_and_batch_mates_change_nothing(trained, extractor):
+    def run(speech):
+        model, features = trained[0], cached(extractor, speech, fill=7.0)
+        lengths = features["mel_lengths"] // 2
+        tokens = model.encode(features, lengths)
+        speaker = model.embed_speaker(features["mel"], features["mel_lengths"])[0]
+        mel = model.decode(tokens, lengths, speaker, steps=2, temperature=0.0)
+        return [(tokens[i, :n], speaker[i], mel[i, : 2 * n]) for i, n in enumerate(lengths)]
+
+    alone = [run([speech])[0] for speech in SPEECH]
+    torch.testing.assert_close(run(SPEECH), alone, atol=1e-3, rtol=1e-3)
+
+
+def test_padding_changes_no_training_loss_or_codebook(extractor, batch):
+    results = []
+    for fill in (0.0, 7.0):
+        torch.manual_seed(0)
+        model = build(extractor)
+        stats = model(**batch | cached(extractor, SPEECH, fill))[1]
+        results.append((stats, model.state_dict()))
+    torch.testing.assert_close(*results)
+
+
+def test_cached_features_give_the_loss_of_audio(trained, batch):
+    losses = []
+    for inputs in (batch, AUDIO | SPEAKERS):
+        torch.manual_seed(0)
+        losses.append(trained[0](**inputs)[1])
+    for name in ("feature_loss", "speaker_loss", "distillation_loss", "mel_loss"):
+        torch.testing.assert_close(losses[0][name], losses[1][name])
+
+
+def test_frozen_weights_stay_frozen_and_out_of_checkpoints(extractor):
+    frontends = extractor.frontends.values()
+    before, model = fingerprint(frontends), build(extractor)
+    tiny.fit(model, AUDIO | SPEAKERS, steps=2)
+    assert fingerprint(frontends) == before
+    assert not any(module.training for frontend in frontends for module in frontend.modules())
+    frozen = {p.data_ptr() for frontend in frontends for p in frontend.parameters()}
+    assert frozen
+    assert not frozen & {tensor.data_ptr() for tensor in model.state_dict().values()}
+
+
+def test_streams_are_fixed_after_their_steps(extractor, batch):
+    model = build(extractor, stream_steps=2)
+    tiny.fit(model, batch, steps=2)
+    streams, flow = fingerprint(model.streams.values()), fingerprint([model.flow])
+    tiny.fit(model, batch, steps=2)
+    assert fingerprint(model.streams.values()) == streams
+    assert fingerprint([model.flow]) != flow
+
+
+def test_the_streams_share_no_weights(extractor):
+    semantic, acoustic = (set(s.parameters()) for s in build(extractor).streams.values())
+    assert not semantic & acoustic
+
+
+def test_each_beats_band_reaches_the_eight_frames_of_its_time_step():
+    projector, rows = Projector(size=6, group=8, width=16), torch.randn(1, 24, 6)
+    changed = rows.clone()
+    changed[0, 8 + 3] += 1
+    moved = (projector(changed) != projector(rows)).any(-1)[0]
+    assert moved.tolist() == [False] * 8 + [True] * 8 + [False] * 8
+
+
+def test_quantizer_starts_from_the_data_and_revives_dead_codes():
+    quantizer, mask = ResidualQuantizer(4, 3, 8), length_mask(torch.tensor([200]), 200)
+    vectors = torch.randn(1, 200, 4) + 50
+    codes = quantizer.codes(quantizer(vectors, mask))
+    errors = [(codes[..., :n, :].sum(-2) - vectors).square().mean() for n in (1, 2, 3)]
+    assert 1 > errors[0] > errors[1] > errors[2]
+    for _ in range(200):  # so far from the codes that a single one takes it all
+        tokens = quantizer(torch.randn(1, 200, 4) - 50, mask)
+    assert quantizer.usage(tokens[0])[0] > 0.7
+
+
+def test_vocoder_overfits_one_batch_and_each_turn_trains_its_side():
+    model = HiFiGAN(MelSpectrogram(**tiny.MEL), **copy.deepcopy(tiny.MODELS["vocoder"]))
+    speech, mel_losses = SPEECH[0][None, :1600], []
+    optimizers = [
+        torch.optim.Adam(m.parameters(), 0.003) for m in (model.generator, model.discriminator)
+    ]
+    for _ in range(60):
+        for generator_turn in (False, True):
+            output = model(speech, forward_generator=generator_turn)
+            model.zero_grad()
+            output["loss"].backward()
+            assert generator_turn == (model.generator.input_conv.bias.grad is not None)
+            optimizers[output["optim_idx"]].step()
+        mel_losses.append(output["stats"]["mel_loss"])
+    assert mel_losses[-1] < 0.25 * mel_losses[0]
