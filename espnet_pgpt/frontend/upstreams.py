@@ -47,11 +47,12 @@ class Wav2Vec2Upstream(Upstream):
         try:
             self.extractor = Wav2Vec2FeatureExtractor.from_pretrained(ckpt)
             depth = Wav2Vec2Config.from_pretrained(ckpt).num_hidden_layers
-            self.model, report = Wav2Vec2Model.from_pretrained(
+            loaded: Any = Wav2Vec2Model.from_pretrained(
                 ckpt, num_hidden_layers=min(layer, depth), output_loading_info=True
             )
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise InputError(f"{ckpt}: cannot load wav2vec 2.0: {error}") from error
+        self.model, report = loaded
         if not 1 <= layer <= depth:
             raise InputError(f"{ckpt} has layers 1 to {depth}, and no layer {layer}.")
         # The mask embedding serves pretraining only.

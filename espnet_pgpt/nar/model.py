@@ -76,7 +76,8 @@ class CoupledNAR(Model):
         """Both are `(batch, frames, streams, layers)`, padded with zeros."""
         prompt, prompt_lengths = crop(prompt, prompt_lengths, self.prompt_frames, self.training)
         mask = length_mask(tokens_lengths, tokens.shape[1])
-        losses, stats = [], {}
+        losses = []
+        stats: dict[str, Tensor] = {}
         for layer, block in enumerate(self.blocks, 1):
             logits = block(prompt, prompt_lengths, tokens, tokens_lengths)[mask]
             loss, figures = token_loss(logits, tokens[mask][..., layer, None], f"layer{layer + 1}")

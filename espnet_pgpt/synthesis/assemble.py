@@ -43,7 +43,7 @@ def assemble(
     if "nar" in configs and conf["ar"].get("all_layers"):
         raise InputError("This AR predicts every layer, so it takes no NAR: pass --nar_config ''.")
 
-    weights = {}
+    weights: dict[str, Tensor] = {}
     for part, path in checkpoints.items():
         weights |= {f"{part}.{k}": v for k, v in needed(part, read_weights(path)).items()}
     synthesizer = build(Synthesizer, conf)

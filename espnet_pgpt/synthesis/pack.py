@@ -62,7 +62,7 @@ def write_folder(directory: Path, conf: dict[str, Any], weights: Mapping[str, Te
     # ESPnet must turn text into ids, and has no table of text front ends to add ours to.
     # So it gets pieces that spell any text unchanged, and `ParallelGPTTTS` joins them again.
     pieces = train_pieces(["a a"], 261, directory / CARRIER)
-    espnet = {
+    espnet: dict[str, Any] = {
         "use_preprocessor": True,
         "token_type": "bpe",
         "bpemodel": CARRIER,

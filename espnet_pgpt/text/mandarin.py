@@ -1,5 +1,7 @@
 """Chinese characters to pinyin initials, and finals with their tone."""
 
+from typing import NoReturn
+
 from espnet_pgpt.errors import InputError
 
 INITIALS = "b c ch d f g h j k l m n p q r s sh t x z zh".split()
@@ -20,7 +22,7 @@ def pronounce(characters: str) -> list[list[str]]:
     import pypinyin  # loads its dictionaries on import
     from pypinyin.contrib.tone_convert import to_finals, to_initials
 
-    def refuse(unknown: str) -> None:
+    def refuse(unknown: str) -> NoReturn:
         raise InputError(f"No reading is known for {unknown}.")
 
     syllables = []

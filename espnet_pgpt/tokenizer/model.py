@@ -132,7 +132,7 @@ class ParallelTokenizer(Model):
             # Detached, so that the mel cannot pull the speaker into the semantic tokens.
             **self.flow(decoded.detach(), speaker, self.mel_standardizer(mel), mask),
         }
-        self.steps += self.training
+        self.steps.add_(self.training)
         total = torch.stack([self.loss_weights[k] * loss for k, loss in losses.items()]).sum()
         return report(total, {f"{k}_loss": loss for k, loss in losses.items()} | stats, len(mel))
 

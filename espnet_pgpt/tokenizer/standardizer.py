@@ -26,7 +26,7 @@ class Standardizer(nn.Module):
             if torch.distributed.is_initialized():
                 torch.distributed.all_reduce(moments)
                 moments /= torch.distributed.get_world_size()
-            self.seen += 1
+            self.seen.add_(1)
             self.mean.lerp_(moments[0], 1 / self.seen)
             self.square.lerp_(moments[1], 1 / self.seen)
 

@@ -4,6 +4,6 @@ batch_type: length
 batch_bins: 1200
 num_workers: 0
 num_iters_per_epoch: 250
-max_epoch: 5
+max_epoch: 4
 optim: adamw
 optim_conf: {lr: 0.002, betas: [0.9, 0.98]}
