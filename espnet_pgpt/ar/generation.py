@@ -39,11 +39,12 @@ def generate(
     prompt: Tensor,
     top_k: Sequence[int],
     temperature: Sequence[float],
+    stop_threshold: float = 0.5,
 ) -> Generated:
     """Speak `text` `(symbols,)` after `prompt` `(frames, streams, layers)`.
 
-    A segment ends once the stop check has made it more likely over than not. That is its
-    median length, which is steadier than a sampled one.
+    A segment ends once the stop check has made it over with probability `stop_threshold`.
+    At 0.5 that is its median length, which is steadier than a sampled one.
     """
     symbols = text.tolist()
     lengths = text.new_tensor([len(text)]), text.new_tensor([len(prompt)])
@@ -61,7 +62,7 @@ def generate(
     frames, durations = [], []
     for index, limit in enumerate(limits):
         elapsed, survival = 0, 1.0
-        while elapsed < limit and survival > 0.5:
+        while elapsed < limit and 1 - survival < stop_threshold:
             if model.pointer is not None:
                 place = text.new_tensor([[index]]), text.new_tensor([[elapsed]])
                 previous = previous + model.pointer(context, *place)
@@ -71,4 +72,5 @@ def generate(
             survival *= float((-model.stop_check(hidden)).sigmoid())
             elapsed += 1
         durations.append(elapsed)
-    return Generated(torch.stack(frames), durations, model.pointer is not None or survival <= 0.5)
+    ended = model.pointer is not None or 1 - survival >= stop_threshold
+    return Generated(torch.stack(frames), durations, ended)

@@ -136,11 +136,12 @@ class Synthesizer(nn.Module):
     ) -> tuple[Tensor, bool]:
         """Return the samples for what `read` gave, and whether every passage came to its end."""
         prompt = voice.prompt(self.ar.prompt_frames)
+        sampling = decoding.top_k, decoding.temperature, decoding.stop_threshold
         pieces, ended = [], True
         with seeded(seed, self.device):
             for ids in texts:
                 text = torch.tensor(ids, device=self.device)
-                top = generate(self.ar, text, prompt, decoding.top_k, decoding.temperature)
+                top = generate(self.ar, text, prompt, *sampling)
                 pieces.append(self.render(self.complete(top.tokens, voice), voice, decoding).cpu())
                 ended &= top.ended
         return torch.cat(pieces), ended

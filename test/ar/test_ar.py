@@ -123,3 +123,12 @@ def test_segment():
     assert index.tolist() == [[0, 0, 2, 2, 2]]
     assert elapsed.tolist() == [[0, 1, 0, 1, 2]]
     assert last.tolist() == [[False, True, False, False, True]]
+
+
+@pytest.mark.parametrize(("threshold", "frames"), [(0.4, 1), (0.7, 2), (0.9, 4)])
+def test_a_symbol_ends_when_it_is_over_with_the_thresholds_probability(threshold, frames):
+    model, row = build(), make_rows()[1]
+    for parameter in model.stop_check.parameters():
+        parameter.data.zero_()  # even odds at every frame
+    said = generate(model, row["text"], row["prompt"], **GREEDY, stop_threshold=threshold)
+    assert said.durations == [frames] * 3
