@@ -10,4 +10,5 @@ exec ./pgpt.sh \
     --corpus "$LIBRISPEECH" \
     --local_data_opts "--minutes_per_speaker 5 --exclude 19" \
     --vocoder_config "" \
+    --pack_dtype float16 \
     "$@"
