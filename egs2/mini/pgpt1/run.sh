@@ -4,8 +4,10 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
+# The corpus is one shard, so a single job gets all the cores.
 # HiFi-GAN gets a few steps, far too few to beat Griffin-Lim, so the pack goes without it.
 exec ./pgpt.sh \
+    --nj 1 \
     --pretrained starter \
     --vocoder_checkpoint "" \
     --whisper openai/whisper-base \
