@@ -8,14 +8,21 @@ FRAME_RATE = 50
 FRONTEND_FS = 16000
 """The sample rate that the frozen models take."""
 
+FRONTEND_HOP = FRONTEND_FS // FRAME_RATE
+
 PAUSE = 0
 """The symbol for silence. It begins and ends every text, and may stand between words."""
 
 SPACE = 1
 """The symbol between two words with no pause. It lasts no frames."""
 
+HAN = "\u3007\u3400-\u9fff"
+"""Chinese characters, for a regular expression's brackets."""
+
+VOICE_ENDING = ".voice"
+
 FORMAT_VERSION = 1
-"""The version written into packs, training configs and token dumps."""
+"""The version written into packs, training configs, token dumps and voices."""
 
 
 def count_frames(samples: int, fs: int) -> int:

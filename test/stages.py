@@ -62,7 +62,9 @@ def train_all(corpus, features, exp, text="phn", base=None, **configs):
     step("vocoder", frames, speech, *features)
     run("dump_tokens", *data, "--checkpoint", parts[1], "--output", tokens)
     run("merge_shards", *data, "--output", tokens)
-    run("align", *data, "--tokens", tokens, *text, "--output", aligned.parent)
+    for module in ("train_aligner", "align"):
+        run(module, *data, "--tokens", tokens, *text, "--output", aligned.parent)
+    run("merge_shards", *data, "--output", aligned.parent)
     pairs = [
         f"{tokens}/train/tokens.scp,tokens,kaldiio",
         f"{tokens}/train/prompt_tokens.scp,prompt,kaldiio",

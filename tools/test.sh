@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 tools/setup.sh
-exec tools/venv/bin/python -m pytest "$@"
+exec tools/venv/bin/python -m pytest --numprocesses 2 --dist worksteal "$@"

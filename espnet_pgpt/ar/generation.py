@@ -1,13 +1,18 @@
-"""Sampling from the Parallel AR, a frame at a time."""
+"""Sampling from the Parallel AR, a frame at a time, for several texts at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
+from espnet_pgpt.ar.cursor import Cursor
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.constants import SPACE
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.layers.sampling import Sampler
+from espnet_pgpt.layers.sequences import padded, window
 
 MAX_SYMBOL_FRAMES = 40
 """The pointer leaves a symbol after this many frames at the latest."""
@@ -15,62 +20,126 @@ MAX_SYMBOL_FRAMES = 40
 MAX_MEAN_FRAMES = 15
 """The plain AR is cut off at this many frames a symbol, several times what speech takes."""
 
+CHECK_FRAMES = 8
+"""How often the loop asks whether all is said, for which it must wait on a GPU."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to say. The same `seed` draws the same numbers, whatever else is in the batch."""
+
+    text: Tensor  # (symbols,)
+    prompt: Tensor  # (frames, streams, layers)
+    seed: int = 0
+    durations: Tensor | None = None  # as in `Generated`, to overrule the stop check
+    semantic: Tensor | None = None  # (frames, layers), to take in place of the first stream's
+
 
 @dataclass(frozen=True)
 class Generated:
     tokens: Tensor  # (frames, streams, layers)
-    durations: list[int]  # frames of each symbol; without the pointer, of the whole text
+    durations: Tensor  # frames of each symbol; without the pointer, of the whole text
     ended: bool  # False if the plain AR had to be cut off
 
 
-def sample(logits: Tensor, top_k: Sequence[int], temperature: Sequence[float]) -> Tensor:
-    """Draw `(streams, layers)` tokens, each stream by its own top-k and temperature."""
-    drawn = []
-    for stream, k, heat in zip(logits, top_k, temperature, strict=False):
-        values, tokens = stream.float().topk(min(k, stream.shape[-1]))
-        drawn.append(tokens.gather(-1, (values / heat).softmax(-1).multinomial(1))[:, 0])
-    return torch.stack(drawn)
+def frame_limits(model: ParallelAR, request: Request) -> Tensor:
+    """Return the most frames that each symbol, or else the whole text, may last."""
+    if request.durations is not None:
+        return request.durations
+    if model.pointer is None:
+        return request.text.new_tensor([MAX_MEAN_FRAMES * len(request.text)])
+    return (request.text != SPACE) * MAX_SYMBOL_FRAMES
+
+
+def stretch(durations: Tensor, factor: float) -> Tensor:
+    """Scale durations so that their roundings cancel, and no sound is lost."""
+    scaled, owed = [], 0.0
+    for frames in durations.tolist():
+        owed += frames * factor
+        scaled.append(max(1, round(owed)) if frames else 0)
+        owed -= scaled[-1]
+    return durations.new_tensor(scaled)
+
+
+def read_inputs(requests: Sequence[Request]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    return *padded([r.text for r in requests]), *padded([r.prompt for r in requests])
 
 
 @torch.no_grad()
 def generate(
     model: ParallelAR,
-    text: Tensor,
-    prompt: Tensor,
-    top_k: Sequence[int],
-    temperature: Sequence[float],
+    requests: Sequence[Request],
+    sampler: Sampler,
     stop_threshold: float = 0.5,
-) -> Generated:
-    """Speak `text` `(symbols,)` after `prompt` `(frames, streams, layers)`.
+    speed: float = 1.0,
+) -> list[Generated]:
+    """Speak each request. All of them bring `durations`, or none; likewise `semantic`.
 
-    A segment ends once the stop check has made it over with probability `stop_threshold`.
-    At 0.5 that is its median length, which is steadier than a sampled one.
+    A segment ends once it is over with probability `stop_threshold`. At 0.5 that is its median
+    length, which is steadier than a sampled one. `speed` then divides those lengths.
     """
-    symbols = text.tolist()
-    lengths = text.new_tensor([len(text)]), text.new_tensor([len(prompt)])
-    prefix, _ = model.prefix(text[None], lengths[0], prompt[None], lengths[1])
-    if model.pointer is None:
-        limits = [MAX_MEAN_FRAMES * len(symbols)]
+    if model.pointer is None and speed != 1:
+        raise InputError("This model has no pointer, so its speed cannot be set.")
+    if requests[0].durations is not None or not (model.lookahead or speed != 1):
+        return run(model, requests, sampler, stop_threshold)
+    if model.pointer is not None and model.lookahead:
+        planned = model.pointer.durations(model.context(*read_inputs(requests)), stop_threshold)
+        natural = [
+            d[: len(r.text)] * (r.text != SPACE) for r, d in zip(requests, planned, strict=True)
+        ]
     else:
-        limits = [0 if symbol == SPACE else MAX_SYMBOL_FRAMES for symbol in symbols]
-        everywhere = torch.ones_like(text[None], dtype=torch.bool)
-        context = model.pointer.read(model.text_embedding(text[None]), everywhere)
-    cache = model.transformer.new_cache(1, prefix.shape[1] + sum(limits))
-    model.transformer(prefix, cache=cache)
+        natural = [result.durations for result in run(model, requests, sampler, stop_threshold)]
+    timed = [
+        replace(r, durations=stretch(d, 1 / speed)) for r, d in zip(requests, natural, strict=True)
+    ]
+    return run(model, timed, sampler, stop_threshold, pace=1 if model.lookahead else speed)
 
-    previous = model.start[None, None]
-    frames, durations = [], []
-    for index, limit in enumerate(limits):
-        elapsed, survival = 0, 1.0
-        while elapsed < limit and 1 - survival < stop_threshold:
-            if model.pointer is not None:
-                place = text.new_tensor([[index]]), text.new_tensor([[elapsed]])
-                previous = previous + model.pointer(context, *place)
-            hidden = model.transformer(previous, cache=cache)[0, 0]
-            frames.append(sample(model.heads(hidden), top_k, temperature))
-            previous = model.embed(frames[-1])[None, None]
-            survival *= float((-model.stop_check(hidden)).sigmoid())
-            elapsed += 1
-        durations.append(elapsed)
-    ended = model.pointer is not None or 1 - survival >= stop_threshold
-    return Generated(torch.stack(frames), durations, ended)
+
+def run(
+    model: ParallelAR,
+    requests: Sequence[Request],
+    sampler: Sampler,
+    stop_threshold: float,
+    pace: float = 1.0,
+) -> list[Generated]:
+    """The loop over frames. The pointer counts each as `pace` frames."""
+    inputs = read_inputs(requests)
+    limits = [frame_limits(model, request) for request in requests]
+    forced = requests[0].durations is not None
+    cursor = Cursor(pad_sequence(limits, batch_first=True), stop_threshold)
+    context = None if model.pointer is None else model.context(*inputs)
+    longest = int(cursor.limits.sum(1).max())
+    shape = (longest, len(model.heads.heads), model.depth)
+    draws = [torch.rand(shape, generator=torch.Generator().manual_seed(r.seed)) for r in requests]
+    uniform = torch.stack(draws, dim=1).to(model.start.device)
+    given = [request.semantic for request in requests if request.semantic is not None]
+    semantic = pad_sequence(given)[..., : model.depth] if given else None
+
+    prefix, lengths = model.prefix(*inputs)
+    size = prefix.shape[1]
+    cache = model.transformer.new_cache(
+        size - lengths
+    )  # padding goes first, so that rows end level
+    if size:
+        model.transformer(window(prefix, lengths - size, size), cache=cache)
+
+    previous, frames = model.start.expand(len(requests), 1, -1), []
+    for frame in range(longest):
+        if model.pointer is not None:
+            elapsed = (cursor.elapsed * pace).long()
+            previous = previous + model.pointer(context, cursor.index, elapsed, cursor.remaining)
+        hidden = model.transformer(previous, cache=cache)[:, 0]
+        frames.append(sampler(model.heads(hidden), uniform[frame]))
+        if semantic is not None:
+            frames[-1][:, 0] = semantic[frame]
+        previous = model.recall(frames[-1])[:, None]
+        cursor.step(
+            None if forced or model.stop_check is None else model.stop_check(hidden)[:, None]
+        )
+        if (frame + 1) % CHECK_FRAMES == 0 and cursor.finished:
+            break
+    results = []
+    for tokens, spent, limit in zip(torch.stack(frames, 1), cursor.durations, limits, strict=True):
+        ended = forced or model.pointer is not None or bool(spent[0] < limit[0])
+        results.append(Generated(tokens[: spent.sum()], spent[: len(limit)], ended))
+    return results

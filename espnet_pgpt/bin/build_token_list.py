@@ -5,7 +5,7 @@ from pathlib import Path
 
 from espnet_pgpt.bin import stage
 from espnet_pgpt.data.files import read_yaml
-from espnet_pgpt.data.tables import read_table
+from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.text.encoder import build_table
 
 
@@ -18,7 +18,8 @@ def main() -> None:
     parser.add_argument("--pretrained", type=Path, help="a text.yaml whose table is kept")
     args = parser.parse_args()
     kept = read_yaml(args.pretrained) if args.pretrained else None
-    build_table(read_table(args.text).values(), args.token_type, args.nbpe, args.output, kept)
+    texts = (text for _, text in iter_table(args.text))
+    build_table(texts, args.token_type, args.nbpe, args.output, kept)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ def main() -> None:
     args = parser.parse_args()
 
     def check(utterance: Utterance) -> Results:
+        if not utterance.text:
+            return {"skipped": f"{utterance.audio} has no transcript."}
         try:
             samples = read_audio(utterance.audio, FRONTEND_FS, args.max_seconds + 1)
             check_speech(samples, utterance.audio)

@@ -1,18 +1,18 @@
-"""Join the jobs' `<name>.scp`, and write `prompt_<name>.scp` with each utterance's prompt."""
+"""Join the jobs' tables. For each `<name>.scp`, write `prompt_<name>.scp` with the prompts'."""
 
 from espnet_pgpt.bin import stage
-from espnet_pgpt.data import shards
-from espnet_pgpt.data.tables import choose_prompts, read_data_dir, write_table
+from espnet_pgpt.data.tables import Follower, iter_table, with_prompts, write_table
 
 
 def main() -> None:
     args = stage.sets_parser(__doc__).parse_args()
     for name in args.sets:
-        utterances = read_data_dir(args.data / name)
-        prompts = choose_prompts(utterances)
-        for file, table in shards.merge(args.output / name, len(utterances)).items():
-            paired = {key: table[prompt.id] for key, prompt in prompts.items()}
-            write_table(args.output / name / f"prompt_{file}", paired)
+        output = args.output / name
+        stage.merge_kept(output, stage.set_size(args, name))
+        for file in (path.name for path in output.glob("shards/0/*.scp")):
+            speakers = Follower([args.data / name / "utt2spk"])
+            paired = with_prompts((speakers[row[0]], row) for row in iter_table(output / file))
+            write_table(output / f"prompt_{file}", ((own[0], other[1]) for own, other in paired))
 
 
 if __name__ == "__main__":

@@ -1,121 +1,92 @@
 """Parallel GPT: speak any text in the voice of a short recording."""
 
-# Each command imports what it needs, so that `--help` and mistakes answer at once.
-
 import argparse
-import json
+import os
 import sys
+import warnings
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from espnet_pgpt import __version__
-from espnet_pgpt.data.files import write_text
-from espnet_pgpt.data.lists import LAYOUT, read_list
+from espnet_pgpt.bin import commands
+from espnet_pgpt.data.lists import LAYOUT
 from espnet_pgpt.errors import InputError
 
-if TYPE_CHECKING:
-    from espnet_pgpt.synthesis.api import ParallelGPT
+type Parser = argparse.ArgumentParser
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--model": {"default": "starter", "help": "a folder, zip or Hub name; default: the starter"},
+    "--device": {"help": "cpu, cuda, cuda:1...; default: a GPU if there is one"},
+    "--seed": {"type": int, "default": 0, "help": "default: 0"},
+    "--speed": {"type": float, "help": "from 0.5 to 2; default: 1"},
+    "--ref": {"type": Path, "help": "the voice, as audio or a .voice; default: the built-in one"},
+    "list": {"type": Path, "metavar": "LIST", "help": f"rows of {LAYOUT}"},
+}
+MODEL = ("--model", "--device", "--seed")
 
 
-def load(args: argparse.Namespace) -> "ParallelGPT":
-    from espnet_pgpt.synthesis.api import ParallelGPT
-
-    return ParallelGPT.from_pretrained(args.model, args.device)
-
-
-def say(args: argparse.Namespace) -> None:
-    """Speak a text."""
-    if args.ref and args.ref.resolve() == args.output.resolve():
-        raise InputError(f"{args.output} is the reference. Choose another name for the output.")
-    speech = load(args).say(args.text, args.ref, args.seed)
-    speech.save(args.output)
-    if not speech.ended:
-        print("The model did not come to an end, and was cut off.", file=sys.stderr)
-
-
-def decode(args: argparse.Namespace) -> None:
-    """Speak every row of a Seed-TTS list, to DIR/<id>.wav."""
-    rows = read_list(args.list)
-    from espnet_pgpt.synthesis import decode
-
-    failures, cut_off = decode.decode(load(args), rows, args.output, args.seed)
-    if cut_off:
-        print(f"{len(cut_off)} did not end, and were cut off: {' '.join(cut_off)}", file=sys.stderr)
-    if failures:
-        reasons = "".join(f"\n  {key}: {reason}" for key, reason in failures.items())
-        raise InputError(f"{len(failures)} of {len(rows)} rows were not spoken:{reasons}")
-
-
-def score(args: argparse.Namespace) -> None:
-    """Score folders of <id>.wav: word error rate, speaker similarity and DNSMOS."""
-    rows = read_list(args.list)
-    folders = {folder.resolve().name: folder for folder in args.folders}
-    if len(folders) < len(args.folders):
-        raise InputError("Two folders have the same name, and scores are keyed by name.")
-    for folder in args.folders:
-        if not folder.is_dir():
-            raise InputError(f"{folder}: no such folder.")
-    from espnet_pgpt.scoring.judges import Judges
-    from espnet_pgpt.scoring.score import Scorer, summarize, tabulate
-    from espnet_pgpt.synthesis.api import find_device
-
-    scorer = Scorer(rows, Judges(args.whisper, find_device(args.device)))
-    results = {name: scorer(folder) for name, folder in folders.items()}
-    summaries = {name: summarize(found) for name, found in results.items()}
-    if args.output:
-        write_text(args.output / "RESULTS.md", tabulate(summaries) + "\n")
-        details = json.dumps(results, default=asdict, indent=1, ensure_ascii=False)
-        write_text(args.output / "rows.json", details)
-    print(json.dumps(summaries, indent=2) if args.json else tabulate(summaries))
-
-
-def ladder(args: argparse.Namespace) -> None:
-    """Write five folders to score: the recordings, then with each model added in turn."""
-    rows = read_list(args.list)
-    from espnet_pgpt.scoring.ladder import write_ladder
-
-    write_ladder(load(args), rows, args.output, args.seed)
-
-
-def build_parser() -> argparse.ArgumentParser:
+def build_parser() -> Parser:
     parser = argparse.ArgumentParser(prog="pgpt", description=__doc__)
     parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(run: Callable[..., None], model: bool = True) -> argparse.ArgumentParser:
-        sub = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+    def command(run: Callable[..., None], *options: str, output: str = "") -> Parser:
+        name = run.__name__.replace("_", "-")
+        sub = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__)
         sub.set_defaults(run=run)
-        sub.add_argument("--device", help="cpu, cuda, cuda:1...; default: a GPU if there is one")
-        if model:
-            sub.add_argument(
-                "--model", default="starter", help="a folder, zip or Hub name; default: the starter"
-            )
-            sub.add_argument("--seed", type=int, default=0, help="default: 0")
+        for option in options:
+            sub.add_argument(option, **OPTIONS[option])
+        if output:
+            sub.add_argument("-o", "--output", type=Path, required=True, metavar=output)
         return sub
 
-    sub = command(say)
-    sub.add_argument("text", metavar="TEXT")
-    sub.add_argument("--ref", type=Path, metavar="WAV", help="the voice; default: the built-in one")
-    sub.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
-    for run in (decode, ladder):
-        sub = command(run)
-        sub.add_argument("list", type=Path, metavar="LIST", help=f"rows of {LAYOUT}")
-        sub.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    sub = command(score, model=False)
-    sub.add_argument("list", type=Path, metavar="LIST", help=f"rows of {LAYOUT}")
+    sub = command(commands.say, "--ref", "--speed", *MODEL, output="OUT")
+    source = sub.add_mutually_exclusive_group()
+    source.add_argument("text", nargs="?", metavar="TEXT", help="default, or -: standard input")
+    source.add_argument("-f", "--file", type=Path, help="a UTF-8 file to read in place of TEXT")
+    sub.add_argument(
+        "--subtitles", type=Path, metavar="SRT", help="also write each sentence's times"
+    )
+
+    sub = command(commands.convert, "--ref", *MODEL, output="OUT")
+    sub.add_argument(
+        "source", type=Path, metavar="SOURCE", help="the recording whose words are kept"
+    )
+
+    sub = command(commands.voice, "--model", "--device", output="NAME.voice")
+    sub.add_argument("ref", type=Path, metavar="WAV")
+
+    command(commands.decode, "list", "--speed", *MODEL, output="DIR")
+    command(commands.ladder, "list", *MODEL, output="DIR")
+
+    sub = command(commands.score, "list", "--device")
     sub.add_argument("folders", type=Path, nargs="+", metavar="DIR")
     sub.add_argument("--json", action="store_true", help="print JSON, keyed by folder name")
     sub.add_argument("--whisper", default="openai/whisper-small", help="default: %(default)s")
     sub.add_argument("-o", "--output", type=Path, help="write RESULTS.md and rows.json there")
+
+    sub = command(commands.new_recipe)
+    sub.add_argument("directory", type=Path, metavar="DIR")
+    sub.add_argument(
+        "--data", type=Path, help="the recordings; default: those you put in DIR/recordings"
+    )
+    start = sub.add_mutually_exclusive_group()
+    start.add_argument(
+        "--model", default="starter", help="the pack to fine-tune; default: the starter"
+    )
+    start.add_argument(
+        "--anew", choices=["small", "paper"], help="train a model of this size instead"
+    )
     return parser
 
 
 def main(arguments: list[str] | None = None) -> None:
     args = build_parser().parse_args(arguments)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
-        args.run(args)
+        with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):
+            args.run(args)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

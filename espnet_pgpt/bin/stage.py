@@ -1,13 +1,15 @@
 """What the entry points of the stages share."""
 
 import argparse
+import errno
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from espnet_pgpt.data import shards
+from espnet_pgpt.data.files import count_lines
 from espnet_pgpt.data.progress import announce
-from espnet_pgpt.data.tables import Utterance, read_data_dir
+from espnet_pgpt.data.tables import Utterance, iter_data_dir, iter_table
 from espnet_pgpt.errors import InputError
 
 
@@ -17,6 +19,10 @@ def run(main: Callable[[], object]) -> None:
         main()
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit("Error: The disk is full. Free some space, and the same command goes on.")
 
 
 def sets_parser(description: str | None) -> argparse.ArgumentParser:
@@ -33,25 +39,45 @@ def job_parser(description: str | None) -> argparse.ArgumentParser:
     parser = sets_parser(description)
     parser.add_argument("--job", type=int, default=1, help="this job's number, from 1")
     parser.add_argument("--nj", type=int, default=1, help="how many jobs there are")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     return parser
+
+
+def job_device(args: argparse.Namespace) -> str:
+    """Share this machine's GPUs out between its jobs."""
+    import torch
+
+    if args.device == "cpu":
+        return "cpu"
+    if not torch.cuda.device_count():
+        raise InputError("No GPU is visible here. Pass --ngpu 0 to use the processor.")
+    return f"cuda:{(args.job - 1) % torch.cuda.device_count()}"
+
+
+def set_size(args: argparse.Namespace, name: str) -> int:
+    return count_lines(args.data / name / "utt2spk")
+
+
+def has_work(args: argparse.Namespace) -> bool:
+    """Tell whether any shard falls to this job. One with none need load no model."""
+    left = (shards.pending(args.output / name, set_size(args, name)) for name in args.sets)
+    return any(int(shard.name) % args.nj == args.job - 1 for own in left for shard in own)
 
 
 def run_job(args: argparse.Namespace, work: Callable[[Utterance], shards.Results]) -> None:
     for name in args.sets:
-        utterances = read_data_dir(args.data / name)
-        shards.run_job(work, utterances, args.output / name, args.job, args.nj)
+        utterances, count = iter_data_dir(args.data / name), set_size(args, name)
+        shards.run_job(work, utterances, count, args.output / name, args.job, args.nj)
 
 
-def merge_kept(directory: Path, utterances: int, table: str) -> dict[str, str]:
-    """Merge a stage that may skip utterances, and return `table`. Stop if it skipped most."""
-    tables = shards.merge(directory, utterances)
-    kept, skipped = tables.get(table, {}), tables.get("skipped", {})
-    summary = f"{len(skipped)} of {utterances} utterances skipped, see {directory / 'skipped'}"
+def merge_kept(directory: Path, utterances: int) -> None:
+    """Merge a stage that may skip utterances. Stop if it skipped most."""
     if not utterances:
         raise InputError(f"The set {directory.name} is empty.")
-    if len(skipped) > len(kept):
-        key, reason = next(iter(skipped.items()))
+    skipped = shards.merge(directory, utterances)["skipped"]
+    summary = f"{skipped} of {utterances} utterances skipped, see {directory / 'skipped'}"
+    if skipped > utterances / 2:
+        key, reason = next(iter_table(directory / "skipped"))
         raise InputError(f"{summary}. The first is {key}: {reason}")
     if skipped:
         announce(summary)
-    return kept

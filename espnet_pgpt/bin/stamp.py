@@ -10,7 +10,9 @@ import itertools
 import os
 import re
 import shutil
+import stat
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,23 +21,32 @@ import yaml
 
 from espnet_pgpt.bin import stage
 from espnet_pgpt.data.files import read_yaml, write_text
-from espnet_pgpt.data.tables import read_table
+from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.errors import InputError
 
 MAX_EPOCH = re.compile(r"(--)?max_epoch[:= ]+\d+")
 
+MAX_FILES = 400_000
+"""So many of a corpus's files are watched for changes. Emilia has forty million."""
+
 
 def sizes(paths: Iterable[Path]) -> Iterator[str]:
     """Stand for recordings by name and size. A copy changes their times, and reading is slow."""
-    for path in paths:
+    for path in itertools.islice(paths, MAX_FILES):
         with suppress(OSError):
-            yield f"{path.name} {path.stat().st_size}"
+            status = path.stat()
+            yield f"{path.name} {0 if stat.S_ISDIR(status.st_mode) else status.st_size}"
 
 
 def walk(directory: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(directory, followlinks=True):
-        folders.sort()
-        yield from (Path(parent, name) for name in sorted(files))
+    """Yield what is in a folder a level at a time, so that a new subset or tar comes early."""
+    folders = deque([directory])
+    while folders:
+        with suppress(OSError), os.scandir(folders.popleft()) as entries:
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                if entry.is_dir() and not Path(entry.path, "pgpt.sh").exists():  # not a recipe
+                    folders.append(Path(entry.path))
+                yield Path(entry.path)
 
 
 def describe(path: Path) -> Iterator[str]:
@@ -51,7 +62,7 @@ def describe(path: Path) -> Iterator[str]:
         with path.open("rb") as stream:
             yield hashlib.file_digest(stream, "sha256").hexdigest()
         if path.name == "wav.scp":
-            yield from sizes(map(Path, read_table(path).values()))
+            yield from sizes(Path(audio) for _, audio in iter_table(path))
 
 
 def digests(inputs: Iterable[Path], settings: str) -> list[str]:

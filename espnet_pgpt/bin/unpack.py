@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from espnet_pgpt.bin import stage
+from espnet_pgpt.constants import FORMAT_VERSION
 from espnet_pgpt.data.files import write_yaml
 from espnet_pgpt.synthesis import pack
 
@@ -23,6 +24,10 @@ def main() -> None:
 
     write_yaml(args.output / "features.yaml", conf["features"])
     write_yaml(args.output / "text.yaml", conf["text"])
+    write_yaml(args.output / "decode.yaml", conf["decoding"])
+    # With this beside it, vocoder.pth can be assembled as if it were a checkpoint.
+    kept = {"features": conf["features"], "model_conf": {"generator": conf["vocoder"]}}
+    write_yaml(args.output / "config.yaml", {"pgpt_format": FORMAT_VERSION} | kept)
     shutil.copyfile(conf["aligner"], args.output / "aligner.npz")
     conf["tokenizer"]["stream_steps"] = 0  # new tokens would mean nothing to the AR and NAR
     for part in ("tokenizer", "vocoder", "ar", "nar"):

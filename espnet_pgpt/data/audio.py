@@ -1,7 +1,13 @@
 """Reading and writing audio files."""
 
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 import soxr
@@ -15,24 +21,70 @@ type Samples = NDArray[np.float32]
 SILENCE = 1e-4
 """Audio that never moves this far from its mean (-80 dBFS) holds no speech."""
 
+CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,matroska,aiff,caf,nistsphere,asf,amr"
+"""What FFmpeg may take a file for. Playlists, which would make it open others, are not here."""
 
-def read_audio(path: str | Path, fs: int, max_seconds: float | None = None) -> Samples:
-    """Return a file, or its first `max_seconds`, as mono samples at `fs`."""
+ENDINGS = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".webm", ".aif", ".aiff"}
+"""By which recordings are found in a folder."""
+
+MEMBER = re.compile(r"(.+\.tar):(\d+):(\d+)")
+BLOCK_SAMPLES = 2**16
+
+
+def tar_member(tar: Path, offset: int, size: int) -> Path:
+    """Name the bytes of a file inside an uncompressed tar, for reading them in place."""
+    return Path(f"{tar}:{offset}:{size}")
+
+
+def open_audio(path: str | Path) -> io.BufferedIOBase:
+    if not (member := MEMBER.fullmatch(str(path))):
+        return Path(path).open("rb")
+    with Path(member[1]).open("rb") as tar:
+        tar.seek(int(member[2]))
+        return io.BytesIO(tar.read(int(member[3])))
+
+
+def read_blocks(path: str | Path, fs: int) -> Iterator[Samples]:
+    """Yield a file a few seconds at a time, as mono samples at `fs`."""
+    options = {"format_whitelist": CONTAINERS}
     try:
-        with Path(path).open("rb") as stream, soundfile.SoundFile(stream) as file:
-            frames = -1 if max_seconds is None else round(max_seconds * file.samplerate)
-            samples = file.read(frames, dtype="float32", always_2d=True).mean(axis=1)
-            return resample(samples, file.samplerate, fs)
-    except soundfile.LibsndfileError as error:
-        raise InputError(
-            f"{path} cannot be read as wav, flac, mp3 or ogg audio: {error.error_string}"
-        ) from error
+        with open_audio(path) as file, av.open(file, "r", container_options=options) as container:
+            if not container.streams.audio:
+                raise InputError(f"{path} has no sound track.")
+            to_float, resampler = av.AudioResampler("fltp", frame_size=BLOCK_SAMPLES), None
+            for frame in itertools.chain(container.decode(audio=0), [None]):  # None flushes
+                for block in to_float.resample(frame):
+                    resampler = resampler or soxr.ResampleStream(block.sample_rate, fs, 1)
+                    mono = block.to_ndarray().mean(axis=0, dtype=np.float32)
+                    yield mono if block.sample_rate == fs else resampler.resample_chunk(mono)
+            if resampler:
+                yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+    except InputError:
+        raise
+    except (av.FFmpegError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as wav, flac, mp3, ogg or m4a audio.") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
 
 
+def read_audio(path: str | Path, fs: int, max_seconds: float | None = None) -> Samples:
+    """Return a file, or its first `max_seconds`, as mono samples at `fs`."""
+    limit = None if max_seconds is None else round(max_seconds * fs)
+    blocks, length = [np.zeros(0, np.float32)], 0
+    for block in read_blocks(path, fs):
+        blocks.append(block)
+        length += len(block)
+        if limit is not None and length >= limit:
+            break
+    return np.concatenate(blocks)[:limit]
+
+
 def resample(samples: Samples, source_fs: int, fs: int) -> Samples:
     return samples if source_fs == fs else soxr.resample(samples, source_fs, fs)
+
+
+def is_silent(samples: Samples) -> bool:
+    return bool(np.abs(samples - samples.mean()).max() < SILENCE)
 
 
 def check_speech(samples: Samples, name: str | Path) -> None:
@@ -41,15 +93,34 @@ def check_speech(samples: Samples, name: str | Path) -> None:
         raise InputError(f"{name} is empty.")
     if not np.isfinite(samples).all():
         raise InputError(f"{name} holds samples that are not numbers.")
-    if np.abs(samples - samples.mean()).max() < SILENCE:
+    if is_silent(samples):
         raise InputError(f"{name} is silent.")
 
 
-def write_audio(path: str | Path, samples: Samples, fs: int) -> None:
-    """Write samples in the format that the path's ending names."""
-    path = Path(path)
+def output_format(path: Path) -> str:
     kind = path.suffix[1:].upper()
     if kind not in {"WAV", "FLAC", "OGG", "MP3"}:
         raise InputError(f"{path}: the name must end in .wav, .flac, .ogg or .mp3.")
-    with replacing(path) as temporary, temporary.open("wb") as stream:
-        soundfile.write(stream, samples, fs, format=kind)
+    return kind
+
+
+@contextmanager
+def writing_audio(path: str | Path, fs: int) -> Iterator[soundfile.SoundFile]:
+    """Yield a mono file, in the format that its ending names, that appears whole or not at all."""
+    kind = output_format(Path(path))
+    try:
+        with (
+            replacing(Path(path)) as temporary,
+            soundfile.SoundFile(temporary, "w", fs, 1, format=kind) as file,
+        ):
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"Cannot write {path}. Check its folder and the free space.") from error
+
+
+def write_audio(path: str | Path, samples: Samples, fs: int, comment: str = "") -> None:
+    with writing_audio(path, fs) as file:
+        if comment:
+            file.comment = comment
+        for start in range(0, len(samples), BLOCK_SAMPLES):  # Vorbis crashes on a long write
+            file.write(samples[start : start + BLOCK_SAMPLES])

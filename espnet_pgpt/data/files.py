@@ -1,24 +1,37 @@
 """Reading users' text, and writing files whole or not at all."""
 
 import os
-from collections.abc import Iterator
+import shutil
+import subprocess
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import yaml
+from humanfriendly import format_size
 
 from espnet_pgpt.errors import InputError
 
 
-def read_text(path: Path) -> str:
-    """Return a UTF-8 file's text, with any line end as `\\n`."""
+@contextmanager
+def reading(path: Path) -> Iterator[TextIO]:
+    """Open a UTF-8 file, with any line end as `\\n`."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        file = path.open(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
+    try:
+        with file:
+            yield file
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def read_text(path: Path) -> str:
+    with reading(path) as file:
+        return file.read()
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -32,11 +45,40 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
+def count_lines(path: Path) -> int:
+    with reading(path) as file:
+        return sum(1 for _ in file)
+
+
+def sorted_lines(lines: Iterable[str], scratch: Path | None = None) -> Iterator[str]:
+    """Yield lines in Kaldi's order. What does not fit in memory waits in the folder `scratch`."""
+    command = ["sort", "-S", "256M", *(["-T", str(scratch)] if scratch else [])]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        command, env=os.environ | {"LC_ALL": "C"}, encoding="utf-8", **pipes
+    ) as sort:
+        assert sort.stdin and sort.stdout
+        sort.stdin.writelines(f"{line}\n" for line in lines)
+        sort.stdin.close()
+        yield from (line.removesuffix("\n") for line in sort.stdout)
+    if sort.returncode:
+        raise InputError(f"Sorting failed. Is there room in {scratch or 'the temporary folder'}?")
+
+
+def require_space(directory: Path, size: float, purpose: str) -> None:
+    directory.mkdir(parents=True, exist_ok=True)
+    if (free := shutil.disk_usage(directory).free) < size:
+        raise InputError(
+            f"{purpose} needs about {format_size(int(size))} in {directory.absolute()}, "
+            f"which has {format_size(free)} free."
+        )
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.part")
+    temporary = path.with_name(f".{path.name[:50]}.{uuid.uuid4().hex[:12]}.part")
     try:
         yield temporary
         temporary.replace(path)
@@ -44,9 +86,15 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[TextIO]:
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        yield file
+
+
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    with writing(path) as file:
+        file.write(text)
 
 
 def write_yaml(path: Path, content: dict[str, Any]) -> None:

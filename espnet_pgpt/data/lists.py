@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from espnet_pgpt.data.files import read_text, write_text
+from espnet_pgpt.data.files import read_text, writing
 from espnet_pgpt.errors import InputError
 
 LAYOUT = "id|prompt text|prompt wav|target text[|target wav]"
@@ -49,10 +49,9 @@ def read_list(path: Path) -> list[Row]:
 
 
 def write_list(path: Path, rows: Iterable[Row]) -> None:
-    lines = []
-    for row in rows:
-        if "|" in f"{row.id}{row.prompt}{row.recording}":
-            raise InputError(f"{row.id}: a list cannot hold an id or a path with `|` in it.")
-        fields = [row.id, row.prompt_text, row.prompt, row.text, row.recording or ""]
-        lines.append("|".join(str(field).replace("|", " ") for field in fields) + "\n")
-    write_text(path, "".join(lines))
+    with writing(path) as file:
+        for row in rows:
+            if "|" in f"{row.id}{row.prompt}{row.recording}":
+                raise InputError(f"{row.id}: a list cannot hold an id or a path with `|` in it.")
+            fields = [row.id, row.prompt_text, row.prompt, row.text, row.recording or ""]
+            print(*(str(field).replace("|", " ") for field in fields), sep="|", file=file)

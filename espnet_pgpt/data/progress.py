@@ -5,10 +5,10 @@ import sys
 from tqdm import tqdm
 
 
-def progress(total: int, name: str) -> tqdm:
+def progress(total: int, name: str, hide: bool = False) -> tqdm:
     """Return a bar that writes a line to a log twice a minute, and redraws on a terminal."""
-    if sys.stderr.isatty():
-        return tqdm(total=total, desc=name)
+    if hide or sys.stderr.isatty():
+        return tqdm(total=total, desc=name, disable=hide)
     line = "Progress: {desc} {n_fmt}/{total_fmt}, {remaining} left\n"
     return tqdm(
         total=total,

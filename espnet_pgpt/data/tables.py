@@ -1,12 +1,19 @@
-"""Kaldi's two-column tables, and the data directories made of them."""
+"""Kaldi's two-column tables, and the data directories made of them.
 
+A corpus may have tens of millions of lines, so all but `read_table` read a line at a time.
+"""
+
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from espnet_pgpt.data.files import read_text, write_text
+from espnet_pgpt.data.files import reading, sorted_lines, writing
 from espnet_pgpt.errors import InputError
+
+TABLES = ("utt2spk", "text", "wav.scp")
 
 
 @dataclass(frozen=True)
@@ -16,45 +23,107 @@ class Utterance:
     text: str
     audio: Path
 
+    def to_line(self) -> str:
+        """Return a line that sorts by speaker, then by id."""
+        if "\n" in str(self.audio) or "\r" in str(self.audio):
+            raise InputError(f"A table cannot hold the path {str(self.audio)!r}. Rename the file.")
+        return f"{self.speaker}\t{self.id}\t{' '.join(self.text.split())}\t{self.audio}"
+
+    @classmethod
+    def from_line(cls, line: str) -> "Utterance":
+        speaker, key, text, audio = line.removesuffix("\n").split("\t", 3)
+        return cls(key, speaker, text, Path(audio))
+
+
+def iter_table(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield the `id value` lines of a file, in order."""
+    with reading(path) as file:
+        for line in file:
+            if fields := line.strip().split(maxsplit=1):
+                yield fields[0], "".join(fields[1:])
+
 
 def read_table(path: Path) -> dict[str, str]:
-    """Return the `id value` lines of a file, in order."""
     table: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if fields := line.strip().split(maxsplit=1):
-            if fields[0] in table:
-                raise InputError(f"{path}, line {number}: the id {fields[0]} is used twice.")
-            table[fields[0]] = "".join(fields[1:])
+    for key, value in iter_table(path):
+        if key in table:
+            raise InputError(f"{path}: the id {key} is used twice.")
+        table[key] = value
     return table
 
 
-def write_table(path: Path, table: Mapping[str, object]) -> None:
-    write_text(path, "".join(f"{key} {value}\n" for key, value in table.items()))
+def write_table(path: Path, table: Mapping[str, object] | Iterable[tuple[str, object]]) -> None:
+    with writing(path) as file:
+        rows = table.items() if isinstance(table, Mapping) else table
+        file.writelines(f"{key} {value}\n" for key, value in rows)
 
 
-def read_data_dir(directory: Path) -> list[Utterance]:
-    """Return the utterances of `text`, `wav.scp` and `utt2spk`, sorted by id."""
+class Follower:
+    """Looks ids up in tables, provided that they are asked for in the tables' own order."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = list(paths)
+        self.rows = itertools.chain(*map(iter_table, self.paths))
+
+    def __getitem__(self, key: str) -> str:
+        for found, value in self.rows:
+            if found == key:
+                return value
+        raise InputError(f"{self.paths[0]} has no {key}. Delete its stage's folder, and run again.")
+
+
+def join_tables(
+    directory: Path, tables: Iterable[Iterator[tuple[str, str]]]
+) -> Iterator[Utterance]:
+    previous = None
+    for rows in itertools.zip_longest(*tables):
+        key = min(row[0] for row in rows if row)
+        for name, row in zip(TABLES, rows, strict=True):
+            if row and row[0] == previous:
+                raise InputError(f"{directory / name}: the id {previous} is used twice.")
+        for name, row in zip(TABLES, rows, strict=True):
+            if not row or row[0] != key:
+                raise InputError(f"{directory / name} has no line for {key}.")
+        yield Utterance(key, rows[0][1], rows[1][1], Path(rows[2][1]))
+        previous = key
+
+
+def iter_data_dir(directory: Path) -> Iterator[Utterance]:
+    """Yield the utterances that `write_data_dir` wrote, each speaker's together."""
+    return join_tables(directory, [iter_table(directory / name) for name in TABLES])
+
+
+def read_data_dir(directory: Path) -> Iterator[Utterance]:
+    """Yield by id the utterances of anybody's `text`, `wav.scp` and `utt2spk`, in any order."""
     if (directory / "segments").exists():
         raise InputError(f"{directory}/segments is not supported: give each utterance a file.")
-    tables = {name: read_table(directory / name) for name in ("utt2spk", "text", "wav.scp")}
-    ids = set().union(*tables.values())
-    for name, table in tables.items():
-        if missing := ids - table.keys():
-            raise InputError(
-                f"{directory / name} has no line for {min(missing)} "
-                f"({len(missing)} of {len(ids)} utterances are missing from it)."
-            )
-    speakers, texts, paths = tables.values()
-    return [Utterance(key, speakers[key], texts[key], Path(paths[key])) for key in sorted(ids)]
+
+    def by_id(name: str) -> Iterator[tuple[str, str]]:
+        for line in sorted_lines(map("\t".join, iter_table(directory / name))):
+            key, _, value = line.partition("\t")
+            yield key, value
+
+    return join_tables(directory, map(by_id, TABLES))
 
 
 def write_data_dir(directory: Path, utterances: Iterable[Utterance]) -> None:
-    ordered = sorted(utterances, key=lambda utterance: utterance.id)
-    write_table(directory / "text", {u.id: " ".join(u.text.split()) for u in ordered})
-    write_table(directory / "wav.scp", {u.id: u.audio for u in ordered})
-    write_table(directory / "utt2spk", {u.id: u.speaker for u in ordered})
-    groups = by_speaker(ordered).items()
-    write_table(directory / "spk2utt", {s: " ".join(u.id for u in us) for s, us in groups})
+    """Write by speaker, which is Kaldi's order where each id begins with its speaker."""
+    directory.mkdir(parents=True, exist_ok=True)
+    lines = sorted_lines((utterance.to_line() for utterance in utterances), directory)
+    rows = (line.split("\t", 3) for line, _ in itertools.groupby(lines))
+    with ExitStack() as stack:
+        names = (*TABLES, "spk2utt")
+        utt2spk, texts, paths, spk2utt = (
+            stack.enter_context(writing(directory / n)) for n in names
+        )
+        for speaker, group in itertools.groupby(rows, key=lambda row: row[0]):
+            spk2utt.write(speaker)
+            for _, key, text, audio in group:
+                utt2spk.write(f"{key} {speaker}\n")
+                texts.write(f"{key} {text}\n")
+                paths.write(f"{key} {audio}\n")
+                spk2utt.write(f" {key}")
+            spk2utt.write("\n")
 
 
 def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
@@ -64,13 +133,11 @@ def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
     return dict(sorted(groups.items()))
 
 
-def choose_prompts(utterances: Iterable[Utterance]) -> dict[str, Utterance]:
-    """Give each id the speaker's next utterance, most likely from the same sitting.
+def with_prompts[T](rows: Iterable[tuple[str, T]]) -> Iterator[tuple[T, T]]:
+    """Pair each `(speaker, item)` with the speaker's next item, likely from the same sitting.
 
-    The last takes the one before it, and a speaker's only utterance takes itself.
+    The last takes the one before it, and a speaker's only item takes itself.
     """
-    prompts = {}
-    for group in by_speaker(utterances).values():
-        for index, utterance in enumerate(group):
-            prompts[utterance.id] = group[index + 1 if index + 1 < len(group) else index - 1]
-    return prompts
+    for _, run in itertools.groupby(rows, key=lambda row: row[0]):
+        group = [item for _, item in run]
+        yield from zip(group, [*group[1:], group[-2:][0]], strict=True)

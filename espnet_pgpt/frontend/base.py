@@ -1,10 +1,8 @@
-"""What a frozen frontend is, and where its weights come from."""
+"""What a frozen frontend is."""
 
 from pathlib import Path
 
-import huggingface_hub
 import torch
-from huggingface_hub.errors import EntryNotFoundError
 
 from espnet_pgpt.errors import InputError
 
@@ -18,21 +16,6 @@ class Frontend(torch.nn.Module):
 
     size: int
     group: int = 1
-
-
-def find_weights(weights: str, filename: str | None) -> Path:
-    """Return the local file `weights`, or `filename` from the Hub repository so named."""
-    if Path(weights).is_file():
-        return Path(weights)
-    if filename is None:
-        raise InputError(
-            f"{weights}: no such file. Set `weights` to a checkpoint, or to a Hub "
-            "repository with the checkpoint's name in `filename`."
-        )
-    try:
-        return Path(huggingface_hub.hf_hub_download(weights, filename))
-    except (OSError, ValueError, EntryNotFoundError) as error:
-        raise InputError(f"{weights}: cannot download {filename}: {error}") from error
 
 
 def require_weights(source: str | Path, model: str, missing: set[str]) -> None:

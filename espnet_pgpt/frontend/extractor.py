@@ -22,6 +22,7 @@ FRONTENDS = {
     "wav2vec2": "espnet_pgpt.frontend.pretrained:Wav2Vec2",
     "beats": "espnet_pgpt.frontend.pretrained:Beats",
     "filterbank": "espnet_pgpt.frontend.filterbank:Filterbank",
+    "pitch": "espnet_pgpt.frontend.pitch:Pitch",
     "campplus": "espnet_pgpt.frontend.campplus:CamPlusPlus",
 }
 ROLES = ("semantic", "acoustic", "teacher")

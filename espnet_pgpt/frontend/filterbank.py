@@ -3,11 +3,9 @@
 from torch import Tensor
 from torch.nn.functional import pad
 
-from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS
+from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.mel import MelSpectrogram
-
-HOP = FRONTEND_FS // FRAME_RATE
 
 
 class Filterbank(Frontend):
@@ -23,9 +21,9 @@ class Filterbank(Frontend):
     ) -> None:
         super().__init__()
         self.size, self.power = bins, power
-        self.mel = MelSpectrogram(FRONTEND_FS, 2048, 800, HOP, bins, fmin, fmax)
+        self.mel = MelSpectrogram(FRONTEND_FS, 2048, 800, FRONTEND_HOP, bins, fmin, fmax)
 
     def forward(self, speech: Tensor) -> Tensor:
         # The shift puts each window between the two 10 ms mel steps of its frame.
-        shifted = pad(speech, (-HOP // 4, HOP // 4))
+        shifted = pad(speech, (-FRONTEND_HOP // 4, FRONTEND_HOP // 4))
         return (self.mel(shifted) * self.power).exp()

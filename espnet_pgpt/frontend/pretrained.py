@@ -8,8 +8,10 @@ from espnet2.asr.frontend.s3prl import S3prlFrontend
 from torch import Tensor
 from torch.nn.functional import pad
 
-from espnet_pgpt.frontend.base import Frontend, find_weights
-from espnet_pgpt.frontend.upstreams import BEATS_BANDS, HOP, register_upstreams
+from espnet_pgpt.constants import FRONTEND_HOP
+from espnet_pgpt.data.downloads import find_weights
+from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.upstreams import BEATS_BANDS, register_upstreams
 
 
 class Pretrained(Frontend):
@@ -27,7 +29,7 @@ class Pretrained(Frontend):
         self.size = self.s3prl.output_size()
 
     def forward(self, speech: Tensor) -> Tensor:
-        speech = pad(speech, (0, -len(speech) % (self.group * HOP)))
+        speech = pad(speech, (0, -len(speech) % (self.group * FRONTEND_HOP)))
         return self.s3prl(speech[None], torch.tensor([len(speech)]))[0][0]
 
 

@@ -14,21 +14,19 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2Model
 from transformers.utils import logging as transformers_logging
 
-from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS
+from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import require_weights
 
 BEATS_BANDS = 8
 """BEATs gives this many frequency bands for each time step of as many frames."""
 
-HOP = FRONTEND_FS // FRAME_RATE
-
 
 class Upstream(torch.nn.Module):
     """S3PRL's interface, for one layer. Each utterance runs alone: padding would change it."""
 
     def get_downsample_rates(self, key: str) -> int:
-        return HOP
+        return FRONTEND_HOP
 
     def encode(self, speech: Tensor) -> Tensor:
         raise NotImplementedError
@@ -105,11 +103,11 @@ class BeatsUpstream(Upstream):
 
     def encode(self, speech: Tensor) -> Tensor:
         # BEATs drops a partial time step, and its last window reaches 240 samples on.
-        step = BEATS_BANDS * HOP
+        step = BEATS_BANDS * FRONTEND_HOP
         steps = max(2, -(-len(speech) // step))
         padded = pad(speech, (0, steps * step + 240 - len(speech)))
         patches = self.model(padded[None], torch.tensor([len(padded)], device=speech.device))[0]
-        return patches[0, : -(-len(speech) // HOP)]
+        return patches[0, : -(-len(speech) // FRONTEND_HOP)]
 
 
 def register_upstreams() -> None:

@@ -17,6 +17,12 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     return values[mask].float().mean()
 
 
+def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """Return the rows as one batch, and their lengths."""
+    lengths = torch.tensor([len(row) for row in rows], device=rows[0].device)
+    return pad_sequence(list(rows), batch_first=True), lengths
+
+
 def join(parts: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
     """Concatenate `(sequences, lengths)` pairs row by row, leaving no padding between them."""
     sizes = [lengths.tolist() for _, lengths in parts]
@@ -24,7 +30,7 @@ def join(parts: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
         torch.cat([part[row, : size[row]] for (part, _), size in zip(parts, sizes, strict=True)])
         for row in range(len(sizes[0]))
     ]
-    return pad_sequence(rows, batch_first=True), torch.tensor(sizes).sum(0).to(rows[0].device)
+    return padded(rows)
 
 
 def take(sequences: Tensor, positions: Tensor) -> Tensor:

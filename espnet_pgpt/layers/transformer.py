@@ -9,13 +9,34 @@ from torch.nn.functional import scaled_dot_product_attention
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sequences import sinusoids
 
+FIRST_CAPACITY = 1024
+
 
 @dataclass
 class Cache:
-    """Keys and values of the positions read so far, allocated once."""
+    """Keys and values of the positions read so far."""
 
     memory: Tensor  # (layers, 2, batch, heads, capacity, head size)
+    padding: Tensor | None  # (batch,): how many of each row's first positions are not real
     length: int = 0
+
+    def extend(self, positions: int) -> Tensor:
+        """Return the memory up to so many new positions. It doubles when it is full."""
+        used, self.length = self.length, self.length + positions
+        if self.length > self.memory.shape[-2]:
+            *outer, _, size = self.memory.shape
+            grown = self.memory.new_empty((*outer, 2 * self.length, size))
+            grown[..., :used, :] = self.memory[..., :used, :]
+            self.memory = grown
+        return self.memory[..., : self.length, :]
+
+    def mask(self, queries: Tensor) -> Tensor | None:
+        """Return which positions those at `queries` see, if padding makes it matter."""
+        if self.padding is None:
+            return None
+        keys = torch.arange(self.length, device=queries.device)
+        real = (keys >= self.padding[:, None, None, None]) | (keys == queries[:, None])
+        return real & (keys <= queries[:, None])
 
 
 def rotate(x: Tensor, rotation: Tensor) -> Tensor:
@@ -67,9 +88,10 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(Layer(width, heads, expansion, dropout) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
 
-    def new_cache(self, batch: int, capacity: int) -> Cache:
-        shape = (len(self.layers), 2, batch, self.heads, capacity, self.head_size)
-        return Cache(self.norm.weight.new_empty(shape))
+    def new_cache(self, padding: Tensor) -> Cache:
+        """Return a cache for rows that will begin with so much `padding` each."""
+        shape = (len(self.layers), 2, len(padding), self.heads, FIRST_CAPACITY, self.head_size)
+        return Cache(self.norm.weight.new_empty(shape), padding if padding.any() else None)
 
     def forward(self, x: Tensor, mask: Tensor | None = None, cache: Cache | None = None) -> Tensor:
         """`(batch, time, width)` to the same.
@@ -78,12 +100,14 @@ class Transformer(nn.Module):
         first call may bring any number of positions, and each later one a single position.
         """
         start = cache.length if cache else 0
-        end = start + x.shape[1]
-        rotation = sinusoids(torch.arange(start, end, device=x.device), self.head_size)
-        keys = None if mask is None else mask[:, None, None, :]
-        for index, layer in enumerate(self.layers):
-            memory = cache.memory[index, ..., :end, :] if cache else None
-            x = layer(x, rotation, keys, self.causal and start == 0, memory)
+        positions = torch.arange(start, start + x.shape[1], device=x.device)
+        rotation = sinusoids(positions, self.head_size)
+        memory = cache.extend(x.shape[1]) if cache else [None] * len(self.layers)
         if cache:
-            cache.length = end
+            mask = cache.mask(positions)
+        elif mask is not None:
+            mask = mask[:, None, None, :]
+        causal = self.causal and start == 0 and mask is None
+        for layer, own in zip(self.layers, memory, strict=True):
+            x = layer(x, rotation, mask, causal, own)
         return self.norm(x)

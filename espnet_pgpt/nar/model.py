@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from typeguard import typechecked
 
 from espnet_pgpt.layers.model import Model, Report, report
+from espnet_pgpt.layers.sampling import nearest
 from espnet_pgpt.layers.sequences import crop, join, length_mask, window
 from espnet_pgpt.layers.streams import SplitHeads, StreamEmbedding, token_loss
 from espnet_pgpt.layers.transformer import Transformer
@@ -87,10 +88,30 @@ class CoupledNAR(Model):
 
     @torch.no_grad()
     def complete(
-        self, prompt: Tensor, prompt_lengths: Tensor, tokens: Tensor, tokens_lengths: Tensor
+        self,
+        prompt: Tensor,
+        prompt_lengths: Tensor,
+        tokens: Tensor,
+        tokens_lengths: Tensor,
+        codes: Tensor | None = None,
     ) -> Tensor:
-        """Add the likeliest lower layers to top tokens `(batch, frames, streams, 1)`."""
-        for block in self.blocks:
-            logits = block(prompt, prompt_lengths, tokens, tokens_lengths)
-            tokens = torch.cat([tokens, logits.argmax(-1)], dim=-1)
+        """Add the likeliest lower layers to top tokens `(batch, frames, streams, 1)`.
+
+        Given `codes` `(streams, layers, entries, size)`, it adds instead the tokens whose codes
+        come nearest to the sum that it expects. Where it is unsure, those add next to nothing.
+        """
+        likeliest, expected = tokens, []
+        for layer, block in enumerate(self.blocks, 1):
+            logits = block(prompt, prompt_lengths, likeliest, tokens_lengths)
+            likeliest = torch.cat([likeliest, logits.argmax(-1)], dim=-1)
+            if codes is not None:
+                odds = logits[..., 0, :].softmax(-1)
+                expected.append(torch.einsum("bfse,sed->bfsd", odds, codes[:, layer]))
+        if codes is None or not expected:
+            return likeliest
+        rest, streams = torch.stack(expected).sum(0), torch.arange(len(codes), device=codes.device)
+        for book in codes[:, 1:].unbind(1):
+            found = nearest(rest.flatten(0, 1), book).view(tokens.shape[:3])
+            rest = rest - book[streams, found]
+            tokens = torch.cat([tokens, found[..., None]], dim=-1)
         return tokens

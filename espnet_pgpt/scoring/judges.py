@@ -1,7 +1,9 @@
 """The models that judge speech. None of them is ever trained on."""
 
+import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,21 @@ import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 from transformers.utils import logging as transformers_logging
 
+from espnet_pgpt.constants import HAN
 from espnet_pgpt.data.audio import Samples
 from espnet_pgpt.errors import InputError
 
 FS = 16000
 WHISPER_SAMPLES = 30 * FS
+
+
+def characters(text: str) -> list[str]:
+    """Split Mandarin into simplified characters, with its figures spelt out, and English words."""
+    import wetext  # loads its grammars on import
+
+    with suppress(AssertionError):  # how it reports text that its grammar rejects
+        text = wetext.normalize(text, lang="zh", traditional_to_simple=True)
+    return re.findall(rf"[{HAN}]|[^\W_{HAN}]+", text.lower())
 
 
 class Judges:
@@ -37,8 +49,8 @@ class Judges:
             raise InputError(f"{whisper}: cannot load Whisper: {error}") from error
         self.whisper.to(device, torch.float32)
 
-    def transcribe(self, clips: Sequence[Samples]) -> list[str]:
-        """Decode English greedily."""
+    def transcribe(self, clips: Sequence[Samples], language: str = "en") -> list[str]:
+        """Decode greedily."""
         long = max(map(len, clips)) > WHISPER_SAMPLES  # Whisper then moves on by its timestamps
         inputs = self.processor(
             list(clips),
@@ -49,12 +61,16 @@ class Judges:
             return_tensors="pt",
         ).to(self.whisper.device)
         multilingual = self.whisper.generation_config.is_multilingual
-        language = {"language": "en", "task": "transcribe"} if multilingual else {}
-        ids = self.whisper.generate(**inputs, **language, return_timestamps=long)
+        if language != "en" and not multilingual:
+            raise InputError("The list has Mandarin, and this Whisper knows only English.")
+        task = {"language": language, "task": "transcribe"} if multilingual else {}
+        ids = self.whisper.generate(**inputs, **task, return_timestamps=long)
         return self.processor.batch_decode(ids, skip_special_tokens=True)
 
-    def words(self, text: str) -> list[str]:
+    def words(self, text: str, language: str = "en") -> list[str]:
         """Split by Whisper's English normaliser, which evens out spellings and numbers."""
+        if language == "zh":
+            return characters(text)
         return self.processor.tokenizer.normalize(text).split()
 
     def embed(self, samples: Samples) -> Samples:

@@ -21,9 +21,9 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
             if row.recording is None:
                 raise InputError(f"{row.id}: the ladder needs a target wav in every row.")
             speech = torch.from_numpy(read_audio(row.recording, model.fs))
-            voice, tokens = model.voice(row.prompt), synthesizer.listen(speech).tokens
-            mel = synthesizer.extractor(speech.to(synthesizer.device), ["mel"])["mel"]
-            completed = synthesizer.complete(tokens[..., : synthesizer.ar.depth], voice)
+            voice = model.voice(row.prompt)
+            (tokens,), (mel,) = synthesizer.tokenize(speech)
+            completed = synthesizer.complete(tokens[..., : synthesizer.ar.depth], voice, decoding)
             with seeded(seed, synthesizer.device):
                 rungs = {
                     "1_recording": speech,

@@ -14,6 +14,7 @@ from espnet_pgpt.data.lists import Row
 from espnet_pgpt.data.progress import progress
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.judges import FS, Judges
+from espnet_pgpt.text.normalize import is_mandarin
 
 BATCH = 8
 OTHER_PROMPTS = 100
@@ -46,6 +47,10 @@ def summarize(results: Sequence[Result]) -> dict[str, float | None]:
     }
 
 
+def language_of(row: Row) -> str:
+    return "zh" if is_mandarin(row.text) else "en"
+
+
 def read_speech(path: Path) -> Samples:
     samples = read_audio(path, FS)
     check_speech(samples, path)
@@ -62,29 +67,35 @@ class Scorer:
 
     def __call__(self, directory: Path) -> list[Result]:
         results = []
+        batches = (
+            (language, rows)
+            for language, run in itertools.groupby(sorted(self.rows, key=language_of), language_of)
+            for rows in itertools.batched(run, BATCH)
+        )
         with progress(len(self.rows), f"score {directory.name}") as bar:
-            for rows in itertools.batched(self.rows, BATCH):
+            for language, rows in batches:
                 clips = {}
                 for row in rows:
                     try:
                         clips[row] = read_speech(row.output(directory))
                     except InputError:
-                        words = len(self.judges.words(row.text))
+                        words = len(self.judges.words(row.text, language))
                         results.append(Result(row.id, words, errors=words))
-                heard = self.judges.transcribe(list(clips.values())) if clips else []
+                heard = self.judges.transcribe(list(clips.values()), language) if clips else []
                 results += map(self.judge, clips, clips.values(), heard)
                 bar.update(len(rows))
         return results
 
     def judge(self, row: Row, clip: Samples, heard: str) -> Result:
-        words, voice = self.judges.words(row.text), self.judges.embed(clip)
+        words, found = (self.judges.words(text, language_of(row)) for text in (row.text, heard))
+        voice = self.judges.embed(clip)
         # A list names no speakers, but most other prompts are another's, and so is the median.
         others = (other for path, other in self.voices.items() if path != row.prompt)
         similarities = [float(voice @ other) for other in itertools.islice(others, OTHER_PROMPTS)]
         return Result(
             row.id,
             len(words),
-            edit_distance(words, self.judges.words(heard)),
+            edit_distance(words, found),
             heard.strip(),
             sim=float(voice @ self.voices[row.prompt]),
             sim_others=median(similarities) if similarities else None,

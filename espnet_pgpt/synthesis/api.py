@@ -1,33 +1,28 @@
 """`ParallelGPT`: text and a reference recording in, speech out."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from espnet_pgpt.data.audio import Samples, check_speech, read_audio, resample, write_audio
+from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
+from espnet_pgpt.data.audio import Samples, is_silent, read_blocks, resample
+from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis import pack
-from espnet_pgpt.synthesis.synthesizer import REFERENCE_SECONDS, Synthesizer
+from espnet_pgpt.synthesis.conversion import revoice
+from espnet_pgpt.synthesis.passages import Passage, read_passages
+from espnet_pgpt.synthesis.speaking import nth_seed, plan, speak
+from espnet_pgpt.synthesis.speech import Speech
+from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
 from espnet_pgpt.synthesis.voice import Voice
 
-type Reference = str | Path | tuple[ArrayLike, int] | Voice | None
-
-
-@dataclass(frozen=True)
-class Speech:
-    """Mono float samples at `fs`. `ended` is False if a plain AR ran on and was cut off."""
-
-    samples: Samples
-    fs: int
-    ended: bool = True
-
-    def save(self, path: str | Path) -> None:
-        """Write a .wav, .flac, .ogg or .mp3 file."""
-        write_audio(path, self.samples, self.fs)
+type Audio = str | Path | tuple[ArrayLike, int]
+type Reference = Audio | Voice | None
 
 
 def find_device(name: str | None) -> torch.device:
@@ -40,8 +35,27 @@ def find_device(name: str | None) -> torch.device:
     return device
 
 
+def blocks_of(audio: Audio, fs: int, role: str) -> tuple[Iterable[Samples], int, str]:
+    """Return a file or `(samples, fs)` as the functions of `excerpts` take it."""
+    if not isinstance(audio, tuple):
+        return read_blocks(audio, fs), fs, str(audio)
+    given = np.asarray(audio[0])
+    samples = given.astype(np.float32)
+    if given.dtype.kind in "iu":
+        samples /= np.iinfo(given.dtype).max
+    if samples.ndim == 2 and min(samples.shape) <= 8:
+        samples = samples.mean(axis=int(np.argmin(samples.shape)))
+    if samples.ndim != 1:
+        raise InputError(f"{role} must be `(samples,)` or have channels, not {given.shape}.")
+    return [resample(samples, audio[1], fs)], fs, role
+
+
 class ParallelGPT:
-    """Zero-shot text-to-speech with a trained pack."""
+    """Zero-shot text-to-speech with a trained pack.
+
+    Audio is a file or `(samples, fs)`. A `ref` may also be a `Voice` or its file, or None for
+    the model's built-in voice. Keywords in `decoding` override the pack's `Decoding`.
+    """
 
     def __init__(self, synthesizer: Synthesizer) -> None:
         self.synthesizer = synthesizer
@@ -54,28 +68,86 @@ class ParallelGPT:
         return cls(pack.load(model).to(target))
 
     def voice(self, ref: Reference) -> Voice:
-        """Analyse a file or `(samples, fs)` once, to pass as `ref` to many calls of `say`."""
+        """Analyse a reference once, to `save` it or to pass it to many calls."""
         ref = self.synthesizer.builtin_voice if ref is None else ref
         if ref is None:
             raise InputError("This model has no built-in voice. Give a reference recording.")
-        if isinstance(ref, Voice):
-            return ref.to(self.synthesizer.device)
-        if isinstance(ref, tuple):
-            samples, name = np.asarray(ref[0], dtype=np.float32), "The reference"
-            if samples.ndim != 1:
-                raise InputError(f"The reference must be mono `(samples,)`, not {samples.shape}.")
-            samples = resample(samples[: REFERENCE_SECONDS * ref[1]], ref[1], self.fs)
-        else:
-            samples, name = read_audio(ref, self.fs, REFERENCE_SECONDS), str(ref)
-        check_speech(samples, name)
-        return self.synthesizer.listen(torch.tensor(samples))
+        if isinstance(ref, str | Path) and Path(ref).suffix.lower() == VOICE_ENDING:
+            ref = Voice.read(Path(ref))
+        if not isinstance(ref, Voice):
+            excerpt = best_excerpt(*blocks_of(ref, self.fs, "The reference"))
+            return self.synthesizer.listen(torch.from_numpy(excerpt))
+        if ref.space and ref.space != self.synthesizer.voice_space:
+            raise InputError(
+                "The voice was made by another model. Make it again from its recording."
+            )
+        return ref.to(self.synthesizer.device)
+
+    def read(self, text: str) -> list[Passage]:
+        """Return the passages in which `text` will be spoken."""
+        return read_passages(text, self.synthesizer.text_encoder)
+
+    def stream(
+        self, text: str, ref: Reference = None, seed: int = 0, **decoding: Any
+    ) -> Iterator[Speech]:
+        """Yield what `say` gives, a sentence at a time. Bad input raises before the first."""
+        settings = self.synthesizer.settings(**decoding)
+        jobs = plan(self.read(text), self.voice(ref), seed)
+        # The first sentence goes alone, so that it is heard soon.
+        return itertools.chain(
+            *(speak(self.synthesizer, j, settings) for j in (jobs[:1], jobs[1:]))
+        )
 
     def say(self, text: str, ref: Reference = None, seed: int = 0, **decoding: Any) -> Speech:
-        """Speak `text` in the voice of `ref`, or else in the model's built-in one.
+        """Speak `text` in the voice of `ref`."""
+        return Speech.join(self.stream(text, ref, seed, **decoding))
 
-        `decoding` overrides the pack's `Decoding`.
-        """
-        settings = self.synthesizer.settings(**decoding)
-        texts = self.synthesizer.read(text)
-        samples, ended = self.synthesizer.speak(texts, self.voice(ref), settings, seed)
-        return Speech(samples.numpy(), self.fs, ended)
+    def convert(
+        self, source: Audio, ref: Reference = None, seed: int = 0, **decoding: Any
+    ) -> Speech:
+        """Say what `source` says, with its timing, in the voice of `ref`."""
+        model, settings = self.synthesizer, self.synthesizer.settings(**decoding)
+        if settings.speed != self.synthesizer.decoding.speed:
+            raise InputError("Conversion keeps the source's timing, so it takes no speed.")
+        voice, parts = self.voice(ref), []
+        blocks, fs, name = blocks_of(source, self.fs, "The source")
+        for index, piece in enumerate(pieces(blocks, fs, name)):
+            if is_silent(piece):
+                parts.append(np.zeros_like(piece))
+                continue
+            tokens = model.tokenize(torch.from_numpy(piece))[0][0]
+            with seeded(nth_seed(seed, index), model.device):
+                tokens = revoice(model, tokens, voice, settings, nth_seed(seed, index))
+                parts.append(model.render(tokens, voice, settings)[: len(piece)].cpu().numpy())
+        if not any(part.any() for part in parts):
+            raise InputError(f"{name} is silent.")
+        return Speech(np.concatenate(parts), fs)
+
+    def encode(self, audio: Audio) -> NDArray[np.int64]:
+        """Return tokens `(frames, streams, layers)`, at 50 frames a second."""
+        parts = map(torch.from_numpy, pieces(*blocks_of(audio, self.fs, "The audio")))
+        return torch.cat([self.synthesizer.tokenize(part)[0][0] for part in parts]).cpu().numpy()
+
+    def decode(
+        self, tokens: ArrayLike, ref: Reference = None, seed: int = 0, **decoding: Any
+    ) -> Speech:
+        """Turn what `encode` gives, or only its first layers, into speech in the voice of `ref`."""
+        model, given = self.synthesizer, np.asarray(tokens)
+        streams, layers, size = model.tokenizer.token_shape.values()
+        fits = (
+            given.ndim == 3
+            and given.size
+            and given.shape[1] == streams
+            and given.shape[2] <= layers
+        )
+        if not fits or given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= size:
+            raise InputError(
+                f"Tokens must be integers below {size}, shaped (frames, {streams}, 1 to {layers})."
+            )
+        voice, settings = self.voice(ref), model.settings(**decoding)
+        runs = (
+            torch.tensor(given, device=model.device).long().split(4 * EXCERPT_SECONDS * FRAME_RATE)
+        )
+        with seeded(nth_seed(seed, 0), model.device):
+            samples = torch.cat([model.render(run, voice, settings).cpu() for run in runs])
+        return Speech(samples.numpy(), self.fs)

@@ -58,6 +58,7 @@ def assemble(
     if half:
         matrices = [name for name, value in synthesizer.named_parameters() if value.ndim > 1]
         weights |= {name: weights[name].half() for name in matrices}
+        load_strictly(synthesizer, weights, "the experiments")  # as the voice will find them
     with tempfile.TemporaryDirectory() as directory:
         if voice:
             conf["voice"] = f"{directory}/voice"
@@ -66,8 +67,8 @@ def assemble(
 
 
 def needed(part: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Leave out the discriminators and the heads of the speaker losses."""
+    """Leave out the discriminators and the heads that serve only a loss."""
     if part == "vocoder":
         prefix = "generator."
         return {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
-    return {k: v for k, v in weights.items() if not k.startswith("speaker_losses.")}
+    return {k: v for k, v in weights.items() if not k.partition(".")[0].endswith("_losses")}

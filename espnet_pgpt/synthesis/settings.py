@@ -13,23 +13,42 @@ class Decoding:
     Attributes:
         top_k: How many tokens the AR draws from: for the first stream, then the second.
         temperature: Likewise for each stream. Lower is clearer and flatter.
+        spread: Likewise: 1 takes the drawn token, 0 the most typical one. See `Sampler`.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
+        typical_nar: The NAR takes the most typical tokens, and not the likeliest.
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
+        calibration: How much of the flow's fit to the reference itself is added, from 0 to 1.
+        speed: From 0.5 to 2. The pointer moves so many times as fast.
     """
 
     top_k: Sequence[int] = (20, 50)
     temperature: Sequence[float] = (0.7, 0.9)
+    spread: Sequence[float] = (1.0, 1.0)
     stop_threshold: float = 0.5
+    typical_nar: bool = False
     flow_steps: int = 10
     flow_temperature: float = 0.8
+    calibration: float = 0.0
+    speed: float = 1.0
 
     def __post_init__(self) -> None:
         for name in ("top_k", "temperature"):
             pair = getattr(self, name)
             if not isinstance(pair, list | tuple) or len(pair) != 2 or min(pair) <= 0:
                 raise InputError(f"{name} must be two positive numbers, one a stream, not {pair}.")
+        pair = self.spread
+        if (
+            not isinstance(pair, list | tuple)
+            or len(pair) != 2
+            or not 0 <= min(pair) <= max(pair) <= 1
+        ):
+            raise InputError(f"spread must be two numbers from 0 to 1, one a stream, not {pair}.")
         if not 0 < self.stop_threshold < 1:
             raise InputError("stop_threshold must lie between 0 and 1.")
+        if not 0.5 <= self.speed <= 2:
+            raise InputError(f"speed must lie between 0.5 and 2, not {self.speed}.")
+        if not 0 <= self.calibration <= 1:
+            raise InputError("calibration must lie between 0 and 1.")
         if self.flow_steps < 1 or self.flow_temperature < 0:
             raise InputError("flow_steps must be positive, and flow_temperature not negative.")

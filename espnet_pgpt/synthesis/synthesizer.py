@@ -1,31 +1,30 @@
 """The trained models in a row: prompt, AR, NAR, flow matching, vocoder."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from espnet_pgpt.ar.generation import generate
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.data.config import build
-from espnet_pgpt.errors import InputError
+from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.frontend.extractor import FeatureExtractor
+from espnet_pgpt.layers.sampling import Sampler
+from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
-from espnet_pgpt.synthesis.sentences import passages
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
-REFERENCE_SECONDS = 15
-"""How much of a reference recording is used."""
-
-MAX_CHARACTERS = 1_000_000
 PEAK = 0.99
+FADE_SECONDS = 0.005
 
 type Conf = Mapping[str, Any]
 
@@ -48,7 +47,7 @@ class Synthesizer(nn.Module):
     """Built from a pack's settings.
 
     Without `nar` the AR's layers are all, and without `vocoder` Griffin-Lim makes the waveform.
-    `voice` is the file of the built-in voice, if any. Only fine-tuning reads the `aligner`.
+    `voice` is the built-in voice's file, if any. Conversion and fine-tuning read the `aligner`.
     """
 
     def __init__(
@@ -66,6 +65,8 @@ class Synthesizer(nn.Module):
         super().__init__()
         self.decoding = Decoding(**decoding)
         self.builtin_voice = Voice.read(Path(voice)) if voice else None
+        with np.load(aligner) as stored:
+            self.aligner_counts = torch.from_numpy(stored["counts"])
         self.text_encoder = TextEncoder(**text)
         self.extractor = FeatureExtractor(**features)
         self.fs = self.extractor.fs
@@ -87,61 +88,60 @@ class Synthesizer(nn.Module):
     def settings(self, **overrides: Any) -> Decoding:
         return build(lambda **changes: replace(self.decoding, **changes), overrides)
 
-    def read(self, text: str) -> list[list[int]]:
-        """Return the symbol ids of each passage of `text`."""
-        if len(text) > MAX_CHARACTERS:
-            raise InputError(
-                f"The text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
-            )
-        return list(passages(self.text_encoder(text)))
+    def sampler(self, decoding: Decoding) -> Sampler:
+        return Sampler(decoding.top_k, decoding.temperature, decoding.spread, self.tokenizer.codes)
+
+    @functools.cached_property
+    def voice_space(self) -> str:
+        """A digest of the weights that a `Voice` comes from, without which it means nothing."""
+        return fingerprint([self.tokenizer])
+
+    @torch.no_grad()
+    def tokenize(self, speech: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the tokens and the log-mel of `(samples,)` at `fs`, each as a batch of one."""
+        features = self.extractor(speech.to(self.device))
+        batch = {name: value[None] for name, value in features.items()}
+        frames = length_of(features["mel"]) // self.extractor.mel.steps_per_frame
+        return self.tokenizer.encode(batch, frames), batch["mel"]
 
     @torch.no_grad()
     def listen(self, speech: Tensor) -> Voice:
-        """Tokenize `(samples,)` at `fs`."""
-        features = self.extractor(speech.to(self.device))
-        mel = features["mel"]
-        loudness = self.tokenizer.stack(mel[None])[0].mean(-1)
-        batch = {name: value[None] for name, value in features.items()}
-        tokens = self.tokenizer.encode(batch, length_of(loudness))[0]
-        speaker = self.tokenizer.embed_speaker(mel[None], length_of(mel))[0][0]
-        return Voice(tokens, loudness, speaker)
+        tokens, mel = self.tokenize(speech)
+        loudness = self.tokenizer.stack(mel)[0].mean(-1)
+        speaker = self.tokenizer.embed_speaker(mel, length_of(mel[0]))[0]
+        calibration = self.tokenizer.calibrate(tokens[..., : self.ar.depth], speaker, mel)
+        return Voice(tokens[0], loudness, speaker[0], calibration, self.voice_space)
 
-    def complete(self, tokens: Tensor, voice: Voice) -> Tensor:
+    def complete(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Add the layers that the AR leaves to the NAR."""
         if self.nar is None:
             return tokens
         prompt = voice.prompt(self.nar.prompt_frames)
-        return self.nar.complete(prompt[None], length_of(prompt), tokens[None], length_of(tokens))[
-            0
-        ]
+        codes = self.tokenizer.codes if decoding.typical_nar else None
+        return self.nar.complete(*padded([prompt]), *padded([tokens]), codes)[0]
 
     @torch.no_grad()
     def render(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Tokens `(frames, streams, layers)` to samples."""
-        flow = decoding.flow_steps, decoding.flow_temperature
-        mel = self.tokenizer.decode(tokens[None], length_of(tokens), voice.speaker[None], *flow)
+        mel = self.tokenizer.decode(
+            tokens[None],
+            length_of(tokens),
+            voice.speaker[None],
+            steps=decoding.flow_steps,
+            temperature=decoding.flow_temperature,
+            calibration=None
+            if voice.calibration is None
+            else decoding.calibration * voice.calibration,
+        )
         return self.vocode(mel[0])
 
     @torch.no_grad()
     def vocode(self, mel: Tensor) -> Tensor:
-        """A log-mel `(steps, n_mels)` to samples that do not clip."""
+        """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
         if self.vocoder is None:
             speech = self.extractor.mel.to(mel.device).griffin_lim(mel)
         else:
             speech = self.vocoder(mel.T[None])[0, 0]
+        time = torch.arange(len(speech), device=speech.device)
+        speech = speech * (time.minimum(time.flip(0)) / (FADE_SECONDS * self.fs)).clamp(max=1)
         return speech * (PEAK / speech.abs().max().clamp(min=PEAK))
-
-    def speak(
-        self, texts: list[list[int]], voice: Voice, decoding: Decoding, seed: int
-    ) -> tuple[Tensor, bool]:
-        """Return the samples for what `read` gave, and whether every passage came to its end."""
-        prompt = voice.prompt(self.ar.prompt_frames)
-        sampling = decoding.top_k, decoding.temperature, decoding.stop_threshold
-        pieces, ended = [], True
-        with seeded(seed, self.device):
-            for ids in texts:
-                text = torch.tensor(ids, device=self.device)
-                top = generate(self.ar, text, prompt, *sampling)
-                pieces.append(self.render(self.complete(top.tokens, voice), voice, decoding).cpu())
-                ended &= top.ended
-        return torch.cat(pieces), ended

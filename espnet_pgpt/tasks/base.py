@@ -14,12 +14,14 @@ from espnet2.utils.nested_dict_action import NestedDictAction
 
 from espnet_pgpt.constants import FORMAT_VERSION
 from espnet_pgpt.data.config import read_training_config
-from espnet_pgpt.data.files import read_yaml
+from espnet_pgpt.data.files import read_text, read_yaml
 from espnet_pgpt.data.loaders import AudioTable
 from espnet_pgpt.data.weights import load_strictly, read_weights
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.optim.eden import Eden
 from espnet_pgpt.optim.scaled_adam import ScaledAdam
+from espnet_pgpt.tasks.splits import SplitIterFactory
+from espnet_pgpt.tasks.trainer import Trainer
 
 
 def register_training() -> None:
@@ -51,6 +53,7 @@ class Task(abs_task.AbsTask):
     Those files' contents are stored in the experiment's `config.yaml`, which so stands alone.
     """
 
+    trainer: type = Trainer
     files: ClassVar[dict[str, str]]
     """The option for each such file, with its help."""
     required_data: ClassVar[tuple[str, ...]] = ()
@@ -101,6 +104,24 @@ class Task(abs_task.AbsTask):
         cls, args: argparse.Namespace, train: bool
     ) -> Callable[..., Any] | None:
         return None
+
+    @classmethod
+    def build_multiple_iter_factory(
+        cls, args: argparse.Namespace, distributed_option: Any, mode: str
+    ) -> SplitIterFactory:
+        """Read the folders that `split_tables` wrote."""
+
+        def load(split: int, steps: int | None) -> Any:
+            data = args.train_data_path_and_name_and_type
+            options = {
+                "data_path_and_name_and_type": [(f"{p}/split.{split}", *rest) for p, *rest in data],
+                "shape_files": [f"{path}/split.{split}" for path in args.train_shape_file],
+                "num_iters_per_epoch": steps,
+            }
+            return cls.build_iter_factory(args, distributed_option, mode, options)
+
+        splits = int(read_text(Path(args.train_shape_file[0], "num_splits")))
+        return SplitIterFactory(load, splits, args.num_iters_per_epoch, args.seed)
 
     @classmethod
     def required_data_names(cls, train: bool = True, inference: bool = False) -> tuple[str, ...]:

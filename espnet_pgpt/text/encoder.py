@@ -1,6 +1,7 @@
 """Text to the ids that the AR reads."""
 
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,9 @@ BOUNDARIES = ["<pause>", "<space>"]
 PHONEMES = [*BOUNDARIES, *english.PHONEMES, *mandarin.PHONEMES]
 LANGUAGES = {"en": "English", "zh": "Mandarin"}
 
+SAMPLED_TEXTS = 20000
+"""A table is made from this many transcripts or up to twice that, evenly spread."""
+
 
 class TextEncoder:
     """Spells words in phonemes or, given a `bpemodel`, in sentencepiece's pieces.
@@ -34,29 +38,59 @@ class TextEncoder:
         self.languages = languages
         self.pieces = sentencepiece.SentencePieceProcessor(bpemodel) if bpemodel else None
 
-    def spell(self, word: Word) -> list[list[str]]:
-        """Return the symbols of a word, or of each Chinese character."""
+    def spell(self, word: Word) -> list[tuple[str, list[str]]]:
+        """Return a word, or each Chinese character, with its symbols."""
         if word.language not in self.languages:
             raise InputError(
                 f"The model was not trained on {LANGUAGES[word.language]}, "
                 f"so it cannot say {word.text!r}."
             )
+        if word.text.startswith("{"):
+            if sounds := self.spelt_out(word):
+                return sounds
+            return [pair for plain in split_words(word.text[1:-1]) for pair in self.spell(plain)]
+        parts = [word.text] if word.language == "en" else list(word.text)
         if self.pieces is not None:
-            parts = [word.text] if word.language == "en" else list(word.text)
-            return [self.pieces.encode(part, out_type=str) for part in parts]
+            return [(part, self.pieces.encode(part, out_type=str)) for part in parts]
         if word.language == "zh":
-            return mandarin.pronounce(word.text)
-        return [english.pronounce(word.text)]
+            return list(zip(parts, mandarin.pronounce(word.text), strict=True))
+        return [(word.text, english.pronounce(word.text))]
+
+    def spelt_out(self, word: Word) -> list[tuple[str, list[str]]]:
+        """Read ARPAbet or pinyin in braces. With no stress or tone, they hold plain text."""
+        parts = word.text[1:-1].split()
+        if not any(re.fullmatch(r"(?i)[a-zü]+[0-5]", part) for part in parts):
+            return []
+        if word.language == "zh":
+            sounds = [(part, mandarin.split_syllable(part)) for part in parts]
+        else:
+            sounds = [(word.text, [part.upper() for part in parts])]
+        if self.pieces is not None:
+            raise InputError(f"This model reads letters and not sounds, so not {word.text}.")
+        if unknown := {symbol for _, symbols in sounds for symbol in symbols} - self.ids.keys():
+            raise InputError(
+                f"{min(unknown)} in {word.text} is no sound. Write ARPAbet, as in "
+                "{R EH1 D}, or pinyin, as in {hang2}."
+            )
+        return sounds
+
+    def encode_words(self, words: Iterable[Word]) -> list[tuple[str, list[int]]]:
+        """Return each word with its ids, of which the last is the pause or space after it."""
+        encoded = []
+        for word in words:
+            for text, symbols in self.spell(word):
+                encoded.append((text, [*(self.ids[symbol] for symbol in symbols), SPACE]))
+            if word.pause:
+                encoded[-1][1][-1] = PAUSE
+        return encoded
 
     def __call__(self, text: str) -> list[int]:
         """Return ids with a pause at each end and at punctuation, and a space between words."""
-        ids = [PAUSE]
-        for word in split_words(text):
-            for symbols in self.spell(word):
-                ids += [*(self.ids[symbol] for symbol in symbols), SPACE]
-            if word.pause:
-                ids[-1] = PAUSE
-        return [*ids[:-1], PAUSE]
+        return between_pauses(self.encode_words(split_words(text)))
+
+
+def between_pauses(words: Iterable[tuple[str, list[int]]]) -> list[int]:
+    return [PAUSE, *[symbol for _, ids in words for symbol in ids][:-1], PAUSE]
 
 
 def build_table(
@@ -70,13 +104,18 @@ def build_table(
 
     A `pretrained` table is kept, and only gains the languages of `texts`.
     """
+    sample: list[str] = []
+    stride = 1
+    for number, text in enumerate(texts):
+        if number % stride == 0:
+            sample.append(text)
+        if len(sample) == 2 * SAMPLED_TEXTS:
+            sample, stride = sample[::2], 2 * stride
     words: list[Word] = []
-    languages = set()
-    for text in texts:
+    for text in sample:
         with suppress(InputError):  # the aligner lists the utterance with its reason
-            found = split_words(text)
-            languages |= {word.language for word in found}
-            words += found if token_type == "bpe" else []
+            words += split_words(text)
+    languages = {word.language for word in words}
     if not languages:
         raise InputError("No training transcript has English or Mandarin words.")
     symbols, bpemodel = PHONEMES, None

@@ -15,21 +15,28 @@ PHONEMES = INITIALS + [final + tone for final in FINALS for tone in "12345"]
 APICAL = dict.fromkeys(["z", "c", "s"], "ii") | dict.fromkeys(["zh", "ch", "sh", "r"], "iii")
 # Interjections with no final of their own take the nearest.
 NEAREST = {"": "en", "ê": "ei"}
+NASALS = {"m", "n", "ng", "hm", "hng"}
+
+
+def split_syllable(syllable: str) -> list[str]:
+    """Return the phonemes of pinyin such as `hang2`."""
+    from pypinyin.contrib.tone_convert import to_finals, to_initials  # slow to import
+
+    initial, final = to_initials(syllable), to_finals(syllable)
+    if not final and syllable[:-1] not in NASALS:
+        raise InputError(f"{syllable} is not pinyin.")
+    final = APICAL.get(initial, final) if final == "i" else NEAREST.get(final, final)
+    return [*filter(None, [initial]), final + syllable[-1]]
 
 
 def pronounce(characters: str) -> list[list[str]]:
     """Return the phonemes of each character, read in the context of the others."""
     import pypinyin  # loads its dictionaries on import
-    from pypinyin.contrib.tone_convert import to_finals, to_initials
 
     def refuse(unknown: str) -> NoReturn:
         raise InputError(f"No reading is known for {unknown}.")
 
-    syllables = []
-    for syllable in pypinyin.lazy_pinyin(
+    syllables = pypinyin.lazy_pinyin(
         characters, pypinyin.Style.TONE3, refuse, neutral_tone_with_five=True, tone_sandhi=True
-    ):
-        initial, final = to_initials(syllable), to_finals(syllable)
-        final = APICAL.get(initial, final) if final == "i" else NEAREST.get(final, final)
-        syllables.append([*filter(None, [initial]), final + syllable[-1]])
-    return syllables
+    )
+    return [split_syllable(syllable) for syllable in syllables]

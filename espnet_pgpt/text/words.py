@@ -2,10 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
+from espnet_pgpt.constants import HAN
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.text.normalize import HAN, normalize
+from espnet_pgpt.text.normalize import is_mandarin, normalize
+from espnet_pgpt.text.sentences import SPELT
 
 PIECES = re.compile(
     rf"""(?P<en>[a-z]+(?:'[a-z]+)*)
@@ -19,24 +23,38 @@ UNSPOKEN_SIGNS = "`^~|"
 
 @dataclass(frozen=True)
 class Word:
-    """An English word in lower case, or a run of Chinese characters."""
+    """An English word in lower case, or a run of Chinese characters, or sounds in braces."""
 
     text: str
     language: str
     pause: bool = False  # punctuation follows
 
 
-def split_words(text: str) -> list[Word]:
-    """Normalise and split `text`. What would have to be dropped, or no word at all, is an error."""
+def normalized_pieces(text: str) -> Iterator[tuple[str | None, str]]:
+    """Yield each piece with the name of its kind in `PIECES`."""
+    mandarin = is_mandarin(SPELT.sub("", text))
+    for plain, spelt in zip_longest(SPELT.split(text), SPELT.findall(text)):
+        yield from ((m.lastgroup, m[0]) for m in PIECES.finditer(normalize(plain, mandarin)))
+        if spelt:
+            yield "zh" if re.fullmatch(r"\{(\s*[a-zü]+[1-5])+\s*\}", spelt) else "en", spelt
+
+
+def find_words(text: str) -> list[Word]:
+    """Normalise and split `text`. What would have to be dropped is an error."""
     words: list[Word] = []
-    for piece in PIECES.finditer(normalize(text)):
-        if piece.lastgroup in ("en", "zh"):
-            words.append(Word(piece[0], piece.lastgroup))
-        elif piece.lastgroup == "pause":
+    for kind, piece in normalized_pieces(text):
+        if kind in ("en", "zh"):
+            words.append(Word(piece, kind))
+        elif kind == "pause":
             words[-1:] = [replace(word, pause=True) for word in words[-1:]]
-        elif not (unicodedata.category(piece[0]).startswith("P") or piece[0] in UNSPOKEN_SIGNS):
-            name = unicodedata.name(piece[0], "a control character").lower()
-            raise InputError(f"Cannot say {piece[0]!r} ({name}). Spell it out or remove it.")
-    if not words:
+        elif not (unicodedata.category(piece).startswith("P") or piece in UNSPOKEN_SIGNS):
+            name = unicodedata.name(piece, "a control character").lower()
+            raise InputError(f"Cannot say {piece!r} ({name}). Spell it out or remove it.")
+    return words
+
+
+def split_words(text: str) -> list[Word]:
+    """As `find_words`, for a text that must have some."""
+    if not (words := find_words(text)):
         raise InputError("The text has no words to say.")
     return words

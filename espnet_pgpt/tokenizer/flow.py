@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import layer_norm, pad
 from typeguard import typechecked
 
 from espnet_pgpt.layers.sequences import masked_mean, sinusoids
@@ -9,6 +10,9 @@ from espnet_pgpt.tokenizer.convnext import ConvNeXt
 
 DETAIL_SCALE = 0.3
 """About the deviation of a standardized mel around its regression."""
+
+RIDGE = 2.0
+"""How firmly a calibration is held at zero, for each channel of the network's width."""
 
 
 class FlowMatching(nn.Module):
@@ -46,11 +50,11 @@ class FlowMatching(nn.Module):
             nn.init.normal_(output.weight, std=0.01)
 
     def regress(self, streams: Tensor, speaker: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the smooth mel, and the context that the velocity is computed from."""
+        """Return the smooth mel, and the hidden frames that it was read from."""
         style = self.speaker_input(speaker)
         hidden = self.regression(self.streams_input(streams), style, mask)
         colour = speaker[:, None, -self.n_mels :].tile(self.steps_per_frame)
-        return self.regression_output(hidden) + colour, self.context_input(hidden)
+        return self.regression_output(hidden) + colour, hidden
 
     def velocity(self, detail: Tensor, time: Tensor, context: Tensor, mask: Tensor) -> Tensor:
         """The field at `time` `(batch,)`, which runs from noise at 0 to speech at 1.
@@ -69,7 +73,8 @@ class FlowMatching(nn.Module):
         self, streams: Tensor, speaker: Tensor, mel: Tensor, mask: Tensor
     ) -> dict[str, Tensor]:
         """Return the mel's squared error and the flow matching loss."""
-        smooth, context = self.regress(streams, speaker, mask)
+        smooth, hidden = self.regress(streams, speaker, mask)
+        context = self.context_input(hidden)
         detail = (mel - smooth.detach()) / DETAIL_SCALE
         noise = torch.randn_like(detail)
         time = torch.rand(len(mel), device=mel.device)
@@ -79,11 +84,37 @@ class FlowMatching(nn.Module):
             "flow": masked_mean((velocity - (detail - noise)).square(), mask),
         }
 
+    def regressors(self, hidden: Tensor) -> Tensor:
+        """What a calibration is linear in. The constant is large, so the ridge leaves it free."""
+        return pad(layer_norm(hidden, (self.width,)), (0, 1), value=10.0)
+
+    def calibrate(self, streams: Tensor, speaker: Tensor, mel: Tensor) -> Tensor:
+        """Fit what the regression gets wrong of one recording, as a map from its hidden frames.
+
+        The speaker vector holds what training's voices had in common. This ridge regression
+        adds how the reference itself says each sound.
+        """
+        smooth, hidden = self.regress(
+            streams, speaker, mel.new_ones(mel.shape[:2], dtype=torch.bool)
+        )
+        inputs = self.regressors(hidden[0])
+        ridge = RIDGE * self.width * torch.eye(inputs.shape[1], device=mel.device)
+        return torch.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ (mel - smooth)[0])
+
     def sample(
-        self, streams: Tensor, speaker: Tensor, mask: Tensor, steps: int, temperature: float
+        self,
+        streams: Tensor,
+        speaker: Tensor,
+        mask: Tensor,
+        steps: int,
+        temperature: float,
+        calibration: Tensor | None = None,
     ) -> Tensor:
         """Make a mel by `steps` Euler steps, from noise of deviation `temperature`."""
-        smooth, context = self.regress(streams, speaker, mask)
+        smooth, hidden = self.regress(streams, speaker, mask)
+        if calibration is not None:
+            smooth = smooth + self.regressors(hidden) @ calibration
+        context = self.context_input(hidden)
         detail = temperature * torch.randn_like(smooth)
         for step in range(steps):
             time = smooth.new_full((len(smooth),), step / steps)

@@ -1,15 +1,23 @@
 """The speaker encoder, its condition encoder and its two losses."""
 
+import io
+from contextlib import redirect_stderr
+
 import torch
-from espnet2.spk.encoder.ecapa_tdnn_encoder import EcapaTdnnEncoder
 from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity, cross_entropy
+from torch.nn.functional import cosine_similarity, cross_entropy, normalize
 from typeguard import typechecked
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, sinusoids, take
 
+with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
+    from espnet2.spk.encoder.ecapa_tdnn_encoder import EcapaTdnnEncoder
+
 EVALUATION_WINDOWS = 4
+
+MAX_CLASSES = 20000
+CONTRAST = 10.0
 
 
 class ConditionEncoder(nn.Module):
@@ -57,7 +65,9 @@ class SpeakerEncoder(nn.Module):
         `mel` is standardized, `(batch, frames, steps_per_frame * n_mels)`.
         """
         if self.training:
-            starts = crop_starts(lengths, self.window_frames, random=True)[:, None]
+            count = 1 if len(mel) > 1 else 2  # ECAPA's batch norm needs two windows
+            starts = crop_starts(lengths.repeat_interleave(count), self.window_frames, True)
+            starts = starts.view(-1, count)
         else:
             spread = torch.linspace(0, 1, EVALUATION_WINDOWS, device=mel.device)
             starts = ((lengths - self.window_frames).clamp(min=0)[:, None] * spread).long()
@@ -81,12 +91,24 @@ class SpeakerEncoder(nn.Module):
 
 
 class SpeakerLosses(nn.Module):
-    """Cross-entropy over the training speakers, and cosine distance to the teacher."""
+    """Cross-entropy over the training speakers, and cosine distance to the teacher.
+
+    Above `MAX_CLASSES` speakers, most have a few clips and a head for all would outweigh the
+    model. The cross-entropy is then over the batch: which of its utterances had this prompt?
+    """
 
     def __init__(self, size: int, speakers: int, teacher_size: int | None) -> None:
         super().__init__()
-        self.classifier = nn.Linear(size, speakers) if speakers else None
+        self.in_batch = speakers > MAX_CLASSES
+        self.classifier = nn.Linear(size, speakers) if speakers and not self.in_batch else None
         self.projection = nn.Linear(size, teacher_size) if teacher_size else None
+
+    def contrast(self, prompts: Tensor, utterances: Tensor, speaker_id: Tensor) -> Tensor:
+        """Take the speaker vectors of both. Other rows by the same speaker count as neither."""
+        rows = torch.arange(len(prompts), device=prompts.device)
+        rivals = (speaker_id[:, None] != speaker_id) | (rows[:, None] == rows)
+        scores = CONTRAST * normalize(prompts) @ normalize(utterances).T
+        return cross_entropy(scores.masked_fill(~rivals, -torch.inf), rows)
 
     def forward(
         self, vector: Tensor, frame_mean: Tensor, speaker_id: Tensor | None, teacher: Tensor | None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import gelu
 from typeguard import typechecked
 
 from espnet_pgpt.frontend.base import Frontend
@@ -19,6 +20,7 @@ class Stream(nn.Module):
 
     In training, a `layer_dropout` share of the rows is decoded from fewer layers, so the
     top token stands on its own and the decoder does not lean on the NAR's guesses.
+    A `kernel` above 0 adds a layer that sees so many frames to the otherwise linear encoder.
     """
 
     @typechecked
@@ -30,6 +32,7 @@ class Stream(nn.Module):
         layers: int = 3,
         codebook_size: int = 1024,
         layer_dropout: float = 0.5,
+        kernel: int = 0,
     ) -> None:
         super().__init__()
         self.width, self.layers, self.layer_dropout = width, layers, layer_dropout
@@ -39,8 +42,10 @@ class Stream(nn.Module):
         }
         for role, projector in self.projectors.items():
             self.add_module(f"{role}_projector", projector)
+        size = len(frontends) * width
+        self.context = nn.Conv1d(size, size, kernel, padding="same") if kernel else None
         self.projection = nn.Sequential(
-            nn.Linear(len(frontends) * width, code_size),
+            nn.Linear(size, code_size),
             nn.LayerNorm(code_size, elementwise_affine=False),
         )
         self.quantizer = ResidualQuantizer(code_size, layers, codebook_size)
@@ -48,13 +53,16 @@ class Stream(nn.Module):
             nn.Linear(code_size, width), nn.GELU(), nn.Linear(width, width)
         )
 
-    def project(self, features: Mapping[str, Tensor]) -> Tensor:
-        frames = [projector(features[role]) for role, projector in self.projectors.items()]
-        return self.projection(torch.cat(frames, dim=-1))
+    def project(self, features: Mapping[str, Tensor], mask: Tensor) -> Tensor:
+        parts = [projector(features[role]) for role, projector in self.projectors.items()]
+        frames = torch.cat(parts, dim=-1)
+        if self.context is not None:
+            frames = frames + gelu(self.context((frames * mask[..., None]).mT).mT)
+        return self.projection(frames)
 
     def encode(self, features: Mapping[str, Tensor], mask: Tensor) -> Tensor:
         """Return tokens `(batch, frames, layers)`."""
-        return self.quantizer(self.project(features), mask)
+        return self.quantizer(self.project(features, mask), mask)
 
     def decode(self, tokens: Tensor) -> Tensor:
         """`(batch, frames, any of the first layers)` to `(batch, frames, width)`."""
@@ -63,24 +71,24 @@ class Stream(nn.Module):
     def forward(
         self, features: Mapping[str, Tensor], mask: Tensor, drop_layers: bool
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the decoded frames, the loss, and the share of each codebook in use."""
+        """Return the decoded frames, the loss, and the tokens."""
         for role, projector in self.projectors.items():
             projector.standardizer.observe(features[role][projector.row_mask(mask)])
-        vectors = self.project(features)
+        vectors = self.project(features, mask)
         tokens = self.quantizer(vectors, mask)
         codes = self.quantizer.codes(tokens)
         loss = COMMITMENT * masked_mean((vectors - codes.sum(-2)).square(), mask)
         if drop_layers:
-            codes = codes * self.kept_layers(len(codes)).to(codes)[:, None, :, None]
+            codes = self.drop_layers(codes)
         decoded = self.decoder(vectors + (codes.sum(-2) - vectors).detach()) * mask[..., None]
         for role, projector in self.projectors.items():
             # The target is the frozen feature. A trained one would collapse to a constant.
             error = projector.restore(decoded) - projector.standardizer(features[role])
             loss = loss + masked_mean(error.square(), projector.row_mask(mask))
-        return decoded, loss, self.quantizer.usage(tokens[mask])
+        return decoded, loss, tokens
 
-    def kept_layers(self, rows: int) -> Tensor:
-        """Draw a mask `(rows, layers)` that keeps at least the top layer."""
-        depths = torch.randint(1, max(2, self.layers), (rows,))
-        depths[torch.rand(rows) >= self.layer_dropout] = self.layers
-        return torch.arange(self.layers) < depths[:, None]
+    def drop_layers(self, codes: Tensor) -> Tensor:
+        """Zero the last layers of some rows of `(batch, frames, layers, size)`, never the top."""
+        depths = torch.randint(1, max(2, self.layers), (len(codes),))
+        depths[torch.rand(len(codes)) >= self.layer_dropout] = self.layers
+        return codes * (torch.arange(self.layers) < depths[:, None]).to(codes)[:, None, :, None]

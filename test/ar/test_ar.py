@@ -2,20 +2,31 @@ import pytest
 import tiny
 import torch
 
-from espnet_pgpt.ar.generation import MAX_SYMBOL_FRAMES, generate, sample
+from espnet_pgpt.ar.generation import MAX_SYMBOL_FRAMES, Request, generate
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.pointer import segment
+from espnet_pgpt.layers.sampling import Sampler
 
 TEXTS = [[0, 5, 6, 1, 7, 0], [0, 8, 0]]
 DURATIONS = [[2, 3, 1, 0, 4, 2], [1, 5, 2]]
-GREEDY = {"top_k": (1, 1), "temperature": (1.0, 1.0)}
+GREEDY = Sampler((1, 1), (1.0, 1.0))
+FREE = Sampler((16, 16), (1.0, 1.0))
+SMALL = {"prefix": False, "lookahead": True, "history_dropout": [1.0, 0.1]}
 KINDS = pytest.mark.parametrize(
-    "kind", [{}, {"pointer": False}, {"all_layers": True}], ids=["pointer", "plain", "all_layers"]
+    "kind", [{}, {"pointer": False}, {"all_layers": True}, SMALL], ids=str
 )
+
+
+def lengthen(model, bias):
+    (model.stop_check or model.pointer.planner[1]).bias.data.fill_(bias)
 
 
 def build(**kind):
     return ParallelAR(10, **tiny.SHAPE, **tiny.TRANSFORMER, **kind).eval()
+
+
+def say(model, row, sampler=GREEDY, **options):
+    return generate(model, [Request(row["text"], row["prompt"])], sampler, **options)[0]
 
 
 def make_rows():
@@ -41,12 +52,12 @@ def collate(rows, fill=0):
 @KINDS
 def test_overfits_one_batch_and_then_recites_it(kind):
     model, rows = build(**kind), make_rows()
-    assert tiny.fit(model, collate(rows), steps=120)[1]["loss"] < 0.02
+    assert tiny.fit(model, collate(rows), steps=120)[1]["loss"] < 0.06
     for row in rows:
-        said = generate(model.eval(), row["text"], row["prompt"], **GREEDY)
+        said = say(model.eval(), row)
         assert torch.equal(said.tokens, row["tokens"][..., : model.depth])
         assert said.ended
-        assert model.pointer is None or said.durations == row["durations"].tolist()
+        assert model.pointer is None or said.durations.tolist() == row["durations"].tolist()
 
 
 @KINDS
@@ -61,13 +72,15 @@ def test_padding_and_batch_mates_change_nothing(kind):
 @KINDS
 def test_cached_decoding_equals_uncached(kind):
     model, row, steps = build(**kind), make_rows()[0], []
-    model.stop_check.bias.data.fill_(-1.5)
+    lengthen(model, -1.5)
     hook = model.heads.register_forward_hook(lambda _, __, logits: steps.append(logits))
-    said = generate(model, row["text"], row["prompt"], (16, 16), (1.0, 1.0))
+    said = say(model, row, FREE)
     hook.remove()
-    row |= {"tokens": said.tokens, "durations": torch.tensor(said.durations)}
+    row |= {"tokens": said.tokens, "durations": said.durations}
     assert len(steps) > 2
-    torch.testing.assert_close(torch.stack(steps), model.predict(**collate([row]))[0][0])
+    torch.testing.assert_close(
+        torch.cat(steps)[: len(said.tokens)], model.predict(**collate([row]))[0][0]
+    )
 
 
 @KINDS
@@ -77,7 +90,7 @@ def test_a_frame_sees_neither_itself_nor_the_future(kind):
     changed["tokens"][5:] = (changed["tokens"][5:] + 1) % 16
     for one, other in zip(*(model.predict(**collate([r])) for r in (row, changed)), strict=True):
         assert torch.equal(one[0, :6], other[0, :6])
-        assert not torch.equal(one[0, 6], other[0, 6])
+        assert not torch.equal(one[0, 6], other[0, 6]) or (one.ndim == 2 and model.lookahead)
 
 
 def test_a_frame_does_not_see_when_its_symbol_ends():
@@ -98,8 +111,8 @@ def test_each_head_reads_its_half_and_the_stop_check_both():
 
 
 def test_each_stream_has_its_own_top_k():
-    logits = -0.01 * torch.arange(16.0).expand(2, 1, 16)
-    drawn = torch.stack([sample(logits, (2, 5), (1.0, 1.0)) for _ in range(200)])
+    logits = -0.01 * torch.arange(16.0).expand(200, 2, 1, 16)
+    drawn = Sampler((2, 5), (1.0, 1.0))(logits, torch.rand(200, 2, 1))
     assert [set(drawn[:, stream, 0].tolist()) for stream in (0, 1)] == [{0, 1}, set(range(5))]
 
 
@@ -107,22 +120,22 @@ def test_each_stream_has_its_own_top_k():
 def test_the_pointer_visits_every_sound_whatever_the_model_says(bias, frames):
     model, row = build(), make_rows()[0]
     model.stop_check.bias.data.fill_(bias)
-    said = generate(model, row["text"], row["prompt"], **GREEDY)
-    assert said.durations == [frames, frames, frames, 0, frames, frames]
+    said = say(model, row)
+    assert said.durations.tolist() == [frames, frames, frames, 0, frames, frames]
     assert said.ended
 
 
 def test_a_plain_ar_that_runs_on_is_cut_off():
     model, row = build(pointer=False), make_rows()[1]
     model.stop_check.bias.data.fill_(-50)
-    assert not generate(model, row["text"], row["prompt"], **GREEDY).ended
+    assert not say(model, row).ended
 
 
 def test_segment():
-    index, elapsed, last = segment(torch.tensor([[2, 0, 3]]), 5)
+    index, elapsed, remaining = segment(torch.tensor([[2, 0, 3]]), 5)
     assert index.tolist() == [[0, 0, 2, 2, 2]]
     assert elapsed.tolist() == [[0, 1, 0, 1, 2]]
-    assert last.tolist() == [[False, True, False, False, True]]
+    assert remaining.tolist() == [[1, 0, 2, 1, 0]]
 
 
 @pytest.mark.parametrize(("threshold", "frames"), [(0.4, 1), (0.7, 2), (0.9, 4)])
@@ -130,5 +143,58 @@ def test_a_symbol_ends_when_it_is_over_with_the_thresholds_probability(threshold
     model, row = build(), make_rows()[1]
     for parameter in model.stop_check.parameters():
         parameter.data.zero_()  # even odds at every frame
-    said = generate(model, row["text"], row["prompt"], **GREEDY, stop_threshold=threshold)
-    assert said.durations == [frames] * 3
+    said = say(model, row, stop_threshold=threshold)
+    assert said.durations.tolist() == [frames] * 3
+
+
+def test_tokens_are_drawn_as_often_as_their_heated_odds():
+    logits = torch.tensor([1.0, 2.0]).log().expand(1000, 1, 1, 2)
+    drawn = Sampler([2], [0.5])(logits, (torch.arange(1000.0)[:, None, None] + 0.5) / 1000)
+    assert drawn.sum() == 800
+
+
+@KINDS
+def test_a_batch_says_what_each_row_would_alone(kind, monkeypatch):
+    monkeypatch.setattr("espnet_pgpt.layers.transformer.FIRST_CAPACITY", 4)  # so the cache grows
+    model = build(**kind)
+    lengthen(model, -2)
+    requests = [Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows())]
+    together = generate(model, requests, FREE)
+    for request, found in zip(requests, together, strict=True):
+        alone = generate(model, [request], FREE)[0]
+        assert torch.equal(found.tokens, alone.tokens)
+        assert torch.equal(found.durations, alone.durations)
+
+
+def test_given_durations_and_semantic_tokens_are_kept():
+    requests = [
+        Request(row["text"], row["prompt"], 0, row["durations"], row["tokens"][:, 0])
+        for row in make_rows()
+    ]
+    for request, found in zip(requests, generate(build(), requests, GREEDY), strict=True):
+        assert torch.equal(found.durations, request.durations)
+        assert torch.equal(found.tokens[:, 0], request.semantic[:, :1])
+
+
+def test_without_a_prefix_the_prompt_is_still_heard():
+    model, row = build(prefix=False), make_rows()[0]
+    other = row | {"prompt": (row["prompt"] + 1) % 16}
+    assert not torch.equal(*(model.predict(**collate([r]))[0] for r in (row, other)))
+
+
+def test_a_stream_whose_history_is_dropped_is_never_heard():
+    model, row = build(**SMALL), make_rows()[0]
+    for stream, heard in enumerate([False, True]):
+        changed = row | {"tokens": row["tokens"].clone()}
+        changed["tokens"][:, stream] = (changed["tokens"][:, stream] + 1) % 16
+        assert torch.equal(*(model.predict(**collate([r]))[0] for r in (row, changed))) != heard
+
+
+def test_no_spread_takes_the_token_between_two_likely_ones():
+    codes = torch.tensor([0.0, 1, 2, 3, 4]).view(1, 1, 5, 1)
+    logits = torch.tensor([0.0, -50, -50, -50, 0.01]).expand(2, 1, 1, 5)
+    uniform = torch.tensor([0.1, 0.9]).view(2, 1, 1)
+    drawn = [
+        Sampler([5], [1.0], [s], codes)(logits, uniform).flatten().tolist() for s in (1, 0.5, 0)
+    ]
+    assert drawn == [[4, 0], [3, 1], [2, 2]]

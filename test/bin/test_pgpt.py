@@ -1,4 +1,6 @@
+import io
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -61,3 +63,50 @@ def test_ladder_writes_five_rungs(pack, reference, tmp_path):
 def test_a_device_that_is_not_there_is_named(pack, reference, tmp_path):
     with pytest.raises(SystemExit, match="Cannot use the device 'cuda:99'"):
         pgpt("say", "Hi", "--ref", reference, "--model", pack, "--device", "cuda:99", "-o", "a.wav")
+
+
+def test_text_from_a_file_or_a_pipe_as_windows_saves_it(pack, reference, tmp_path, monkeypatch):
+    saved = "\ufeffOne two.\r\nThree\r\nfour.\r\n".encode()
+    (tmp_path / "text").write_bytes(saved)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved)))
+    sources = {"a": ["One two. Three four."], "b": ["--file", tmp_path / "text"], "c": []}
+    for name, source in sources.items():
+        outputs = ["-o", tmp_path / f"{name}.wav", "--subtitles", tmp_path / f"{name}.srt"]
+        pgpt("say", *source, "--ref", reference, "--model", pack, *outputs)
+    assert len({path.read_bytes() for path in tmp_path.glob("*.wav")}) == 1
+    cues = [cue.split("\n") for cue in (tmp_path / "b.srt").read_text().strip().split("\n\n")]
+    assert [(cue[0], cue[2]) for cue in cues] == [("1", "One two."), ("2", "Three four.")]
+    assert cues[0][1].split()[-1] < cues[1][1].split()[0]
+
+
+def test_text_with_nothing_to_say_leaves_no_file(pack, reference, tmp_path):
+    with pytest.raises(SystemExit, match="no words"):
+        pgpt("say", " ... ", "--ref", reference, "--model", pack, "-o", tmp_path / "a.wav")
+    assert not list(tmp_path.iterdir())
+
+
+def test_decode_again_redoes_only_what_changed(pack, reference, tmp_path):
+    def decode(texts, *options):
+        rows = (f"{n}||{reference}|{text}\n" for n, text in enumerate(texts))
+        (tmp_path / "list").write_text("".join(rows))
+        pgpt("decode", tmp_path / "list", "--model", pack, "-o", tmp_path / "out", *options)
+        return np.array([path.stat().st_mtime_ns for path in sorted(tmp_path.glob("out/*"))])
+
+    first, second = decode(["Hi", "Yes. No."]), decode(["Hi", "Maybe"])
+    assert (first == second).tolist() == [True, False]
+    assert (decode(["Hi", "Maybe"], "--seed", 1) != second).all()
+
+
+def test_a_saved_voice_converts(pack, reference, tmp_path):
+    pgpt("voice", reference, "--model", pack, "-o", tmp_path / "me.voice")
+    pgpt(
+        "convert",
+        reference,
+        "--ref",
+        tmp_path / "me.voice",
+        "--model",
+        pack,
+        "-o",
+        tmp_path / "a.flac",
+    )
+    assert soundfile.info(tmp_path / "a.flac").frames == 16000

@@ -11,7 +11,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.data.audio import check_speech, read_audio
 from espnet_pgpt.data.files import replacing
 from espnet_pgpt.data.lists import Row, read_list, write_list
-from espnet_pgpt.data.tables import Utterance, choose_prompts, read_data_dir, write_data_dir
+from espnet_pgpt.data.tables import Utterance, read_data_dir, with_prompts, write_data_dir
 
 CLEAN = "a|Hi.|p/a.wav|One, two.|t/a.wav\nb||p/b.wav|Três\n"
 TEXTS = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters="|"), min_size=1)
@@ -58,23 +58,35 @@ def test_lists_and_data_directories_round_trip(tmp_path_factory, texts):
     assert read_list(folder / "list") == rows
     utterances = [Utterance(row.id, "s", row.text, audio) for row in rows]
     write_data_dir(folder, utterances)
-    assert read_data_dir(folder) == utterances
+    assert list(read_data_dir(folder)) == utterances
+
+
+def test_a_data_directory_may_be_in_any_order_but_not_repeat_an_id(tmp_path):
+    tables = {"utt2spk": "b s\na t\n", "text": "\ufeffa\tone\r\n\r\nb two", "wav.scp": "b y\na x"}
+    for name, content in tables.items():
+        (tmp_path / name).write_text(content)
+    expected = [Utterance("a", "t", "one", Path("x")), Utterance("b", "s", "two", Path("y"))]
+    assert list(read_data_dir(tmp_path)) == expected
+    (tmp_path / "text").write_text("a one\nb two\na again")
+    with pytest.raises(InputError, match="text: the id a is used twice"):
+        list(read_data_dir(tmp_path))
 
 
 def test_a_data_directory_with_a_line_missing_is_refused(tmp_path):
     write_data_dir(tmp_path, [Utterance(key, "s", "hi", Path("x")) for key in "ab"])
     (tmp_path / "text").write_text("a hi\n")
     with pytest.raises(InputError, match="text has no line for b"):
-        read_data_dir(tmp_path)
+        list(read_data_dir(tmp_path))
 
 
-@given(st.lists(st.sampled_from("xyz"), min_size=1))
+@given(st.lists(st.sampled_from("xyz"), min_size=1).map(sorted))
 def test_a_prompt_is_another_utterance_of_the_speaker_where_there_is_one(speakers):
     utterances = [Utterance(str(n), speaker, "", Path()) for n, speaker in enumerate(speakers)]
-    prompts = choose_prompts(utterances)
-    for utterance in utterances:
-        assert prompts[utterance.id].speaker == utterance.speaker
-        assert (prompts[utterance.id] == utterance) == (speakers.count(utterance.speaker) == 1)
+    pairs = list(with_prompts((utterance.speaker, utterance) for utterance in utterances))
+    assert [utterance for utterance, _ in pairs] == utterances
+    for utterance, prompt in pairs:
+        assert prompt.speaker == utterance.speaker
+        assert (prompt == utterance) == (speakers.count(utterance.speaker) == 1)
 
 
 @pytest.mark.parametrize(("name", "fs"), [("a.wav", 44100), ("a.FLAC", 8000), ("a.ogg", 48000)])
@@ -83,7 +95,7 @@ def test_audio_is_read_as_mono_at_the_rate_asked_for(tmp_path, name, fs):
     soundfile.write(tmp_path / name, np.stack([0.6 * tone, 0.2 * tone], axis=1), fs)
     expected = 0.4 * np.sin(2 * np.pi * 200 * np.arange(16000) / 16000)
     found = read_audio(tmp_path / name, 16000)
-    np.testing.assert_allclose(found[500:-500], expected[500:-500], atol=0.03)
+    np.testing.assert_allclose(found[500:15500], expected[500:15500], atol=0.03)
     assert len(read_audio(tmp_path / name, 16000, max_seconds=0.5)) == 8000
 
 

@@ -57,3 +57,13 @@ def test_the_streams_are_coupled(nar, rows):
     changed[:, -1, 0, 0] = (changed[:, -1, 0, 0] + 1) % 16
     before, after = nar.blocks[0](**batch), nar.blocks[0](**batch | {"tokens": changed})
     assert not torch.equal(before[0, 0, 1], after[0, 0, 1])
+
+
+def test_an_unsure_nar_adds_the_codes_that_change_least(nar, rows):
+    for parameter in (p for block in nar.blocks for p in block.heads.parameters()):
+        parameter.data.zero_()
+    codes = torch.linspace(-7.5, 7.5, 16).view(1, 1, 16, 1).expand(2, 3, 16, 1)
+    batch = collate(rows)
+    completed = nar.complete(**batch | {"tokens": batch["tokens"][..., :1]}, codes=codes)
+    assert torch.equal(completed[..., 0], batch["tokens"][..., 0])
+    assert codes[0, 0, completed[..., 1:], 0].sum(-1).abs().max() == 0

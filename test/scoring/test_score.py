@@ -5,6 +5,7 @@ import pytest
 
 from espnet_pgpt.bin.pgpt import main
 from espnet_pgpt.data.lists import read_list, write_list
+from espnet_pgpt.scoring.judges import characters
 from espnet_pgpt.scoring.score import Result, summarize, tabulate
 
 
@@ -32,3 +33,11 @@ def test_recordings_beat_swapped_ones(real_speech, tmp_path, capsys):
     assert true["sim_others"] == pytest.approx(swapped["sim"])
     assert true["dnsmos"] > 2.5
     assert (empty["wer"], empty["missing"]) == (100, 2)
+
+
+def test_mandarin_is_counted_by_character_whatever_its_script_and_figures():
+    assert (
+        characters("我買了3個iPhone。")
+        == characters("我买了三个 iphone")
+        == [*"我买了三个", "iphone"]
+    )

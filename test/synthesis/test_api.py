@@ -1,18 +1,18 @@
+import itertools
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 import stages
+import tiny
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 import espnet_pgpt
 from espnet_pgpt import InputError
-from espnet_pgpt.constants import PAUSE, SPACE
-from espnet_pgpt.synthesis.sentences import passages
+from espnet_pgpt.synthesis.conversion import revoice
 
 TEXT = "Dr. Lee  paid $5 for “café”."
 
@@ -80,12 +80,64 @@ def test_importing_the_package_and_the_command_stays_light():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-@given(st.lists(st.tuples(st.integers(1, 14), st.sampled_from([PAUSE, SPACE])), min_size=1))
-def test_passages_fit_and_keep_every_sound_in_order(words):
-    ids = [PAUSE]
-    for length, gap in words:
-        ids += [*range(len(ids) + 1, len(ids) + 1 + length), gap]
-    ids[-1] = PAUSE
-    found = list(passages(ids, limit=10))
-    assert [s for p in found for s in p if s > SPACE] == [s for s in ids if s > SPACE]
-    assert all(len(p) <= 12 and p[0] == p[-1] == PAUSE and min(p[1], p[-2]) > SPACE for p in found)
+def test_streamed_sentences_join_to_what_say_gives_with_no_click(model, reference):
+    text = "One for $2. Two!  Is it   three?"
+    pieces, whole = list(model.stream(text, reference)), model.say(text, reference)
+    assert [sentence.text for sentence in whole.sentences] == [
+        "One for $2.",
+        "Two!",
+        "Is it three?",
+    ]
+    assert np.array_equal(np.concatenate([piece.samples for piece in pieces]), whole.samples)
+    assert all(piece.samples[0] == piece.samples[-1] == 0 for piece in pieces)
+    assert [word.text for word in whole.words] == "one for two dollars two is it three".split()
+    times = [0, *itertools.chain(*(word[1:] for word in whole.words)), whole.seconds]
+    assert times == sorted(times)
+    assert all(word.end > word.start for word in whole.words)
+
+
+def test_a_fault_late_in_the_text_is_raised_before_any_speech(model, reference):
+    with pytest.raises(InputError, match=r"cyrillic.*It is in: Then да"):
+        model.stream("All is well. Then да", reference)
+
+
+@pytest.mark.parametrize("speed", [0.5, 1.5])
+def test_speed_scales_the_time_that_the_words_take(model, reference, speed):
+    lengths = []
+    for pace in (1.0, speed):
+        said = model.say("Good morning to you", reference, stop_threshold=0.999, speed=pace)
+        lengths.append(said.words[-1].end - said.words[0].start)
+    assert lengths[0] / lengths[1] == pytest.approx(speed, rel=0.05)
+
+
+def test_a_saved_voice_speaks_like_its_recording_and_only_for_its_model(model, reference, tmp_path):
+    voice = model.voice(reference)
+    voice.save(tmp_path / "me.voice")
+    expected = model.say("Hi", reference, calibration=1.0).samples
+    assert np.array_equal(model.say("Hi", tmp_path / "me.voice", calibration=1.0).samples, expected)
+    replace(voice, space="other").save(tmp_path / "other.voice")
+    with pytest.raises(InputError, match="made by another model"):
+        model.voice(tmp_path / "other.voice")
+    (tmp_path / "cut.voice").write_bytes((tmp_path / "me.voice").read_bytes()[:200])
+    with pytest.raises(InputError, match="not a saved voice"):
+        model.voice(tmp_path / "cut.voice")
+
+
+def test_encode_and_decode_keep_the_length_and_refuse_other_tokens(model, reference):
+    tokens = model.encode((tiny.sound(16 * 16000), 16000))
+    assert tokens.shape == (800, 2, 3)
+    assert model.decode(tokens[:50, :, :1], reference).seconds == 1
+    for wrong in (tokens[0], tokens + 16, tokens / 2, tokens[:0]):
+        with pytest.raises(InputError, match="Tokens must be"):
+            model.decode(wrong, reference)
+
+
+def test_conversion_keeps_the_semantic_tokens_and_the_length(model, reference):
+    source = tiny.sound(20001, seed=3), 16000
+    tokens, synthesizer = torch.from_numpy(model.encode(source)), model.synthesizer
+    found = revoice(synthesizer, tokens, model.voice(reference), synthesizer.decoding, 0)
+    assert torch.equal(found[:, 0], tokens[:, 0])
+    assert not torch.equal(found[:, 1], tokens[:, 1])
+    assert len(model.convert(source, reference).samples) == 20001
+    with pytest.raises(InputError, match="The source is silent"):
+        model.convert((np.zeros(9000), 16000), reference)

@@ -1,4 +1,4 @@
-"""The bundled model, with the real wav2vec 2.0. It is also a stored pack of format 1."""
+"""The bundled model, with the real wav2vec 2.0."""
 
 import tiny
 import torch

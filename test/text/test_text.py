@@ -26,8 +26,23 @@ def spelt(text):
         ("$1.50 or £2 million", "one dollar fifty cents or two million pounds"),
         ("the 21st at 9:05", "the twenty first at nine oh five"),
         ("Dr. Who & Mr Bean, #1", "doctor who and mister bean number one"),
-        ("agent 007, pages 3-4", "agent zero zero seven pages three four"),
+        ("agent 007, pages 3-4", "agent zero zero seven pages three to four"),
         ("“It’s a naïve ﬁ\u00adx”", "it's a naive fix"),
+        (
+            "5 km at 1 mph, 6ft, -2.5°C",
+            "five kilometers at one mile per hour six feet minus two point five degrees celsius",
+        ),
+        ("at 5 p.m. or 9:30am", "at five pee em or nine thirty ay em"),
+        ("1½ cups, 3/4 full", "one and a half cups three quarters full"),
+        ("Jan. 3, 2024-02-29", "january third february twenty ninth twenty twenty four"),
+        ("from 1914-1918", "from nineteen fourteen to nineteen eighteen"),
+        ("call 555-0134", "call five five five zero one three four"),
+        ("$3.5m or 20€", "three point five million dollars or twenty euros"),
+        ("e.g. No. 7 vs. Mt. Fuji etc.", "for example number seven versus mount fuji et cetera"),
+        ("St. Paul is on Main St. now", "saint paul is on main street now"),
+        ("the US told us, the U.S.A. too", "the u s told us the u s ay too"),
+        ("version 1.2.10 at a.org", "version one point two point ten at a dot org"),
+        ("I paid 5 for the 饺子 today", "i paid five for the 饺子 today"),
         ("涨了5%", "涨了百分之五"),
     ],
 )
@@ -45,6 +60,16 @@ def test_case_changes_nothing():
 
 def test_a_word_in_no_dictionary_is_guessed():
     assert spelt("blorf") == "<pause> B L AO1 R F <pause>"
+
+
+def test_a_pronunciation_may_be_spelt_out():
+    assert spelt("I {R EH1 D}, {hang2 lv4}") == (
+        "<pause> AY1 <space> R EH1 D <pause> h ang2 <space> l v4 <pause>"
+    )
+    assert ENCODER("a {plain} word") == ENCODER("a plain word")
+    for wrong in ("{R EH D1}", "{xqz2}"):
+        with pytest.raises(InputError, match=r"no sound|not pinyin"):
+            ENCODER(wrong)
 
 
 def test_mandarin_and_english_share_a_table():
@@ -74,7 +99,7 @@ def test_a_language_that_was_not_trained_is_refused():
         TextEncoder(PHONEMES, ["en"])("Say 你好")
 
 
-@given(st.text() | st.text("abst '-,.:$%0129 好", max_size=30))
+@given(st.text() | st.text("abmst '-,.:/{}$%0129 好", max_size=30))
 def test_any_text_is_refused_or_has_sounds_between_all_its_gaps(text):
     try:
         ids = ENCODER(text)

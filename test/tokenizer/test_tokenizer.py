@@ -5,10 +5,12 @@ import tiny
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn.functional import pad
 
 from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.layers.sequences import length_mask
+from espnet_pgpt.tokenizer import phonetics
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.tokenizer.projector import Projector
 from espnet_pgpt.tokenizer.quantizer import ResidualQuantizer
@@ -100,7 +102,7 @@ def test_padding_changes_no_training_loss_or_codebook(extractor, batch):
 
 def test_cached_features_give_the_loss_of_audio(trained, batch):
     losses = []
-    for inputs in (batch, AUDIO | SPEAKERS):
+    for inputs in (batch, AUDIO | SPEAKERS | {"prompt_teacher": batch["prompt_teacher"]}):
         torch.manual_seed(0)
         losses.append(trained[0](**inputs)[1])
     for name in ("feature_loss", "speaker_loss", "distillation_loss", "mel_loss"):
@@ -166,3 +168,51 @@ def test_vocoder_overfits_one_batch_and_each_turn_trains_its_side():
             optimizers[output["optim_idx"]].step()
         mel_losses.append(output["stats"]["mel_loss"])
     assert mel_losses[-1] < 0.25 * mel_losses[0]
+
+
+@torch.no_grad()
+def test_calibration_brings_the_regression_closer_to_a_new_recording(trained, extractor):
+    model, features = trained[0], cached(extractor, [torch.from_numpy(tiny.sound(16000, seed=9))])
+    lengths, mel = features["mel_lengths"] // 2, features["mel"]
+    tokens, speaker = model.encode(features, lengths), model.embed_speaker(mel, 2 * lengths)[0]
+    errors = [
+        (model.decode(tokens, lengths, speaker, steps=0, temperature=0, calibration=c) - mel).std()
+        for c in (None, model.calibrate(tokens, speaker, mel))
+    ]
+    assert errors[1] < 0.9 * errors[0]
+
+
+def test_millions_of_speakers_need_no_head_and_are_still_told_apart(extractor, batch):
+    model = ParallelTokenizer(extractor, speakers=5_000_000, **tiny.MODELS["tokenizer"])
+    assert sum(parameter.numel() for parameter in model.parameters()) < 1e6
+    first, last = tiny.fit(model, batch | {"speaker_id": torch.tensor([[7], [4_999_999], [7]])}, 40)
+    assert last["speaker_loss"] < 0.2 * first["speaker_loss"]
+
+
+def test_phonetic_losses_learn_which_symbol_each_token_is(monkeypatch):
+    monkeypatch.setattr(phonetics, "FLAT_STEPS", 3)
+    monkeypatch.setattr(phonetics, "LISTENING_STEPS", 30)
+    losses, table = phonetics.PhoneticLosses(6, 6, 6, 16, 2), torch.eye(6)
+    optimizer = torch.optim.Adam(losses.parameters(), 0.2)
+    for step in range(60):
+        texts = [pad(2 + torch.randperm(4), (1, 1)) for _ in range(4)]
+        rows = [text.repeat_interleave(torch.randint(2, 7, (6,))) for text in texts]
+        tokens, lengths = tiny.padded("tokens", rows).values()
+        mask, mel = length_mask(lengths, tokens.shape[1]), torch.randn(*tokens.shape, 32)
+        texts[0] = torch.tensor([0])  # a transcript that could not be read
+        found = losses(table[tokens], tokens, mel, mask, texts, step)
+        assert ("symbol" in found) == (step >= 30)
+        optimizer.zero_grad()
+        sum(found.values()).backward()
+        optimizer.step()
+    assert (losses.state(table).argmax(-1) // 2)[2:].tolist() == [2, 3, 4, 5]
+
+
+def test_phonetic_training_ends_with_the_streams_steps(extractor, batch):
+    stream = tiny.MODELS["tokenizer"]["stream"] | {"kernel": 3}
+    model = build(
+        extractor, phonetic=True, symbols=8, stream=stream, stream_steps=1, crop_frames=16
+    )
+    first, last = tiny.fit(model, batch | tiny.padded("text", [torch.tensor([0, 5, 0])] * 3), 2)
+    assert "envelope_loss" in first
+    assert "envelope_loss" not in last

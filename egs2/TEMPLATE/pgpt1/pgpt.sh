@@ -5,7 +5,8 @@ set -euo pipefail
 # Options.
 stage=1                # The first stage to run
 stop_stage=13          # The last stage to run
-ngpu=0                 # GPUs for training; with any, the other stages use one too
+ngpu=0                 # GPUs a node for training; with any, each other job uses one too
+num_nodes=1            # Nodes for training; above 1 it needs a scheduler in cmd.sh
 nj=2                   # Parallel jobs
 dumpdir=dump           # Where features and tokens go
 expdir=exp             # Where models and results go
@@ -20,12 +21,13 @@ max_wav_duration=40    # Longer recordings are skipped, in seconds
 token_type=phn         # phn for phonemes, or bpe for sentencepiece
 nbpe=500               # The most pieces that sentencepiece may have
 cache_features=true    # Store the frozen features, or with false compute them in training
+split_size=200000      # Training reads a larger set in splits of so many utterances
 features_config=conf/features.yaml          # The mel and the frozen frontends
 tokenizer_config=conf/train_tokenizer.yaml  # The Parallel Tokenizer
 vocoder_config=conf/train_vocoder.yaml      # HiFi-GAN; '' for Griffin-Lim
 ar_config=conf/train_ar.yaml                # The Parallel AR
 nar_config=conf/train_nar.yaml              # The Coupled NAR; '' for none
-inference_config=conf/decode.yaml           # Sampling settings, stored in the pack
+inference_config=conf/decode.yaml           # Sampling settings; '' for the fine-tuned pack's
 tokenizer_args=        # More of ESPnet's training options, such as '--max_epoch 20'
 vocoder_args=          # Likewise for the vocoder
 ar_args=               # Likewise for the AR
@@ -33,7 +35,7 @@ nar_args=              # Likewise for the NAR
 ar_checkpoint=valid.loss.best.pth           # Which of the AR's checkpoints is used
 nar_checkpoint=valid.loss.best.pth          # Likewise for the NAR
 vocoder_checkpoint=latest.pth               # Likewise for the vocoder; '' for Griffin-Lim
-builtin_voice=         # The id of a training utterance, to store as the voice for no --ref
+builtin_voice=         # The voice for no --ref: the id of a training utterance, or auto
 pack_dtype=float32     # float16 halves the size of the pack
 whisper=openai/whisper-small                # The recognizer that scores; '' to skip scoring
 # End of options.
@@ -57,8 +59,19 @@ read -ra all_sets <<<"$(printf '%s\n' "${sets[@]}" "${tests[@]}" | awk '!seen[$0
 device=cpu
 ((ngpu == 0)) || device=cuda
 
+if ((stage <= 7 && stop_stage >= 4)); then
+    options=(--features_config "$features_config")
+    [[ ! $pretrained ]] || options=()
+    python -m espnet_pgpt.bin.check_setup "${options[@]}" "$tokenizer_config" "$ar_config" \
+        ${inference_config:+"$inference_config"} ${vocoder_config:+"$vocoder_config"} ${nar_config:+"$nar_config"}
+fi
+check_hardware
+
+read -ra options <<<"$local_data_opts"
+if ((stage <= 1)) && [[ -x local/download.sh ]]; then
+    local/download.sh "$corpus" "${options[@]}" # here, as a cluster's nodes may have no network
+fi
 if begin 1 "Prepare data" data overwrite "$local_data_opts $corpus" local/data.sh ${corpus:+"$corpus"}; then
-    read -ra options <<<"$local_data_opts"
     submit "$train_cmd" "$current/log/data.log" local/data.sh "$corpus" "${options[@]}"
     finish
 fi
@@ -67,8 +80,10 @@ inputs=()
 for set in "${all_sets[@]}"; do inputs+=("data/$set/"{text,wav.scp,utt2spk}); done
 options=(--min_seconds "$min_wav_duration" --max_seconds "$max_wav_duration")
 if begin 2 "Check the audio" "$raw" delete "${options[*]} ${all_sets[*]}" "${inputs[@]}"; then
-    parallel 0 check_audio --data data --sets "${all_sets[@]}" "${options[@]}"
-    single select_utterances --data data --sets "${all_sets[@]}" --output "$raw"
+    single sort_data --data data --sets "${all_sets[@]}" --output "$raw/.sorted"
+    parallel 0 check_audio --data "$raw/.sorted" --sets "${all_sets[@]}" "${options[@]}"
+    single select_utterances --data "$raw/.sorted" --sets "${all_sets[@]}" --output "$raw"
+    rm -r "$raw/.sorted"
     finish
 fi
 
@@ -76,6 +91,7 @@ fi
 base=$expdir/pretrained base_inputs=()
 if [[ $pretrained ]]; then
     base_inputs=("$base/.done") features_config=$base/features.yaml inputs=()
+    inference_config=${inference_config:-$base/decode.yaml}
     [[ ! -e $pretrained ]] || inputs=("$pretrained")
     [[ ! -d $pretrained ]] || inputs=("$pretrained/model.pth")
     if begin 3 "Unpack $pretrained" "$base" delete "$pretrained" "${inputs[@]}"; then
@@ -99,7 +115,7 @@ fi
 
 if begin 5 "Train the tokenizer" "$expdir/tokenizer" set_aside "$tokenizer_args" \
     "$raw/.done" "$features_config" "$tokenizer_config" "${base_inputs[@]}"; then
-    data=("$raw/SET/speaker_id,speaker_id,text_int")
+    data=("$raw/SET/speaker_id,speaker_id,text_int" "$raw/SET/text,text,text")
     if $cache_features; then
         for name in mel prompt_mel semantic acoustic prompt_teacher; do
             [[ ! -f $features/$train_set/$name.scp ]] || data+=("$features/SET/$name.scp,$name,kaldiio")
@@ -109,7 +125,8 @@ if begin 5 "Train the tokenizer" "$expdir/tokenizer" set_aside "$tokenizer_args"
         data+=("$raw/SET/wav.scp,speech,$audio" "$raw/SET/prompt_wav.scp,prompt_speech,$audio")
     fi
     train tokenizer "$raw/SET/utt2num_frames" "$tokenizer_args" --config "$tokenizer_config" \
-        --features "$features_config" --speakers "$(wc -l <"$raw/$train_set/spk2utt")"
+        --features "$features_config" --text "$table/text.yaml" \
+        --speakers "$(wc -l <"$raw/$train_set/spk2utt")"
     finish
 fi
 
@@ -135,8 +152,10 @@ token_inputs=("$raw/.done" "$tokens/tokens.yaml" "${base_inputs[@]}")
 token_data=("$tokens/SET/tokens.scp,tokens,kaldiio" "$tokens/SET/prompt_tokens.scp,prompt,kaldiio")
 
 if begin 8 "Align text and tokens" "$aligned" delete "" "$table/.done" "${token_inputs[@]}"; then
-    single align --data "$raw" --sets "${sets[@]}" --tokens "$tokens" --text "$table/text.yaml" \
-        --output "$aligned" ${pretrained:+--pretrained "$base/aligner.npz"}
+    options=(--data "$raw" --sets "${sets[@]}" --tokens "$tokens" --text "$table/text.yaml")
+    single train_aligner "${options[@]}" --output "$aligned" ${pretrained:+--pretrained "$base/aligner.npz"}
+    parallel 0 align "${options[@]}"
+    single merge_shards --data "$raw" --sets "${sets[@]}" --output "$aligned"
     finish
 fi
 
@@ -147,6 +166,7 @@ if begin 9 "Train the AR" "$expdir/ar" set_aside "$ar_args" "$aligned/.done" "$a
     finish
 fi
 
+[[ ! $pretrained || ! -f $base/.done || -f $base/nar.pth ]] || nar_config= # its AR needs none
 if [[ $nar_config ]] && begin 10 "Train the NAR" "$expdir/nar" set_aside "$nar_args" \
     "${token_inputs[@]}" "$nar_config"; then
     data=("${token_data[@]}")
@@ -161,7 +181,14 @@ use tokenizer latest.pth
 use ar "$ar_checkpoint"
 [[ ! $nar_config ]] || use nar "$nar_checkpoint"
 [[ ! $vocoder_config || ! $vocoder_checkpoint ]] || use vocoder "$vocoder_checkpoint"
+if [[ $pretrained && ! $vocoder_config && $vocoder_checkpoint && -f $base/vocoder.pth ]]; then
+    options+=(--vocoder "$base/vocoder.pth") # kept as it is
+fi
 if begin 11 "Assemble the model" "$model" delete "$pack_dtype $builtin_voice" "${inputs[@]}"; then
+    if [[ $builtin_voice == auto ]]; then # the utterance nearest to ten seconds
+        builtin_voice=$(awk '{ d = ($2 - 500) ^ 2 } NR == 1 || d < best { best = d; id = $1 } END { print id }' \
+            "$raw/$train_set/utt2num_frames")
+    fi
     if [[ $builtin_voice ]]; then
         voice=$(awk -v id="$builtin_voice" '$1 "" == id { print substr($0, length(id) + 2) }' "$raw/$train_set/wav.scp")
         [[ $voice ]] || fail "--builtin_voice: $raw/$train_set has no utterance $builtin_voice."

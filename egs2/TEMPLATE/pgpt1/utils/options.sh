@@ -27,7 +27,7 @@ parse_options() {
         (($# > 1)) || fail "$1 needs a value."
         case $name in
         stage | stop_stage | ngpu) [[ $2 =~ ^(0|[1-9][0-9]*)$ ]] || fail "$1 takes a whole number, not '$2'." ;;
-        nj) [[ $2 =~ ^[1-9][0-9]*$ ]] || fail "$1 takes a number from 1 up, not '$2'." ;;
+        nj | num_nodes | split_size) [[ $2 =~ ^[1-9][0-9]*$ ]] || fail "$1 takes a number from 1 up, not '$2'." ;;
         esac
         [[ ! ${!name} =~ ^(true|false)$ || $2 =~ ^(true|false)$ ]] || fail "$1 takes true or false, not '$2'."
         printf -v "$name" %s "$2"

@@ -45,20 +45,55 @@ parallel() {
 # train TASK SHAPE_FILE USER_OPTIONS ARGUMENT...
 # Reads the array `data` of ESPnet's path,name,type triples. SET stands for each set's name.
 train() {
-    local options=() user_options triple
+    local task=$1 shape=$2 options=() user_options triple table splits
+    read -ra user_options <<<"$3"
+    shift 3
+    local training=("${shape/\/SET\//"/$train_set/"}") tables=()
+    options+=(--valid_shape_file "${shape/\/SET\//"/$valid_set/"}")
     for triple in "${data[@]}"; do
-        options+=(--train_data_path_and_name_and_type "${triple/\/SET\//"/$train_set/"}")
+        training+=("${triple/\/SET\//"/$train_set/"}")
         options+=(--valid_data_path_and_name_and_type "${triple/\/SET\//"/$valid_set/"}")
     done
-    if [[ $pretrained && -f $base/$1.pth ]]; then
-        options+=(--model_conf_file "$base/$1.yaml" --init_param "$base/$1.pth")
+    splits=$((($(wc -l <"${training[0]}") + split_size - 1) / split_size))
+    if ((splits > 1)); then
+        for table in "${training[@]}"; do tables+=("${table%,*,*}"); done
+        single split_tables "${tables[@]}" --splits "$splits" --output "$current/splits"
+        training=("${training[@]/#*\//"$current/splits/"}")
+        options+=(--multiple_iterator true)
     fi
-    read -ra user_options <<<"$3"
-    submit "$cuda_cmd" --gpu "$ngpu" "$current/train.log" \
-        python -m espnet_pgpt.bin.train "$1" "${@:4}" "${options[@]}" \
-        --train_shape_file "${2/\/SET\//"/$train_set/"}" --valid_shape_file "${2/\/SET\//"/$valid_set/"}" \
-        --output_dir "$current" --resume true --ngpu "$ngpu" --multiprocessing_distributed true \
-        "${user_options[@]}"
+    options+=(--train_shape_file "${training[0]}")
+    for triple in "${training[@]:1}"; do options+=(--train_data_path_and_name_and_type "$triple"); done
+    if [[ $pretrained && -f $base/$task.pth ]]; then
+        options+=(--model_conf_file "$base/$task.yaml" --init_param "$base/$task.pth")
+    fi
+    # ESPnet's mixed precision is bfloat16, but for its GAN trainer, whose float16 can overflow.
+    if ((ngpu > 0)); then
+        [[ $task == vocoder ]] && options+=(--use_tf32 true) || options+=(--use_amp true)
+    fi
+    launch python -m espnet_pgpt.bin.train "$task" "$@" "${options[@]}" \
+        --output_dir "$current" --resume true "${user_options[@]}"
+    rm -rf "$current/splits"
+}
+
+# launch COMMAND..., on ngpu GPUs of each of num_nodes nodes
+launch() {
+    if ((num_nodes == 1)); then
+        submit "$cuda_cmd" --gpu "$ngpu" --num_threads $((ngpu > 0 ? 4 * ngpu : 1)) "$current/train.log" \
+            "$@" --ngpu "$ngpu" --multiprocessing_distributed true
+    else
+        python -m espnet2.bin.launch --cmd "$cuda_cmd" --log "$current/train.log" --ngpu "$ngpu" \
+            --num_nodes "$num_nodes" --init_file_prefix "$current/.dist_init_" -- "$@"
+    fi
+}
+
+# Fails now if the local back end lacks the nodes or GPUs that are asked for.
+check_hardware() {
+    [[ $cuda_cmd == run.pl* ]] && ((stop_stage >= 4)) || return 0
+    ((num_nodes == 1)) || fail "--num_nodes $num_nodes needs a scheduler. Choose one in cmd.sh."
+    ((ngpu > 0)) || return 0
+    local found
+    found=$(python -c 'import torch; print(torch.cuda.device_count())')
+    ((ngpu <= found)) || fail "--ngpu is $ngpu, and this machine has $found. --ngpu 0 uses the processor."
 }
 
 # audio_type FEATURES_CONFIG: the data type that reads audio at the mel's sample rate

@@ -1,5 +1,1 @@
-# What the tokenizer reads. Changing this file recomputes the feature cache.
-mel: {fs: 16000, n_fft: 1024, win_length: 640, hop_length: 160, n_mels: 80}
-semantic: {type: wav2vec2, weights: facebook/wav2vec2-base-960h, layer: 7}
-# A stand-in for BEATs. With no `teacher`, the speaker encoder trains without CAM++.
-acoustic: {type: filterbank, bins: 56, fmin: 50, fmax: 1000, power: 0.4}
+../../../TEMPLATE/pgpt1/conf/small/features.yaml

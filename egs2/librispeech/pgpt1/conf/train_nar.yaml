@@ -1,9 +1,1 @@
-model_conf: {width: 128, layers: 3, heads: 2, expansion: 2, prompt_frames: 50}
-
-batch_type: length
-batch_bins: 1200
-num_workers: 0
-num_iters_per_epoch: 250
-max_epoch: 4
-optim: adamw
-optim_conf: {lr: 0.002, betas: [0.9, 0.98]}
+../../../TEMPLATE/pgpt1/conf/small/train_nar.yaml

@@ -1,1 +1,1 @@
-../../../librispeech/pgpt1/conf/decode.yaml
+../../../TEMPLATE/pgpt1/conf/small/decode.yaml

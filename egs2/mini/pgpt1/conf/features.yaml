@@ -1,1 +1,1 @@
-../../../librispeech/pgpt1/conf/features.yaml
+../../../TEMPLATE/pgpt1/conf/small/features.yaml

@@ -1,5 +1,6 @@
 """The aligner that gives the pointer its durations: a hidden Markov model over top tokens."""
 
+import itertools
 from collections.abc import Sequence
 
 import numba
@@ -51,6 +52,8 @@ class Chain:
 
     def __init__(self, text: Ints, frames: int) -> None:
         silent = (text == PAUSE) | (text == SPACE)
+        if silent.all():
+            raise InputError("The text has no sounds.")
         if frames < (needed := (~silent).sum() + 2):
             raise InputError(f"{frames} frames are too few for {needed} symbols.")
         self.symbol = np.repeat(np.arange(len(text)), np.where(silent, 1, 2))
@@ -72,18 +75,23 @@ class Aligner:
     def __init__(self, symbols: int, codebook_size: int) -> None:
         self.set_counts(np.zeros((codebook_size, 2 * symbols), np.int64))
 
-    def set_counts(self, counts: Ints) -> None:
+    @classmethod
+    def from_counts(cls, counts: NDArray) -> "Aligner":
+        aligner = cls(0, 0)
+        aligner.set_counts(counts)
+        return aligner
+
+    def set_counts(self, counts: NDArray) -> None:
         """Take how often each state gave each token, `(codebook_size, states)`."""
         self.counts, smoothed = counts, counts + SMOOTHING
         self.scores = np.log(smoothed / smoothed.sum(0)).astype(np.float32)
 
-    def fit(self, examples: Sequence[tuple[Ints, Ints]], iterations: int = 15) -> None:
-        """Learn from `(text, tokens)` pairs, each a valid `Chain`, on top of any counts it has."""
+    def fit(self, examples: Sequence[tuple[Chain, Ints]], iterations: int = 15) -> None:
+        """Learn from texts and their tokens, on top of any counts it has."""
         prior = self.counts
-        chains = [(Chain(text, len(tokens)), tokens) for text, tokens in examples]
         for _ in range(iterations):
             counts = prior.copy()
-            for chain, tokens in chains:
+            for chain, tokens in examples:
                 path = (
                     self.path(chain, tokens) if self.counts.any() else chain.flat_path(len(tokens))
                 )
@@ -93,10 +101,36 @@ class Aligner:
     def path(self, chain: Chain, tokens: Ints) -> Ints:
         return viterbi(self.scores, tokens, chain.states, chain.skip)
 
-    def align(self, text: Ints, tokens: Ints) -> tuple[Ints, Ints]:
+    def fit_of(self, chain: Chain, tokens: Ints, path: Ints) -> float:
+        """Return how much less likely a frame is, on average, than in the state that suits it best.
+
+        Pauses are left out where they fit, as they would flatter any text.
+        """
+        losses = self.scores[tokens, chain.states[path]] - self.scores.max(1)[tokens]
+        spoken = (chain.states[path] != 2 * PAUSE) | (losses < -1)
+        return float(losses[spoken].mean())
+
+    def least_fit(self, examples: Sequence[tuple[Chain, Ints]]) -> float:
+        """Return the `fit_of` below which a text is likelier another's than the recording's own.
+
+        It is minus infinity if the tokens are too poor to tell the two apart.
+        """
+        sample = sorted(examples[:: 1 + len(examples) // 500], key=lambda pair: len(pair[1]))
+        own = [self.fit_of(chain, tokens, self.path(chain, tokens)) for chain, tokens in sample]
+        swapped = [(chain, tokens) for (chain, _), (_, tokens) in itertools.pairwise(sample)]
+        wrong = [self.fit_of(chain, tokens, self.path(chain, tokens)) for chain, tokens in swapped]
+        if len(sample) < 20:
+            return -np.inf
+        middle = float(np.median(own) + np.median(wrong)) / 2
+        return middle if np.quantile(wrong, 0.8) < middle < np.quantile(own, 0.2) else -np.inf
+
+    def align(self, text: Ints, tokens: Ints, least_fit: float = -np.inf) -> tuple[Ints, Ints]:
         """Return the text with pauses where the speech has them, and each symbol's frames."""
         chain = Chain(text, len(tokens))
-        durations = np.bincount(chain.symbol[self.path(chain, tokens)], minlength=len(text))
+        path = self.path(chain, tokens)
+        if self.fit_of(chain, tokens, path) < least_fit:
+            raise InputError("The transcript does not match the speech.")
+        durations = np.bincount(chain.symbol[path], minlength=len(text))
         text = text.copy()
         for gap in np.flatnonzero((text == PAUSE) | (text == SPACE))[1:-1]:
             if durations[gap] >= MIN_PAUSE_FRAMES:

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
-from espnet_pgpt.ar.aligner import MIN_PAUSE_FRAMES, Aligner
 from espnet_pgpt.constants import PAUSE, SPACE
+from espnet_pgpt.layers.aligner import MIN_PAUSE_FRAMES, Aligner, Chain
 
 
 def utterance(random):
@@ -21,9 +21,25 @@ def utterance(random):
     return text, tokens, truth, durations
 
 
+def examples(random):
+    pairs = (utterance(random)[:2] for _ in range(150))
+    return [(Chain(text, len(tokens)), tokens) for text, tokens in pairs]
+
+
+def test_another_recordings_text_is_refused_unless_the_tokens_cannot_tell():
+    random, aligner = np.random.default_rng(0), Aligner(14, 28)
+    aligner.fit(known := examples(random))
+    least, (text, tokens, *_) = aligner.least_fit(known), utterance(random)
+    assert aligner.align(text, tokens, least)[1].sum() == len(tokens)
+    with pytest.raises(InputError, match="does not match the speech"):
+        aligner.align(utterance(random)[0], tokens, least)
+    noise = [(chain, random.integers(28, size=len(tokens))) for chain, tokens in known]
+    assert aligner.least_fit(noise) == -np.inf
+
+
 def test_finds_durations_and_unmarked_pauses_from_a_flat_start():
     random, aligner = np.random.default_rng(0), Aligner(14, 28)
-    aligner.fit([utterance(random)[:2] for _ in range(150)])
+    aligner.fit(examples(random))
     for _ in range(20):
         text, tokens, truth, durations = utterance(random)
         np.testing.assert_equal(aligner.align(text, tokens), (truth, durations))

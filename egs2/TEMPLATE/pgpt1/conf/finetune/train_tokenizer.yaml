@@ -1,0 +1,10 @@
+# Minutes on a CPU for the starter model. The pack that is fine-tuned brings its own model_conf.
+batch_type: sorted
+batch_size: 8
+num_workers: 0
+num_iters_per_epoch: 150
+max_epoch: 4
+optim: scaledadam
+optim_conf: {lr: 0.008}
+scheduler: cosineannealinglr
+scheduler_conf: {T_max: 4}

@@ -1,0 +1,12 @@
+# The paper's size and its 800,000 steps, with our pointer.
+model_conf: {width: 1024, layers: 12, heads: 16, dropout: 0.1}
+
+batch_type: length
+batch_bins: 96000  # over all GPUs
+num_workers: 4
+num_iters_per_epoch: 5000
+max_epoch: 160
+optim: scaledadam
+optim_conf: {lr: 0.03}
+scheduler: eden
+scheduler_conf: {decay_steps: 5000, warmup_steps: 500}

@@ -1,0 +1,16 @@
+# The paper's size and its 450,000 steps.
+model_conf:
+  streams: [[semantic], [acoustic]]
+  stream: {width: 768, code_size: 64, layers: 3, codebook_size: 1024}
+  speaker_encoder: {channels: 512, size: 512}
+  flow: {width: 768, regression_blocks: 6, flow_blocks: 10}
+
+batch_type: sorted
+batch_size: 128  # over all GPUs
+num_workers: 4
+num_iters_per_epoch: 5000
+max_epoch: 90
+optim: adamw
+optim_conf: {lr: 0.0003, betas: [0.9, 0.98]}
+scheduler: warmuplr
+scheduler_conf: {warmup_steps: 5000}

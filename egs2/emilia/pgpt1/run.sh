@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# One Parallel GPT for English and Mandarin, on Emilia and Emilia-YODAS. See ./run.sh --help.
+set -euo pipefail
+[[ ! ${EMILIA:-} ]] || EMILIA=$(realpath "$EMILIA")
+cd "$(dirname "${BASH_SOURCE[0]}")"
+. ./db.sh
+
+# The frozen features of the whole corpus would fill tens of terabytes.
+exec ./pgpt.sh \
+    --corpus "$EMILIA" \
+    --ngpu 1 \
+    --nj 8 \
+    --cache_features false \
+    "$@"

@@ -1,0 +1,89 @@
+"""A stand-in for BEATs that holds the tune, and nothing of the words."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool1d, normalize, pad
+
+from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
+from espnet_pgpt.frontend.base import Frontend
+
+N_FFT, WINDOW = 2048, 800
+PITCHES = 60 * 2 ** (torch.arange(280) / 96)
+"""The candidates, from 60 to 450 Hz."""
+
+HEARD = torch.arange(256) * FRONTEND_FS / N_FFT
+"""The bins, up to 2,000 Hz, in which harmonics are sought."""
+
+RUMBLE_BINS, SMOOTHING_BINS, SMOOTHING_FRAMES = 10, 41, 3
+VOICED = 0.35
+"""The match between a spectrum and a comb above which a frame is more voiced than not."""
+
+LEAP_COST = 0.2
+"""What a candidate loses of that match for lying an octave from the utterance's usual pitch."""
+
+
+def comb(pitch: Tensor, frequencies: Tensor) -> Tensor:
+    """`(...)` to `(..., frequencies)`: 1 on each harmonic, -1 between, and 0 far below all."""
+    harmonic = frequencies / pitch[..., None]
+    return (2 * math.pi * harmonic).cos() * (harmonic > 0.25)
+
+
+def track_pitch(magnitude: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the pitch, and the voicing from 0 to 1, of each of `(frames, bins)` spectra."""
+    pitches, heard = PITCHES.to(magnitude.device), HEARD.to(magnitude.device)
+    root = magnitude[:, : len(heard)].sqrt()
+    ripple = root - avg_pool1d(root, SMOOTHING_BINS, 1, SMOOTHING_BINS // 2, False, False)
+    combs = comb(pitches, heard) * (heard + 100).rsqrt()
+    match = normalize(combs) @ normalize(ripple).T  # (pitches, frames)
+    steady = avg_pool1d(match, SMOOTHING_FRAMES, 1, SMOOTHING_FRAMES // 2, False, False)
+    strength, first_guess = steady.max(0)
+    usual = pitches[first_guess[strength >= strength.quantile(0.6)]].median()
+    best = (
+        match.lerp(steady, 0.7) - LEAP_COST * (pitches / usual).log2().square()[:, None]
+    ).argmax(0)
+    return pitches[best], (25 * (steady.gather(0, best[None])[0] - VOICED)).sigmoid()
+
+
+def contour(magnitude: Tensor) -> Tensor:
+    """Return a smooth pitch for every frame. Between voiced ones it runs in a straight line."""
+    pitch, voicing = track_pitch(magnitude)
+    power = magnitude[:, RUMBLE_BINS:].square().mean(-1)
+    sure = ((voicing > 0.6) & (power > power.mean() / 100)).cpu().numpy()  # a hum is no voice
+    octaves, frames = pitch.log2().cpu().numpy(), np.arange(len(pitch))
+    octaves = (
+        np.interp(frames, frames[sure], octaves[sure]) if sure.any() else np.full(len(sure), 7.0)
+    )
+    steady = np.median(
+        np.lib.stride_tricks.sliding_window_view(np.pad(octaves, 2, "edge"), 3), axis=1
+    )
+    return torch.from_numpy(2 ** np.convolve(steady, [0.25, 0.5, 0.25], "valid")).to(pitch)
+
+
+class Pitch(Frontend):
+    """The spectrum of a plain buzz at the speech's pitch, which shows the flow where harmonics go.
+
+    It tells neither loudness nor voicing. A small AR draws those out of step with the semantic
+    stream, and the flow, which has learnt to trust them, then loses the words.
+    """
+
+    def __init__(self, bins: int = 64, fmax: float = 1400.0) -> None:
+        super().__init__()
+        self.size = bins
+        self.frequencies = torch.nn.Buffer(torch.linspace(60, fmax, bins), persistent=False)
+        self.window = torch.nn.Buffer(torch.hann_window(WINDOW), persistent=False)
+
+    def magnitude(self, speech: Tensor) -> Tensor:
+        # The shift puts each window between the two 10 ms mel steps of its frame.
+        shifted = pad(speech, (-FRONTEND_HOP // 4, FRONTEND_HOP // 4))
+        spectrum = torch.stft(
+            shifted, N_FFT, FRONTEND_HOP, WINDOW, self.window, True, "constant", return_complex=True
+        )
+        return spectrum.abs().T[:-1]
+
+    def forward(self, speech: Tensor) -> Tensor:
+        pitch = contour(self.magnitude(speech))
+        # The offset keeps a pitch's code far from its octave's, whose comb is much the same.
+        return comb(pitch, self.frequencies) + (pitch[:, None] / 150).log2()

@@ -1,0 +1,33 @@
+"""Voice conversion: a recording's semantic tokens, with an acoustic stream in another voice."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool1d
+
+from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
+from espnet_pgpt.synthesis.voice import Voice
+
+
+def recognize(top_tokens: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """Return symbols and their durations, by how often the aligner saw each with each token."""
+    seen = counts.to(top_tokens.device).unflatten(1, (-1, 2)).sum(-1)[top_tokens]
+    shares = seen / seen.sum(1, keepdim=True).clamp(min=1)
+    likeliest = (shares.T + avg_pool1d(shares.T, 3, stride=1, padding=1) * 6).argmax(0)
+    return likeliest.unique_consecutive(return_counts=True)
+
+
+def revoice(
+    model: Synthesizer, tokens: Tensor, voice: Voice, decoding: Decoding, seed: int
+) -> Tensor:
+    """Keep the first stream of `tokens`, and have the AR and the NAR supply the other."""
+    if tokens.shape[1] == 1:
+        return tokens
+    text, durations = recognize(tokens[:, 0, 0], model.aligner_counts)
+    if model.ar.pointer is None:
+        durations = durations.sum()[None]
+    request = Request(text, voice.prompt(model.ar.prompt_frames), seed, durations, tokens[:, 0])
+    top = generate(model.ar, [request], model.sampler(decoding))[0].tokens
+    completed = model.complete(top, voice, decoding)
+    return torch.cat([tokens[:, :1, : completed.shape[2]], completed[:, 1:]], dim=1)

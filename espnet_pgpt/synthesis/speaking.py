@@ -1,0 +1,81 @@
+"""Passages to speech, several at a time."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from espnet_pgpt.ar.generation import Generated, Request, generate
+from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.synthesis.passages import Passage
+from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.synthesis.speech import Speech, Timed
+from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
+from espnet_pgpt.synthesis.voice import Voice
+
+BATCH = 8
+
+LEAD_FRAMES, TAIL_FRAMES = 8, 14
+"""The most silence that a passage keeps. Training's recordings have more than a reader leaves."""
+
+
+@dataclass(frozen=True)
+class Job:
+    passage: Passage
+    voice: Voice
+    seed: int
+
+
+def nth_seed(seed: int, index: int) -> int:
+    """Give each piece of a long job its own. torch's generator reads only 32 bits."""
+    return (seed + index * 0x9E3779B1) % 2**32
+
+
+def plan(passages: Sequence[Passage], voice: Voice, seed: int) -> list[Job]:
+    return [Job(passage, voice, nth_seed(seed, n)) for n, passage in enumerate(passages)]
+
+
+def generate_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> list[Generated]:
+    requests = [
+        Request(
+            torch.tensor(job.passage.ids, device=model.device),
+            job.voice.prompt(model.ar.prompt_frames),
+            job.seed,
+        )
+        for job in jobs
+    ]
+    sampler = model.sampler(decoding)
+    return generate(model.ar, requests, sampler, decoding.stop_threshold, decoding.speed)
+
+
+def time_words(passage: Passage, durations: list[int]) -> tuple[Timed, ...]:
+    starts = [frames / FRAME_RATE for frames in itertools.accumulate(durations, initial=0)]
+    words, place = [], 1
+    for text, ids in passage.words:
+        words.append(Timed(text, starts[place], starts[place + len(ids) - 1]))
+        place += len(ids)
+    return tuple(words)
+
+
+def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Speech:
+    """Take top tokens through the NAR, the flow and the vocoder."""
+    tokens, durations = top.tokens, top.durations.tolist()
+    words: tuple[Timed, ...] = ()
+    if model.ar.pointer is not None:
+        start = max(0, durations[0] - round(LEAD_FRAMES / decoding.speed))
+        durations[0] -= start
+        durations[-1] = min(durations[-1], round(TAIL_FRAMES / decoding.speed))
+        tokens, words = tokens[start : start + sum(durations)], time_words(job.passage, durations)
+    with seeded(job.seed, model.device):
+        samples = model.render(model.complete(tokens, job.voice, decoding), job.voice, decoding)
+    span = (words[0].start, words[-1].end) if words else (0.0, len(tokens) / FRAME_RATE)
+    sentence = Timed(job.passage.text, *span)
+    return Speech(samples.cpu().numpy(), model.fs, top.ended, words, (sentence,))
+
+
+def speak(model: Synthesizer, jobs: Iterable[Job], decoding: Decoding) -> Iterator[Speech]:
+    """Yield each job's speech, in order."""
+    for batch in itertools.batched(jobs, BATCH):
+        for job, top in zip(batch, generate_top(model, batch, decoding), strict=True):
+            yield finish(model, job, top, decoding)

@@ -1,0 +1,153 @@
+"""The shell stages of each recipe, in folders with a space in their paths."""
+
+import os
+import shutil
+import subprocess
+
+import layouts
+import pytest
+import soundfile
+import tiny
+
+from espnet_pgpt import ParallelGPT
+from espnet_pgpt.bin.pgpt import main
+from espnet_pgpt.data.tables import read_table
+
+CPU = ["--ngpu", "0", "--whisper", ""]
+
+
+def copy_recipe(name, recipe, features):
+    """Copy a recipe, changing only its sizes, its steps, and where its frozen weights are."""
+    source = tiny.ROOT / "egs2" / name / "pgpt1"
+    for part in ("conf", "local"):
+        shutil.copytree(source / part, recipe / part)
+    shutil.copy(source / "run.sh", recipe)
+    for script in ("pgpt.sh", "path.sh", "cmd.sh", "db.sh"):
+        (recipe / script).symlink_to(source / script)
+    for model in tiny.MODELS:
+        config = recipe / f"conf/train_{model}.yaml"
+        tiny.write(config, tiny.shrink(config, model))
+    config = tiny.read(recipe / "conf/train_vocoder.yaml")
+    config["model_conf"]["generator"]["upsample_scales"] = [6, 5, 8]
+    tiny.write(recipe / "conf/train_vocoder.yaml", config)
+    config = tiny.read(recipe / "conf/features.yaml")
+    config["mel"]["n_mels"] = 16
+    for role in ("semantic", "acoustic", "teacher"):
+        assert config[role]["type"] == features[role]["type"]
+        config[role] |= {"weights": features[role]["weights"]} | (
+            {} if role == "teacher" else {"layer": 2}
+        )
+    tiny.write(recipe / "conf/features.yaml", config)
+    return recipe
+
+
+def run(recipe, *arguments, **variables):
+    command = [recipe / "run.sh", *CPU, *map(str, arguments)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"} | {k: str(v) for k, v in variables.items()}
+    return subprocess.run(command, cwd="/", env=environment, capture_output=True, text=True)
+
+
+def stages_run(result):
+    assert result.returncode == 0, result.stdout + result.stderr
+    lines = [line for line in result.stdout.splitlines() if line.startswith("Stage")]
+    return [int(line.split()[1].strip(":")) for line in lines if "up to date" not in line]
+
+
+def check_output(recipe, wavs, fs):
+    found = [soundfile.info(wav) for wav in recipe.glob("exp/decode/test/*.wav")]
+    assert [(info.samplerate, info.frames > 0) for info in found] == [(fs, True)] * wavs
+    return ParallelGPT.from_pretrained(recipe / "exp/pack/model.zip", "cpu")
+
+
+@pytest.fixture(scope="module")
+def libritts(tmp_path_factory, features):
+    folder = tmp_path_factory.mktemp("my recipe")
+    corpus = layouts.write_libritts(folder / "my corpus")
+    (corpus / "train-clean-100/19/7/19_7_000009_000000.wav").write_text("RIFF")
+    (corpus / "train-clean-100/19/7/19_7_000009_000000.normalized.txt").write_text("Corrupt.")
+    recipe = copy_recipe("libritts", folder / "pgpt1", features)
+    options = ["--nj", 10, "--test_sets", "test"]
+    return recipe, lambda *arguments: run(recipe, *options, *arguments, LIBRITTS=corpus)
+
+
+def test_libritts_runs_every_stage_once_and_again_only_if_its_inputs_change(libritts):
+    recipe, run = libritts
+    first = run()
+    assert stages_run(first) == [*range(1, 12), 11, 13]
+    assert "epoch 1: validation loss" in first.stdout
+    assert list(read_table(recipe / "dump/raw/train/skipped")) == ["19_7_000009_000000"]
+    assert check_output(recipe, 4, 24000).synthesizer.vocoder is not None
+
+    assert stages_run(run("--nj", "3")) == []
+    assert stages_run(run("--nar_args", "--max_epoch 2", "--stop-stage=10")) == [10]
+    assert "The training was resumed" in (recipe / "exp/nar/train.log").read_text()
+
+    failed = run("--ar_args", "--model_conf widht=8")
+    assert failed.returncode != 0
+    assert "widht" in failed.stderr
+    assert str(recipe / "exp/ar/train.log") in failed.stderr
+    assert "Traceback" not in failed.stderr
+    assert (recipe / "exp/ar.old1/valid.loss.best.pth").is_file()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--stgae", "2"], "no option --stgae"),
+        (["--stage"], "needs a value"),
+        (["--nj", "0"], "from 1 up"),
+        (["--cache_features", "yes"], "true or false"),
+        (["--stage", "9", "--dumpdir", "other"], "Run the earlier stages first"),
+        (["--num_nodes", "2"], "needs a scheduler"),
+        (["--ngpu", "99"], "--ngpu is 99"),
+        (["--nar_config", "typo.yaml"], "typo.yaml: No such file"),
+    ],
+)
+def test_a_mistaken_option_is_named_before_any_work(libritts, arguments, cause):
+    result = libritts[1](*arguments)
+    assert result.returncode != 0
+    assert cause in result.stderr
+    assert "Stage" not in result.stdout
+
+
+def test_missing_weights_are_reported_before_any_work(libritts, tmp_path):
+    features = tiny.write(
+        tmp_path / "f.yaml", {"acoustic": {"type": "beats", "weights": "absent.pt"}}
+    )
+    result = libritts[1]("--features_config", features)
+    assert "absent.pt: no such file" in result.stderr
+    assert "Stage" not in result.stdout
+
+
+def test_help_shows_options_and_their_values(libritts):
+    assert "The first stage to run [1]" in libritts[1]("--help").stdout
+
+
+def test_emilia_runs_every_stage_from_its_tars_in_splits(tmp_path, features, reference):
+    corpus = layouts.write_emilia(tmp_path / "my corpus")
+    recipe = copy_recipe("emilia", tmp_path / "my recipe", features)
+    result = run(recipe, "--nj", 12, "--split_size", 5, EMILIA=corpus)
+    assert stages_run(result) == [1, 2, 3, *range(5, 12), 11, 13]
+    assert "splits/tokens.scp/split.1" in (recipe / "exp/ar/train.log").read_text()
+    assert check_output(recipe, 4, 24000).say("你好, world", reference).seconds > 0
+
+
+def test_a_new_recipe_fine_tunes_a_pack_and_keeps_its_vocoder(tmp_path, pack, model):
+    recipe = tmp_path / "it's $mine"
+    main(["new-recipe", str(recipe), "--model", str(pack)])
+    for number, (text, samples) in enumerate(layouts.clips("en")[:6]):
+        soundfile.write(recipe / f"recordings/take {number}.flac", samples, 24000)
+        (recipe / f"recordings/take {number}.txt").write_text(text)
+    brief = [
+        w
+        for m in ("tokenizer", "ar", "nar")
+        for w in (f"--{m}_args", "--max_epoch 1 --num_iters_per_epoch 2")
+    ]
+    assert stages_run(run(recipe, *brief)) == [1, 2, 3, 3, 4, 5, *range(7, 12), 11, 13]
+    tuned = check_output(recipe, 2, 16000)
+    assert tuned.say("Hi").seconds > 0
+    assert tuned.synthesizer.vocoder.input_conv.bias.equal(
+        model.synthesizer.vocoder.input_conv.bias
+    )
+    with pytest.raises(SystemExit, match="is not empty"):
+        main(["new-recipe", str(recipe)])

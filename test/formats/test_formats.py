@@ -1,0 +1,68 @@
+"""What earlier releases stored must open whole.
+
+format1.zip holds a tiny pack, its three experiments, its token dump, and what release 0.1.0
+made of them. Never write it anew: a later format gets a zip of its own.
+"""
+
+import argparse
+import zipfile
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+import pytest
+import tiny
+import torch
+
+from espnet_pgpt import ParallelGPT
+from espnet_pgpt.data.tokens import token_shape
+from espnet_pgpt.layers.sequences import padded
+from espnet_pgpt.synthesis.speaking import generate_top, plan
+from espnet_pgpt.tasks.ar import ARTask
+from espnet_pgpt.tasks.nar import NARTask
+from espnet_pgpt.tasks.tokenizer import TokenizerTask
+
+
+@pytest.fixture
+def expected(tmp_path, monkeypatch):
+    with zipfile.ZipFile(Path(__file__).with_name("format1.zip")) as archive:
+        archive.extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return dict(np.load("expected.npz"))
+
+
+@torch.no_grad()
+def test_a_pack_hears_and_says_what_it_did(expected):
+    model = ParallelGPT.from_pretrained("pack", "cpu")
+    parts, voice = model.synthesizer, model.voice(None)
+    decoding = parts.settings(top_k=(1, 1), stop_threshold=0.9)
+    top = generate_top(parts, plan(model.read("Hi there"), voice, 0), decoding)[0].tokens
+    tokens = parts.complete(top, voice, decoding)
+    np.testing.assert_array_equal(tokens, expected["said"])
+    mel = parts.tokenizer.decode(*padded([tokens]), voice.speaker[None], steps=2, temperature=0)
+    np.testing.assert_allclose(mel, expected["mel"], atol=1e-3)
+    heard = parts.listen(torch.from_numpy(tiny.sound(16000)))
+    np.testing.assert_allclose(heard.speaker, expected["speaker"], atol=1e-3)
+    assert model.say("Hi").seconds > 0
+
+
+@pytest.mark.parametrize(
+    ("task", "name"), [(TokenizerTask, "tokenizer"), (ARTask, "ar"), (NARTask, "nar")]
+)
+def test_a_checkpoint_resumes_with_each_moment_at_its_own_weight(expected, task, name):
+    model, args = task.load(Path(f"exp/{name}/latest.pth")), tiny.read(f"exp/{name}/config.yaml")
+    stored = torch.load(f"exp/{name}/checkpoint.pth", weights_only=True)
+    task.get_parser()  # registers our optimizer
+    optimizer = task.build_optimizers(argparse.Namespace(**args), model)[0]
+    optimizer.load_state_dict(stored["optimizers"][0])
+    # An optimizer's state goes by the order of the parameters.
+    assert list(model.state_dict()) == list(stored["model"])
+    assert optimizer.state
+    for weight, state in optimizer.state.items():
+        assert state.get("exp_avg", state.get("value_first")).shape == weight.shape
+
+
+def test_a_token_dump_reads_back(expected):
+    assert token_shape(tiny.read("exp/tokens/tokens.yaml")) == tiny.SHAPE
+    first = next(iter(kaldiio.load_scp("exp/tokens/train/tokens.scp").values()))
+    np.testing.assert_array_equal(first, expected["dumped"], strict=True)

@@ -1,0 +1,188 @@
+"""Training that is killed, runs out of disk, meets a NaN, or is shared between processes."""
+
+import errno
+import multiprocessing
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import stages
+import tiny
+import torch
+from espnet2.train.trainer import Trainer
+
+from espnet_pgpt import InputError
+from espnet_pgpt.data.tables import read_table, write_table
+from espnet_pgpt.tasks import trainer
+from espnet_pgpt.tokenizer.model import ParallelTokenizer
+
+MODELS = pytest.mark.parametrize("model", ["tokenizer", "ar", "nar"])
+FORK = multiprocessing.get_context("fork")  # a new interpreter would spend seconds importing
+pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork")
+
+
+@pytest.fixture
+def train(pack):
+    """Return a function that trains as `pack`'s model was, for three epochs, in a new folder."""
+
+    def run(model, output, *arguments):
+        config = pack.parent / model / "config.yaml"
+        stored = tiny.read(config)
+        options = ["--config", config.with_name("in.yaml"), "--speakers", 8][
+            : 4 if model == "tokenizer" else 2
+        ]
+        for name in {"features", "tokens", "text"} & {k for k, v in stored.items() if v}:
+            options += [
+                f"--{name}",
+                tiny.write(output.with_name(f"{os.getpid()}{name}"), stored[name]),
+            ]
+        for side in ("train", "valid"):
+            if f"--{side}_shape_file" not in arguments:
+                options += [f"--{side}_shape_file", stored[f"{side}_shape_file"][0]]
+            if f"--{side}_data_path_and_name_and_type" not in arguments:
+                for triple in stored[f"{side}_data_path_and_name_and_type"]:
+                    options += [f"--{side}_data_path_and_name_and_type", ",".join(triple)]
+        options += ["--output_dir", output, "--resume", "true", "--max_epoch", 3]
+        stages.run("train", model, *options, *arguments)
+
+    return run
+
+
+def in_processes(*functions):
+    processes = [FORK.Process(target=function) for function in functions]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join(120)
+        process.kill()
+    return [process.exitcode for process in processes]
+
+
+def weights(directory):
+    return [torch.load(directory / name) for name in ("latest.pth", "valid.loss.best.pth")]
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def die_in_save(number):
+    """Each epoch saves its checkpoint, then its weights."""
+    calls = iter(range(1, 99))
+
+    def save(content, file):
+        torch.serialization.save(content, file)
+        if next(calls) == number:
+            file.truncate(100)
+            die()
+
+    trainer.torch_save = save
+
+
+@MODELS
+def test_a_run_killed_three_times_ends_as_an_unbroken_one(train, model, tmp_path):
+    def in_the_second_epoch():
+        step, calls = torch.nn.utils.clip_grad_norm_, iter(range(99))
+        torch.nn.utils.clip_grad_norm_ = lambda *a, **k: (
+            die() if next(calls) == 3 else step(*a, **k)
+        )
+
+    train(model, tmp_path / "whole")
+    for kill in (in_the_second_epoch, lambda: die_in_save(1), lambda: die_in_save(4)):
+        assert in_processes(lambda kill=kill: kill() or train(model, tmp_path / "broken")) == [-9]
+    assert not (tmp_path / "broken/3epoch.pth").exists()
+    train(model, tmp_path / "broken")
+    torch.testing.assert_close(
+        weights(tmp_path / "broken"), weights(tmp_path / "whole"), rtol=0, atol=0
+    )
+    assert not list(tmp_path.glob("broken/*.part"))
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(train, tmp_path, monkeypatch):
+    train("nar", tmp_path / "exp", "--max_epoch", 1)
+    before = (tmp_path / "exp/checkpoint.pth").read_bytes()
+    with open("/dev/full", "wb", buffering=0) as full, monkeypatch.context() as patch:  # noqa: PTH123
+        patch.setattr(
+            trainer, "torch_save", lambda content, _: torch.serialization.save(content, full)
+        )
+        with pytest.raises(OSError) as caught:
+            train("nar", tmp_path / "exp")
+    assert caught.value.errno == errno.ENOSPC
+    assert (tmp_path / "exp/checkpoint.pth").read_bytes() == before
+
+
+@pytest.mark.parametrize("bad_steps", [{0, 3}, {2, 3}])
+def test_a_nan_reaches_no_weight_or_codebook(train, tmp_path, monkeypatch, bad_steps):
+    extract, steps = ParallelTokenizer.extract, iter(range(99))
+
+    def poisoned(self, batch, prefix, names):
+        features = extract(self, batch, prefix, names)
+        if self.training and next(steps) // 2 in bad_steps:
+            features |= {k: v * torch.nan for k, v in features.items() if "lengths" not in k}
+        return features
+
+    monkeypatch.setattr(ParallelTokenizer, "extract", poisoned)
+    if bad_steps == {2, 3}:  # the whole second epoch
+        with pytest.raises(InputError, match="finite gradient"):
+            train("tokenizer", tmp_path / "exp")
+    else:
+        train("tokenizer", tmp_path / "exp")
+    assert all(tensor.isfinite().all() for tensor in weights(tmp_path / "exp")[0].values())
+
+
+@MODELS
+def test_two_ranks_with_uneven_shares_end_with_equal_weights_and_codebooks(
+    train, model, pack, tmp_path
+):
+    shape = read_table(Path(tiny.read(pack.parent / model / "config.yaml")["train_shape_file"][0]))
+    write_table(tmp_path / "shape", list(shape.items())[:7])
+
+    def rank(number):
+        run = Trainer.run.__func__
+
+        def run_and_save(cls, model, **rest):
+            run(cls, model=model, **rest)
+            torch.save(model.state_dict(), tmp_path / f"rank{number}")
+
+        Trainer.run = classmethod(run_and_save)
+        group = ["--dist_world_size", 2, "--dist_rank", number, "--dist_backend", "gloo"]
+        group += ["--dist_init_method", f"file://{tmp_path}/meet", "--batch_size", 3]
+        shapes = [
+            "--train_shape_file",
+            tmp_path / "shape",
+            "--valid_shape_file",
+            tmp_path / "shape",
+        ]
+        train(model, tmp_path / "exp", *group, *shapes)
+
+    assert in_processes(lambda: rank(0), lambda: rank(1)) == [0, 0]
+    first, second = (torch.load(tmp_path / f"rank{number}") for number in (0, 1))
+    assert model != "tokenizer" or any("codebook" in name for name in first)
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+
+
+def test_splits_are_each_seen_once_before_any_is_seen_again(train, pack, tmp_path, monkeypatch):
+    from espnet_pgpt.nar.model import CoupledNAR
+
+    stored, seen, forward = tiny.read(pack.parent / "nar/config.yaml"), [], CoupledNAR.forward
+    data = stored["train_data_path_and_name_and_type"]
+    tables = [stored["train_shape_file"][0], *(path for path, *_ in data)]
+    stages.run("split_tables", *tables, "--splits", 2, "--output", tmp_path)
+    options = ["--multiple_iterator", "true", "--train_shape_file", tmp_path / "utt2num_frames"]
+    for path, *rest in data:
+        options += [
+            "--train_data_path_and_name_and_type",
+            ",".join([f"{tmp_path}/{path.rpartition('/')[2]}", *rest]),
+        ]
+
+    def watched(self, **batch):
+        seen.extend(batch["utt_id"] if self.training else [])
+        return forward(self, **batch)
+
+    monkeypatch.setattr(CoupledNAR, "forward", watched)
+    train("nar", tmp_path / "exp", *options, "--batch_bins", 1, "--max_epoch", 8)
+    for split in (read_table(tmp_path / f"utt2num_frames/split.{n}") for n in (0, 1)):
+        own = [key for key in seen if key in split]
+        assert len(own) == 8
+        assert sorted(own[: len(split)]) == sorted(split)
