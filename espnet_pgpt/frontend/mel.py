@@ -42,18 +42,19 @@ class MelSpectrogram(torch.nn.Module):
         self.register_buffer("bank", bank, persistent=False)
         self.register_buffer("window", torch.hann_window(win_length), persistent=False)
 
+    def stft(self, speech: Tensor) -> Tensor:
+        """`(..., samples)` to complex `(..., samples // hop_length, n_fft // 2 + 1)`."""
+        sizes = self.n_fft, self.hop_length, len(self.window), self.window
+        return torch.stft(speech, *sizes, pad_mode="constant", return_complex=True).mT[..., :-1, :]
+
+    def istft(self, spectrum: Tensor) -> Tensor:
+        sizes = self.n_fft, self.hop_length, len(self.window), self.window
+        whole = torch.cat([spectrum, spectrum[-1:]]).T
+        return torch.istft(whole, *sizes, length=len(spectrum) * self.hop_length)
+
     def forward(self, speech: Tensor) -> Tensor:
         """`(..., samples)` to `(..., samples // hop_length, n_mels)`."""
-        spectrum = torch.stft(
-            speech.float(),
-            self.n_fft,
-            self.hop_length,
-            len(self.window),
-            self.window,
-            pad_mode="constant",
-            return_complex=True,
-        )
-        return (spectrum.abs().mT[..., :-1, :] @ self.bank).clamp(min=FLOOR).log()
+        return (self.stft(speech.float()).abs() @ self.bank).clamp(min=FLOOR).log()
 
     def griffin_lim(self, mel: Tensor, iterations: int = 48) -> Tensor:
         """`(steps, n_mels)` to `(steps * hop_length,)`, from random phases."""

@@ -83,7 +83,14 @@ class Pitch(Frontend):
         )
         return spectrum.abs().T[:-1]
 
-    def forward(self, speech: Tensor) -> Tensor:
-        pitch = contour(self.magnitude(speech))
+    def rows(self, pitch: Tensor) -> Tensor:
         # The offset keeps a pitch's code far from its octave's, whose comb is much the same.
         return comb(pitch, self.frequencies) + (pitch[:, None] / 150).log2()
+
+    def invert(self, rows: Tensor) -> Tensor:
+        """Return the pitch whose row is nearest to each of `rows`."""
+        pitches = 60 * 2 ** (torch.arange(840, device=rows.device) / 288)
+        return pitches[torch.cdist(rows, self.rows(pitches)).argmin(1)]
+
+    def forward(self, speech: Tensor) -> Tensor:
+        return self.rows(contour(self.magnitude(speech)))

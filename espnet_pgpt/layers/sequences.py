@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import conv1d, pad
 from torch.nn.utils.rnn import pad_sequence
 
 
@@ -56,6 +57,13 @@ def crop(sequences: Tensor, lengths: Tensor, size: int, random: bool) -> tuple[T
     """Cut each row to at most `size` positions."""
     starts = crop_starts(lengths, size, random)
     return window(sequences, starts, min(size, sequences.shape[1])), lengths.clamp(max=size)
+
+
+def smooth(rows: Tensor, size: int) -> Tensor:
+    """Blur `(rows, n)` along each row by a Hann window of odd `size`."""
+    window = torch.hann_window(size + 2, periodic=False, device=rows.device)[1:-1]
+    wide = pad(rows[:, None], (size // 2, size // 2), "replicate")
+    return conv1d(wide, (window / window.sum())[None, None])[:, 0]
 
 
 def sinusoids(positions: Tensor, size: int) -> Tensor:

@@ -27,7 +27,7 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
             with seeded(seed, synthesizer.device):
                 rungs = {
                     "1_recording": speech,
-                    "2_true_mel": synthesizer.vocode(mel),
+                    "2_true_mel": synthesizer.vocode(mel, tokens),
                     "3_true_tokens": synthesizer.render(tokens, voice, decoding),
                     "4_true_top_tokens": synthesizer.render(completed, voice, decoding),
                 }

@@ -29,5 +29,5 @@ def revoice(
         durations = durations.sum()[None]
     request = Request(text, voice.prompt(model.ar.prompt_frames), seed, durations, tokens[:, 0])
     top = generate(model.ar, [request], model.sampler(decoding))[0].tokens
-    completed = model.complete(top, voice, decoding)
+    completed = model.complete(model.transpose(top, voice, decoding), voice, decoding)
     return torch.cat([tokens[:, :1, : completed.shape[2]], completed[:, 1:]], dim=1)

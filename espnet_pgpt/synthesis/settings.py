@@ -15,6 +15,7 @@ class Decoding:
         temperature: Likewise for each stream. Lower is clearer and flatter.
         spread: Likewise: 1 takes the drawn token, 0 the most typical one. See `Sampler`.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
+        transpose: Move the AR's tune to the height and range of the reference's pitch.
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
@@ -26,6 +27,7 @@ class Decoding:
     temperature: Sequence[float] = (0.7, 0.9)
     spread: Sequence[float] = (1.0, 1.0)
     stop_threshold: float = 0.5
+    transpose: bool = False
     typical_nar: bool = False
     flow_steps: int = 10
     flow_temperature: float = 0.8

@@ -67,6 +67,7 @@ def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> 
         durations[0] -= start
         durations[-1] = min(durations[-1], round(TAIL_FRAMES / decoding.speed))
         tokens, words = tokens[start : start + sum(durations)], time_words(job.passage, durations)
+    tokens = model.transpose(tokens, job.voice, decoding)
     with seeded(job.seed, model.device):
         samples = model.render(model.complete(tokens, job.voice, decoding), job.voice, decoding)
     span = (words[0].start, words[-1].end) if words else (0.0, len(tokens) / FRAME_RATE)

@@ -14,11 +14,14 @@ from torch import Tensor, nn
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.data.config import build
 from espnet_pgpt.data.weights import fingerprint
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import FeatureExtractor
+from espnet_pgpt.frontend.source_filter import source_filter
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
 from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.synthesis.tune import Tune
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
@@ -46,7 +49,8 @@ def length_of(sequence: Tensor) -> Tensor:
 class Synthesizer(nn.Module):
     """Built from a pack's settings.
 
-    Without `nar` the AR's layers are all, and without `vocoder` Griffin-Lim makes the waveform.
+    Without `nar` the AR's layers are all. Without `vocoder` the waveform is made by
+    `source_filter` if the tokens hold the pitch, and else by Griffin-Lim.
     `voice` is the built-in voice's file, if any. Conversion and fine-tuning read the `aligner`.
     """
 
@@ -92,6 +96,10 @@ class Synthesizer(nn.Module):
         return Sampler(decoding.top_k, decoding.temperature, decoding.spread, self.tokenizer.codes)
 
     @functools.cached_property
+    def tune(self) -> Tune | None:
+        return Tune.of(self.tokenizer)
+
+    @functools.cached_property
     def voice_space(self) -> str:
         """A digest of the weights that a `Voice` comes from, without which it means nothing."""
         return fingerprint([self.tokenizer])
@@ -111,6 +119,14 @@ class Synthesizer(nn.Module):
         speaker = self.tokenizer.embed_speaker(mel, length_of(mel[0]))[0]
         calibration = self.tokenizer.calibrate(tokens[..., : self.ar.depth], speaker, mel)
         return Voice(tokens[0], loudness, speaker[0], calibration, self.voice_space)
+
+    def transpose(self, top: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
+        """Move what the AR said into the voice's range of pitch, if `decoding` asks for that."""
+        if not decoding.transpose:
+            return top
+        if self.tune is None or self.ar.depth > 1:
+            raise InputError("`transpose` needs the `pitch` frontend, and an AR of top tokens.")
+        return self.tune.transpose(top, voice)
 
     def complete(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Add the layers that the AR leaves to the NAR."""
@@ -133,15 +149,18 @@ class Synthesizer(nn.Module):
             if voice.calibration is None
             else decoding.calibration * voice.calibration,
         )
-        return self.vocode(mel[0])
+        return self.vocode(mel[0], tokens)
 
     @torch.no_grad()
-    def vocode(self, mel: Tensor) -> Tensor:
+    def vocode(self, mel: Tensor, tokens: Tensor) -> Tensor:
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
-        if self.vocoder is None:
-            speech = self.extractor.mel.to(mel.device).griffin_lim(mel)
-        else:
+        transform = self.extractor.mel.to(mel.device)
+        if self.vocoder is not None:
             speech = self.vocoder(mel.T[None])[0, 0]
+        elif self.tune is not None:
+            speech = source_filter(transform, mel, 2 ** self.tune.read(tokens))
+        else:
+            speech = transform.griffin_lim(mel)
         time = torch.arange(len(speech), device=speech.device)
         speech = speech * (time.minimum(time.flip(0)) / (FADE_SECONDS * self.fs)).clamp(max=1)
         return speech * (PEAK / speech.abs().max().clamp(min=PEAK))

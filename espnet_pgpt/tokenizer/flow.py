@@ -11,7 +11,7 @@ from espnet_pgpt.tokenizer.convnext import ConvNeXt
 DETAIL_SCALE = 0.3
 """About the deviation of a standardized mel around its regression."""
 
-RIDGE = 2.0
+RIDGE = 0.5
 """How firmly a calibration is held at zero, for each channel of the network's width."""
 
 

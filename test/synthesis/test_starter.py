@@ -1,11 +1,34 @@
 """The bundled model, with the real wav2vec 2.0."""
 
+import re
+import shlex
+
+import pytest
+import soundfile
 import tiny
 import torch
 from torchaudio.functional import edit_distance
 
 from espnet_pgpt import ParallelGPT
+from espnet_pgpt.bin.pgpt import main
+from espnet_pgpt.frontend.pitch import Pitch, contour
 from espnet_pgpt.scoring.judges import Judges
+from espnet_pgpt.text import espeak
+
+TEXT = "Good morning, and welcome. We will walk down to the river."
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return ParallelGPT.from_pretrained(device="cpu")
+
+
+def reference(pitch):
+    return espeak.synthesize("This is how my voice sounds.", "en-us", 160, pitch), espeak.FS
+
+
+def median_pitch(speech):
+    return float(contour(Pitch().magnitude(torch.from_numpy(speech.samples))).median())
 
 
 def test_it_fits_in_the_package():
@@ -13,9 +36,32 @@ def test_it_fits_in_the_package():
     assert 1e6 < sum(file.stat().st_size for file in files) < 40e6
 
 
-def test_the_built_in_voice_is_understood():
-    text = "Good morning, and welcome. We will walk down to the river."
-    speech = ParallelGPT.from_pretrained().say(text)
+def test_the_built_in_voice_is_understood_also_when_converted(starter):
+    speech = starter.say(TEXT)
+    converted = starter.convert((speech.samples, speech.fs))
     judges = Judges("openai/whisper-base", torch.device("cpu"))
-    heard = judges.transcribe([speech.samples])[0]
-    assert edit_distance(judges.words(text), judges.words(heard)) <= 4, heard
+    for heard in judges.transcribe([speech.samples, converted.samples]):
+        assert edit_distance(judges.words(TEXT), judges.words(heard)) <= 2, heard
+
+
+def test_the_pitch_follows_the_reference_and_not_the_speed(starter):
+    low, high = (starter.voice(reference(pitch)) for pitch in (40, 99))
+    usual, fast = (starter.say(TEXT, high, speed=speed) for speed in (1, 1.5))
+    assert median_pitch(usual) > 1.4 * median_pitch(starter.say(TEXT, low))
+    assert median_pitch(fast) == pytest.approx(median_pitch(usual), rel=0.05)
+    assert usual.seconds / fast.seconds == pytest.approx(1.5, rel=0.07)
+
+
+def test_the_manuals_examples_run(starter, tmp_path, monkeypatch):
+    monkeypatch.setattr(ParallelGPT, "from_pretrained", lambda *_: starter)
+    monkeypatch.chdir(tmp_path)
+    for name in ("voice.wav", "source.wav"):
+        soundfile.write(name, *reference(50))
+    (tmp_path / "chapter.txt").write_text(TEXT)
+    (tmp_path / "meta.lst").write_text("a||voice.wav|Hello.")
+    manual = (tiny.ROOT / "docs/synthesis.md").read_text()
+    for command in re.findall(r"^pgpt (.*)", manual, re.MULTILINE):
+        main(shlex.split(command))
+    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0])
+    for name in ("out.wav", "out.mp3", "converted.wav", "again.wav", "wavs/a.wav"):
+        assert soundfile.info(name).duration > 0.5

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
 # The corpus is one shard, so a single job gets all the cores.
-# HiFi-GAN gets a few steps, far too few to beat Griffin-Lim, so the pack goes without it.
+# HiFi-GAN gets a few steps, far too few to make speech, so the pack goes without it.
 exec ./pgpt.sh \
     --nj 1 \
     --pretrained starter \
