@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from espnet_pgpt.synthesis.api import ParallelGPT
 
 __all__ = ["InputError", "ParallelGPT", "register"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def register() -> None:

@@ -1,7 +1,9 @@
 """Everything fixed that the tokenizer reads from a waveform."""
 
+import io
 import pkgutil
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stderr
 from typing import Any
 
 import torch
@@ -37,7 +39,9 @@ def build_frontend(type: str, **options: Any) -> Frontend:
     """Build a frontend by its name in `FRONTENDS`, frozen."""
     if type not in FRONTENDS:
         raise InputError(f"Unknown frontend type {type!r}: choose from {', '.join(FRONTENDS)}.")
-    return pkgutil.resolve_name(FRONTENDS[type])(**options).eval().requires_grad_(False)
+    with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
+        frontend = pkgutil.resolve_name(FRONTENDS[type])
+    return frontend(**options).eval().requires_grad_(False)
 
 
 class FeatureExtractor:

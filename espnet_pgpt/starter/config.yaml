@@ -15,11 +15,9 @@ tts_conf:
         weights: facebook/wav2vec2-base-960h
         layer: 7
       acoustic:
-        type: filterbank
-        bins: 56
-        fmin: 50
-        fmax: 1000
-        power: 0.4
+        type: pitch
+        bins: 64
+        fmax: 1400
     text:
       symbols:
       - <pause>
@@ -317,36 +315,54 @@ tts_conf:
     tokenizer:
       stream:
         width: 192
-        code_size: 48
+        code_size: 24
         layers: 3
         codebook_size: 512
+        kernel: 3
+        layer_dropout: 0.7
+      phonetic: true
       speaker_encoder:
         channels: 64
         size: 192
         window_frames: 100
       flow:
-        width: 256
-        regression_blocks: 5
-        flow_blocks: 5
+        width: 224
+        regression_blocks: 6
+        flow_blocks: 4
         expansion: 2
-      crop_frames: 96
-      stream_steps: 750
+      loss_weights:
+        speaker: 0.02
+      crop_frames: 80
+      stream_steps: 600
     ar:
       width: 192
-      layers: 4
-      heads: 4
-      expansion: 3
-      prompt_frames: 100
+      layers: 2
+      heads: 3
+      expansion: 2
+      pointer_convolutions: 4
+      lookahead: true
+      history_dropout:
+      - 1.0
+      - 0.3
+      prefix: false
+      prompt_frames: 250
     decoding:
       top_k:
-      - 20
       - 50
+      - 100
       temperature:
-      - 0.4
-      - 0.8
-      stop_threshold: 0.63
-      flow_steps: 10
+      - 1.0
+      - 1.0
+      spread:
+      - 0.0
+      - 1.0
+      stop_threshold: 0.55
+      transpose: true
+      typical_nar: true
+      flow_steps: 4
       flow_temperature: 0.3
+      calibration: 0.5
+      speed: 1.0
     voice: pgpt_files/voice.safetensors
     aligner: pgpt_files/aligner.npz
 use_preprocessor: true

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.data.config import build
 from espnet_pgpt.data.weights import fingerprint
-from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.frontend.source_filter import source_filter
 from espnet_pgpt.layers.sampling import Sampler
@@ -121,11 +120,9 @@ class Synthesizer(nn.Module):
         return Voice(tokens[0], loudness, speaker[0], calibration, self.voice_space)
 
     def transpose(self, top: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
-        """Move what the AR said into the voice's range of pitch, if `decoding` asks for that."""
-        if not decoding.transpose:
+        """Move the AR's tune into the voice's range, if asked to and if top tokens hold it."""
+        if not decoding.transpose or self.tune is None or self.ar.depth > 1:
             return top
-        if self.tune is None or self.ar.depth > 1:
-            raise InputError("`transpose` needs the `pitch` frontend, and an AR of top tokens.")
         return self.tune.transpose(top, voice)
 
     def complete(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:

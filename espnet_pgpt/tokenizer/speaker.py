@@ -1,18 +1,13 @@
 """The speaker encoder, its condition encoder and its two losses."""
 
-import io
-from contextlib import redirect_stderr
-
 import torch
+from espnet2.spk.encoder.ecapa_tdnn_encoder import EcapaTdnnEncoder
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, cross_entropy, normalize
 from typeguard import typechecked
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, sinusoids, take
-
-with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
-    from espnet2.spk.encoder.ecapa_tdnn_encoder import EcapaTdnnEncoder
 
 EVALUATION_WINDOWS = 4
 

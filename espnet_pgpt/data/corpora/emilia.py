@@ -30,7 +30,7 @@ def language_of(source: Path) -> str:
 
 
 def find_sources(root: Path, languages: Collection[str]) -> list[Path]:
-    """Return the tars and jsonl files, named like `EN-B000000`, up to three folders down."""
+    """Return the tars and jsonl files, named like `EN-B000000`, up to two folders down."""
     for_depth = (root.resolve().glob("*/" * depth + "??[-_]B[0-9]*.*") for depth in range(3))
     sources = sorted(
         path
