@@ -55,6 +55,7 @@ def test_metadata_as_people_save_it(folder, content):
         ("LJ-0,One\nLJ-1,Well, then\n", "cannot tell which field"),
         ("id,text\nLJ-1,Well, then\n", "more fields than the header"),
         ('LJ-0,"One\nLJ-1,Two\n', "a quote is open"),
+        ("id,speaker\nLJ-1,ann\n", "no column `text`"),
         ("other|One\n", "names a recording"),
         ("LJ-0|One\nLJ-0|Two\n", "would both be"),
         ("LJ-0|One\n", "6 are needed"),

@@ -8,12 +8,14 @@ from espnet_pgpt.frontend.source_filter import source_filter
 
 
 @pytest.mark.parametrize(("fs", "hop"), [(16000, 160), (24000, 240)])
-def test_it_has_the_mels_loudness_at_every_step(fs, hop):
+def test_its_loudness_follows_the_mels(fs, hop):
     transform = MelSpectrogram(fs, 1024, 4 * hop, hop)
     speech = torch.from_numpy(tiny.sound(fs, fs=fs))
     found = source_filter(transform, transform(speech), torch.full((50,), 140.0))
     levels = [x.view(20, -1).std(1).log() for x in (found, speech)]
-    assert (levels[0] - levels[1]).abs().median() < 0.35
+    gain = levels[0] - levels[1]
+    assert gain.std() < 0.15
+    assert 0 < gain.mean() < 0.6  # the emphasis of formants adds a little
 
 
 def test_it_has_the_pitch_that_it_is_given_and_not_the_mels():

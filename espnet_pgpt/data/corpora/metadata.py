@@ -41,6 +41,8 @@ def find_columns(
     speaker = next((n for n, name in enumerate(head) if n and "speaker" in name), None)
     if texts := [n for part in TEXT_HEADS for n, name in enumerate(head) if n and part in name]:
         return texts, speaker
+    if head:
+        raise InputError(f"{path}: the header names no column `text`.")
     if max(map(len, rows)) <= 2:
         return [1], None
     # LJSpeech's third column is its second with the numbers spelt out.
@@ -63,11 +65,11 @@ def read_metadata(path: Path, is_audio: Callable[[str], bool]) -> Iterator[tuple
         if separators:
             break
     else:
-        raise InputError(f"{path} has no row `id|text` whose id names a recording in its folder.")
+        raise InputError(f"{path} has no row whose first field names a recording in its folder.")
     separator, head = separators[0], []
     for line in lines[:start]:
         names = [name.strip(' "').lower() for name in line.split(separator)]
-        if any(part in name for name in names[1:] for part in TEXT_HEADS):
+        if any(part in name for name in names[1:] for part in (*TEXT_HEADS, "speaker")):
             head = names
     rows = split_fields(lines[start:], separator, path)
     for row in rows:

@@ -2,6 +2,7 @@
 
 import random
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,7 +29,8 @@ def visible_files(folder: Path) -> Iterator[Path]:
 def utterance(audio: Path, root: Path, text: str, speaker: str = "") -> Utterance:
     """Name it by its path. Unless a speaker is given, each folder is one."""
     place = audio.relative_to(root)
-    speaker = re.sub(r"\W", "_", speaker or "/".join(place.parts[:-1]) or "voice")
+    speaker = unicodedata.normalize("NFC", speaker or "/".join(place.parts[:-1]) or "voice")
+    speaker = re.sub(r"\W", "_", speaker)
     return Utterance(f"{speaker}-{re.sub(r'[^\w.-]', '_', place.stem)}", speaker, text, audio)
 
 
