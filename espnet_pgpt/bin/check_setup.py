@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.bin import stage
-from espnet_pgpt.data.downloads import find_weights
 from espnet_pgpt.data.files import read_yaml
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.weights import find_weights
 
 
 def main() -> None:

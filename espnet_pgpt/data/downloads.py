@@ -1,4 +1,4 @@
-"""Fetching weights from the Hub, and corpora from a mirror."""
+"""Fetching corpora from a mirror."""
 
 import hashlib
 import http.client
@@ -13,24 +13,6 @@ from espnet_pgpt.data.progress import progress
 from espnet_pgpt.errors import InputError
 
 ATTEMPTS, TIMEOUT, MEGABYTE = 5, 60, 2**20
-
-
-def find_weights(weights: str, filename: str | None) -> Path:
-    """Return the local file `weights`, or `filename` from the Hub repository so named."""
-    if Path(weights).is_file():
-        return Path(weights)
-    if filename is None:
-        raise InputError(
-            f"{weights}: no such file. Set `weights` to a checkpoint, or to a Hub "
-            "repository with the checkpoint's name in `filename`."
-        )
-    import huggingface_hub
-    from huggingface_hub.errors import EntryNotFoundError
-
-    try:
-        return Path(huggingface_hub.hf_hub_download(weights, filename))
-    except (OSError, ValueError, EntryNotFoundError) as error:
-        raise InputError(f"{weights}: cannot download {filename}: {error}") from error
 
 
 def continue_download(url: str, path: Path) -> None:

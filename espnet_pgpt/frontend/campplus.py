@@ -6,9 +6,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 from torchaudio.compliance.kaldi import fbank
 
-from espnet_pgpt.data.downloads import find_weights
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.weights import find_weights
 
 BINS = 80
 WINDOW_SAMPLES = 400

@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from espnet_pgpt.constants import FRONTEND_HOP
-from espnet_pgpt.data.downloads import find_weights
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.upstreams import BEATS_BANDS, register_upstreams
+from espnet_pgpt.frontend.weights import find_weights
 
 
 class Pretrained(Frontend):
