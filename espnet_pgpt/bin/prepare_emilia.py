@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import multiprocessing
 import shutil
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -29,7 +30,8 @@ def main() -> None:
     args = parser.parse_args()
     sources, cache = emilia.find_sources(args.corpus, args.languages), args.output / ".emilia"
     indexes = []
-    with ProcessPoolExecutor(cores()) as pool, progress(len(sources), "read") as bar:
+    fresh = multiprocessing.get_context("spawn")  # a fork can inherit another thread's lock
+    with ProcessPoolExecutor(cores(), fresh) as pool, progress(len(sources), "read") as bar:
         for index in pool.map(functools.partial(emilia.Index.build, cache=cache), sources):
             indexes.append(index)
             bar.update()
