@@ -9,6 +9,7 @@ from torch.nn.functional import avg_pool1d, normalize, pad
 
 from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.mel import MelSpectrogram
 
 N_FFT, WINDOW = 2048, 800
 PITCHES = 60 * 2 ** (torch.arange(280) / 96)
@@ -73,15 +74,12 @@ class Pitch(Frontend):
         super().__init__()
         self.size = bins
         self.frequencies = torch.nn.Buffer(torch.linspace(60, fmax, bins), persistent=False)
-        self.window = torch.nn.Buffer(torch.hann_window(WINDOW), persistent=False)
+        self.transform = MelSpectrogram(FRONTEND_FS, N_FFT, WINDOW, FRONTEND_HOP)
 
     def magnitude(self, speech: Tensor) -> Tensor:
         # The shift puts each window between the two 10 ms mel steps of its frame.
         shifted = pad(speech, (-FRONTEND_HOP // 4, FRONTEND_HOP // 4))
-        spectrum = torch.stft(
-            shifted, N_FFT, FRONTEND_HOP, WINDOW, self.window, True, "constant", return_complex=True
-        )
-        return spectrum.abs().T[:-1]
+        return self.transform.stft(shifted).abs()
 
     def rows(self, pitch: Tensor) -> Tensor:
         # The offset keeps a pitch's code far from its octave's, whose comb is much the same.
