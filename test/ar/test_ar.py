@@ -52,7 +52,8 @@ def collate(rows, fill=0):
 @KINDS
 def test_overfits_one_batch_and_then_recites_it(kind):
     model, rows = build(**kind), make_rows()
-    assert tiny.fit(model, collate(rows), steps=120)[1]["loss"] < 0.06
+    bound = 0.06 if kind is SMALL else 0.02  # its loss is taken with some history dropped
+    assert tiny.fit(model, collate(rows), steps=120)[1]["loss"] < bound
     for row in rows:
         said = say(model.eval(), row)
         assert torch.equal(said.tokens, row["tokens"][..., : model.depth])

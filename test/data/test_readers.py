@@ -95,6 +95,7 @@ def test_audio_is_read_as_mono_at_the_rate_asked_for(tmp_path, name, fs):
     soundfile.write(tmp_path / name, np.stack([0.6 * tone, 0.2 * tone], axis=1), fs)
     expected = 0.4 * np.sin(2 * np.pi * 200 * np.arange(16000) / 16000)
     found = read_audio(tmp_path / name, 16000)
+    assert len(found) == (15957 if name == "a.ogg" else 16000)  # FFmpeg drops 128 Vorbis samples
     np.testing.assert_allclose(found[500:15500], expected[500:15500], atol=0.03)
     assert len(read_audio(tmp_path / name, 16000, max_seconds=0.5)) == 8000
 
