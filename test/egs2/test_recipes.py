@@ -14,6 +14,7 @@ from espnet_pgpt.bin.pgpt import main
 from espnet_pgpt.data.tables import read_table
 
 CPU = ["--ngpu", "0", "--whisper", ""]
+SCORED = ["--whisper", "openai/whisper-tiny"]
 
 
 def copy_recipe(name, recipe, features):
@@ -72,8 +73,8 @@ def libritts(tmp_path_factory, features):
 
 def test_libritts_runs_every_stage_once_and_again_only_if_its_inputs_change(libritts):
     recipe, run = libritts
-    first = run()
-    assert stages_run(first) == [*range(1, 12), 11, 13]
+    first = run(*SCORED)
+    assert stages_run(first) == [*range(1, 12), 11, 12, 13]
     assert "epoch 1: validation loss" in first.stdout
     assert list(read_table(recipe / "dump/raw/train/skipped")) == ["19_7_000009_000000"]
     assert check_output(recipe, 4, 24000).synthesizer.vocoder is not None
@@ -126,8 +127,8 @@ def test_help_shows_options_and_their_values(libritts):
 def test_emilia_runs_every_stage_from_its_tars_in_splits(tmp_path, features, reference):
     corpus = layouts.write_emilia(tmp_path / "my corpus")
     recipe = copy_recipe("emilia", tmp_path / "my recipe", features)
-    result = run(recipe, "--nj", 12, "--split_size", 5, EMILIA=corpus)
-    assert stages_run(result) == [1, 2, 3, *range(5, 12), 11, 13]
+    result = run(recipe, *SCORED, "--nj", 12, "--split_size", 5, EMILIA=corpus)
+    assert stages_run(result) == [1, 2, 3, *range(5, 12), 11, 12, 13]
     assert "splits/tokens.scp/split.1" in (recipe / "exp/ar/train.log").read_text()
     assert check_output(recipe, 4, 24000).say("你好, world", reference).seconds > 0
 
