@@ -19,6 +19,9 @@ SPACE = 1
 HAN = "\u3007\u3400-\u9fff"
 """Chinese characters, for a regular expression's brackets."""
 
+PRECISIONS = ("auto", "float32", "int8", "bfloat16", "int8+bfloat16")
+"""int8 is for the AR's transformer, and bfloat16 for all the large layers that it leaves."""
+
 VOICE_ENDING = ".voice"
 
 FORMAT_VERSION = 1

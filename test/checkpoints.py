@@ -16,6 +16,15 @@ def write_wav2vec2(directory, **changes):
     return str(directory)
 
 
+def with_old_names(weights):
+    """Name weight norm's tensors as torch once did."""
+    new = "parametrizations.weight.original"
+    return {
+        k.replace(f"{new}0", "weight_g").replace(f"{new}1", "weight_v"): v
+        for k, v in weights.items()
+    }
+
+
 def write_beats(path):
     """Microsoft's format: the older names for weight norm, and none of ESPnet's additions."""
     from espnet2.beats.encoder import BeatsEncoder
@@ -30,11 +39,8 @@ def write_beats(path):
         "relative_position_embedding": True,
         "gru_rel_pos": True,
     }
-    model = {}
-    for name, tensor in BeatsEncoder(1, beats_config=cfg).state_dict().items():
-        name = name.replace("parametrizations.weight.original0", "weight_g")
-        if "_pad." not in name:
-            model[name.replace("parametrizations.weight.original1", "weight_v")] = tensor
+    weights = with_old_names(BeatsEncoder(1, beats_config=cfg).state_dict())
+    model = {name: tensor for name, tensor in weights.items() if "_pad." not in name}
     torch.save({"cfg": cfg, "model": model}, path)
     return str(path)
 

@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import checkpoints
 import hypothesis
 import pytest
@@ -5,6 +8,7 @@ import soundfile
 import stages
 import tiny
 import torch
+from selenium import webdriver
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.frontend.extractor import FeatureExtractor
@@ -55,6 +59,30 @@ def pack(corpus, features, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(pack):
     return ParallelGPT.from_pretrained(pack, "cpu")
+
+
+@pytest.fixture(scope="session")
+def starter():
+    return ParallelGPT.from_pretrained(device="cpu")
+
+
+@pytest.fixture
+def browser(tmp_path):
+    """Headless Chromium, which can reach nothing but loopback."""
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not chromium or not driver:
+        pytest.skip("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync disable-dev-shm-usage mute-audio"
+    flags += " autoplay-policy=no-user-gesture-required window-size=1200,900"
+    flags += " no-sandbox" * (os.geteuid() == 0)  # without which it refuses root
+    rules = "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    for flag in (*flags.split(), rules, f"user-data-dir={tmp_path / 'profile'}"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -23,5 +23,5 @@ done
 
 "$uv" venv --quiet --clear --no-project --python "$python" venv
 "$uv" pip install --quiet --python venv --constraints constraints.txt --overrides overrides.txt \
-    --compile-bytecode --editable '..[score,test]' webrtcvad-wheels
+    --compile-bytecode --editable '..[demo,score,test]' webrtcvad-wheels
 echo "$wanted" >venv/.done

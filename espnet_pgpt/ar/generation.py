@@ -1,6 +1,7 @@
 """Sampling from the Parallel AR, a frame at a time, for several texts at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 import torch
@@ -12,7 +13,7 @@ from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.constants import SPACE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sampling import Sampler
-from espnet_pgpt.layers.sequences import padded, window
+from espnet_pgpt.layers.sequences import padded
 
 MAX_SYMBOL_FRAMES = 40
 """The pointer leaves a symbol after this many frames at the latest."""
@@ -40,6 +41,17 @@ class Generated:
     tokens: Tensor  # (frames, streams, layers)
     durations: Tensor  # frames of each symbol; without the pointer, of the whole text
     ended: bool  # False if the plain AR had to be cut off
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Leave the cores to ONNX Runtime, with whose threads torch's idle ones would compete."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def frame_limits(model: ParallelAR, request: Request) -> Tensor:
@@ -106,6 +118,7 @@ def run(
     inputs = read_inputs(requests)
     limits = [frame_limits(model, request) for request in requests]
     forced = requests[0].durations is not None
+    stop_check = None if forced else model.stop_check
     cursor = Cursor(pad_sequence(limits, batch_first=True), stop_threshold)
     context = None if model.pointer is None else model.context(*inputs)
     longest = int(cursor.limits.sum(1).max())
@@ -115,29 +128,23 @@ def run(
     given = [request.semantic for request in requests if request.semantic is not None]
     semantic = pad_sequence(given)[..., : model.depth] if given else None
 
-    prefix, lengths = model.prefix(*inputs)
-    size = prefix.shape[1]
-    cache = model.transformer.new_cache(
-        size - lengths
-    )  # padding goes first, so that rows end level
-    if size:
-        model.transformer(window(prefix, lengths - size, size), cache=cache)
-
+    step = model.begin(*inputs)
     previous, frames = model.start.expand(len(requests), 1, -1), []
-    for frame in range(longest):
-        if model.pointer is not None:
-            elapsed = (cursor.elapsed * pace).long()
-            previous = previous + model.pointer(context, cursor.index, elapsed, cursor.remaining)
-        hidden = model.transformer(previous, cache=cache)[:, 0]
-        frames.append(sampler(model.heads(hidden), uniform[frame]))
-        if semantic is not None:
-            frames[-1][:, 0] = semantic[frame]
-        previous = model.recall(frames[-1])[:, None]
-        cursor.step(
-            None if forced or model.stop_check is None else model.stop_check(hidden)[:, None]
-        )
-        if (frame + 1) % CHECK_FRAMES == 0 and cursor.finished:
-            break
+    with one_thread() if model.steps else nullcontext():
+        for frame in range(longest):
+            if model.pointer is not None:
+                elapsed = cursor.elapsed if pace == 1 else (cursor.elapsed * pace).long()
+                previous = previous + model.pointer(
+                    context, cursor.index, elapsed, cursor.remaining
+                )
+            hidden = step(previous)[:, 0]
+            frames.append(sampler(model.heads(hidden), uniform[frame]))
+            if semantic is not None:
+                frames[-1][:, 0] = semantic[frame]
+            previous = model.recall(frames[-1])[:, None]
+            cursor.step(None if stop_check is None else stop_check(hidden)[:, None])
+            if (frame + 1) % CHECK_FRAMES == 0 and cursor.finished:
+                break
     results = []
     for tokens, spent, limit in zip(torch.stack(frames, 1), cursor.durations, limits, strict=True):
         ended = forced or model.pointer is not None or bool(spent[0] < limit[0])

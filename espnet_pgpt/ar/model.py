@@ -1,6 +1,6 @@
 """The Parallel AR."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from espnet_pgpt.ar.pointer import Pointer, segment
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop, join, length_mask, window
+from espnet_pgpt.layers.stepping import GraphedSteps, Steps
 from espnet_pgpt.layers.streams import SplitHeads, StreamEmbedding, token_loss
 from espnet_pgpt.layers.transformer import Transformer
 
@@ -98,6 +99,12 @@ class ParallelAR(Model):
         self.transformer = Transformer(width, layers, heads, expansion, dropout, causal=True)
         self.heads = SplitHeads(streams, self.depth, codebook_size, width)
         self.stop_check = None if lookahead else StopCheck(width)
+        self.steps: type | None = None  # what runs `transformer`, if another has taken its place
+
+    def begin(self, *inputs: Tensor) -> Callable[[Tensor], Tensor]:
+        """Read what `prefix` takes. Return a function from each frame's input to its output."""
+        steps = self.steps or (GraphedSteps if self.start.is_cuda else Steps)
+        return steps(self.transformer, *self.prefix(*inputs))
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.token_embedding(tokens[..., : self.depth])

@@ -1,10 +1,9 @@
-"""What each `pgpt` command does. Each imports its own needs, so that mistakes show at once."""
+"""The `pgpt` commands that speak and publish. Late imports let a mistake show at once."""
 
 import argparse
-import json
+import os
 import shlex
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 def load(args: argparse.Namespace) -> "ParallelGPT":
     from espnet_pgpt.synthesis.api import ParallelGPT
 
-    return ParallelGPT.from_pretrained(args.model, args.device)
+    return ParallelGPT.from_pretrained(args.model, args.device, args.precision)
 
 
 def decoding(args: argparse.Namespace) -> dict[str, Any]:
@@ -95,46 +94,19 @@ def voice(args: argparse.Namespace) -> None:
 
 def decode(args: argparse.Namespace) -> None:
     """Speak every row of a Seed-TTS list, to DIR/<id>.wav."""
-    rows = read_list(args.list)
+    rows = read_list(args.list, args.root)
     from espnet_pgpt.synthesis import decode
 
     failures, cut_off = decode.decode(load(args), rows, args.output, args.seed, **decoding(args))
     if cut_off:
         print(f"{len(cut_off)} did not end, and were cut off: {' '.join(cut_off)}", file=sys.stderr)
+    report_failures(failures, len(rows))
+
+
+def report_failures(failures: dict[str, str], rows: int) -> None:
     if failures:
         reasons = "".join(f"\n  {key}: {reason}" for key, reason in failures.items())
-        raise InputError(f"{len(failures)} of {len(rows)} rows were not spoken:{reasons}")
-
-
-def ladder(args: argparse.Namespace) -> None:
-    """Write five folders to score: the recordings, then with each model added in turn."""
-    rows = read_list(args.list)
-    from espnet_pgpt.scoring.ladder import write_ladder
-
-    write_ladder(load(args), rows, args.output, args.seed)
-
-
-def score(args: argparse.Namespace) -> None:
-    """Score folders of <id>.wav: word error rate, speaker similarity and DNSMOS."""
-    rows = read_list(args.list)
-    folders = {folder.resolve().name: folder for folder in args.folders}
-    if len(folders) < len(args.folders):
-        raise InputError("Two folders have the same name, and scores are keyed by name.")
-    for folder in args.folders:
-        if not folder.is_dir():
-            raise InputError(f"{folder}: no such folder.")
-    from espnet_pgpt.scoring.judges import Judges
-    from espnet_pgpt.scoring.score import Scorer, summarize, tabulate
-    from espnet_pgpt.synthesis.api import find_device
-
-    scorer = Scorer(rows, Judges(args.whisper, find_device(args.device)))
-    results = {name: scorer(folder) for name, folder in folders.items()}
-    summaries = {name: summarize(found) for name, found in results.items()}
-    if args.output:
-        write_text(args.output / "RESULTS.md", tabulate(summaries) + "\n")
-        details = json.dumps(results, default=asdict, indent=1, ensure_ascii=False)
-        write_text(args.output / "rows.json", details)
-    print(json.dumps(summaries, indent=2) if args.json else tabulate(summaries))
+        raise InputError(f"{len(failures)} of {rows} rows were not spoken:{reasons}")
 
 
 def new_recipe(args: argparse.Namespace) -> None:
@@ -144,3 +116,23 @@ def new_recipe(args: argparse.Namespace) -> None:
     corpus = write_recipe(args.directory, args.data, "" if args.anew else args.model, args.anew)
     first = "" if args.data else f"Put the recordings and their texts in {corpus}. "
     print(f"{first}To train, run {shlex.quote(str(args.directory.absolute() / 'run.sh'))}")
+
+
+def upload(args: argparse.Namespace) -> None:
+    """Publish a pack on the Hugging Face Hub, for ESPnet's model zoo."""
+    from espnet_pgpt.synthesis.upload import upload
+
+    page = upload(args.pack, args.repository, args.public)
+    print(
+        page if args.public else f"{page}\nA new repository is private, unless --public is given."
+    )
+
+
+def demo(args: argparse.Namespace) -> None:
+    """Serve a web page on which to try a model."""
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    try:
+        from espnet_pgpt.bin.demo import launch
+    except ImportError as error:
+        raise InputError(f"{error}. Install espnet_pgpt with its `demo` extra.") from error
+    launch(load(args), args.seed, args.host, args.port)

@@ -9,21 +9,32 @@ from pathlib import Path
 from typing import Any
 
 from espnet_pgpt import __version__
-from espnet_pgpt.bin import commands
+from espnet_pgpt.bin import commands, measuring
+from espnet_pgpt.constants import PRECISIONS
 from espnet_pgpt.data.lists import LAYOUT
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.scoring.protocol import PRESETS, UTMOS, WAVLM
 
 type Parser = argparse.ArgumentParser
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {"default": "starter", "help": "a folder, zip or Hub name; default: the starter"},
     "--device": {"help": "cpu, cuda, cuda:1...; default: a GPU if there is one"},
+    "--precision": {"choices": PRECISIONS, "default": "auto", "help": "default: the fastest"},
     "--seed": {"type": int, "default": 0, "help": "default: 0"},
     "--speed": {"type": float, "help": "from 0.5 to 2; default: 1"},
     "--ref": {"type": Path, "help": "the voice, as audio or a .voice; default: the built-in one"},
+    "--protocol": {"choices": PRESETS, "default": "default", "help": "the judges and the counting"},
+    "--whisper": {"help": "another recognizer: a Hub name or a folder"},
+    "--wavlm": {"nargs": "?", "const": WAVLM, "help": "compare voices by this WavLM-ECAPA"},
+    "--utmos": {"nargs": "?", "const": UTMOS, "help": "also score by UTMOS, with these weights"},
+    "--json": {"action": "store_true", "help": "print JSON"},
+    "--root": {"type": Path, "help": "the folder of the list's audio; default: the list's own"},
     "list": {"type": Path, "metavar": "LIST", "help": f"rows of {LAYOUT}"},
 }
-MODEL = ("--model", "--device", "--seed")
+JUDGES = ("--protocol", "--whisper", "--wavlm", "--utmos", "--json")
+LIST = ("list", "--root")
+MODEL = ("--model", "--device", "--precision", "--seed")
 
 
 def build_parser() -> Parser:
@@ -55,16 +66,39 @@ def build_parser() -> Parser:
     )
 
     sub = command(commands.voice, "--model", "--device", output="NAME.voice")
+    sub.set_defaults(precision="float32")
     sub.add_argument("ref", type=Path, metavar="WAV")
 
-    command(commands.decode, "list", "--speed", *MODEL, output="DIR")
-    command(commands.ladder, "list", *MODEL, output="DIR")
+    command(commands.decode, *LIST, "--speed", *MODEL, output="DIR")
+    command(measuring.ladder, *LIST, *MODEL, output="DIR")
 
-    sub = command(commands.score, "list", "--device")
-    sub.add_argument("folders", type=Path, nargs="+", metavar="DIR")
-    sub.add_argument("--json", action="store_true", help="print JSON, keyed by folder name")
-    sub.add_argument("--whisper", default="openai/whisper-small", help="default: %(default)s")
-    sub.add_argument("-o", "--output", type=Path, help="write RESULTS.md and rows.json there")
+    sub = command(measuring.score, *LIST, *JUDGES, "--device")
+    sub.add_argument("folders", nargs="+", metavar="[NAME=]DIR")
+    sub.add_argument("--no-dnsmos", dest="dnsmos", action="store_false", help="halves the time")
+    sub.add_argument("-o", "--output", type=Path, help="write RESULTS.md and listen.html there")
+
+    sub = command(measuring.baseline, *LIST, "--device", "--seed", output="DIR")
+    sub.add_argument("--model", required=True, help="a zoo tag, a pack, or a checkpoint")
+    sub.add_argument("--spembs", help="kaldi:DIR, espnet:MODEL or pgpt:MODEL; default: as trained")
+    sub.add_argument("--config", type=Path, help="YAML: Text2Speech's options, by --model")
+
+    sub = command(measuring.disentangle, *MODEL, *JUDGES, output="DIR")
+    sub.set_defaults(dnsmos=False)
+    sub.add_argument("data", type=Path, metavar="DATA", help="a Kaldi data directory")
+
+    sub = command(measuring.bench, "--device", "--precision", "--json")
+    model = sub.add_mutually_exclusive_group()
+    model.add_argument("--model", **OPTIONS["--model"])
+    model.add_argument("--size", choices=["paper"], help="random weights of this size instead")
+
+    sub = command(commands.upload)
+    sub.add_argument("pack", metavar="PACK", help="a recipe's exp/pack/model.zip, or a folder")
+    sub.add_argument("repository", metavar="OWNER/NAME")
+    sub.add_argument("--public", action="store_true", help="let anyone see a new repository")
+
+    sub = command(commands.demo, *MODEL)
+    sub.add_argument("--host", default="127.0.0.1", help="default: only this machine")
+    sub.add_argument("--port", type=int, help="default: 7860, or the next that is free")
 
     sub = command(commands.new_recipe)
     sub.add_argument("directory", type=Path, metavar="DIR")

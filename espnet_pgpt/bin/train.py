@@ -1,4 +1,4 @@
-"""Train one model with ESPnet's trainer: `train {tokenizer,vocoder,ar,nar} [ESPnet's options]`."""
+"""Train one model with ESPnet's trainer: `train TASK [ESPnet's options]`."""
 
 import pkgutil
 import sys
@@ -10,12 +10,13 @@ TASKS = {
     "vocoder": "espnet_pgpt.tasks.vocoder:VocoderTask",
     "ar": "espnet_pgpt.tasks.ar:ARTask",
     "nar": "espnet_pgpt.tasks.nar:NARTask",
+    "baseline": "espnet_pgpt.tasks.baseline:BaselineTask",
 }
 
 
 def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
-        sys.exit(__doc__)
+        sys.exit(f"{__doc__}\nTASK is one of {', '.join(TASKS)}.")
     pkgutil.resolve_name(TASKS[sys.argv[1]]).main(cmd=sys.argv[2:])
 
 

@@ -9,7 +9,7 @@ import torch
 from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FORMAT_VERSION
 from espnet_pgpt.data.files import write_yaml
-from espnet_pgpt.synthesis import pack
+from espnet_pgpt.synthesis import archive, pack
 
 
 def main() -> None:
@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("model", help="a pack's folder, zip or Hub name, or `starter`")
     parser.add_argument("output", type=Path)
     args = parser.parse_args()
-    with pack.opened(args.model) as directory:
+    with archive.opened(args.model) as directory:
         pack.read_folder(directory, args.model)  # refuses anything else before it is copied
         shutil.copytree(directory, args.output / "pack", dirs_exist_ok=True)
     conf, weights = pack.read_folder(args.output / "pack", args.model)

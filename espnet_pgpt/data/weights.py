@@ -20,9 +20,11 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         raise InputError(f"{path} is damaged, or holds more than weights.") from error
 
 
-def load_strictly(model: torch.nn.Module, weights: Mapping[str, Tensor], source: object) -> None:
+def load_strictly(
+    model: torch.nn.Module, weights: Mapping[str, Tensor], source: object, assign: bool = False
+) -> None:
     try:
-        model.load_state_dict(weights)
+        model.load_state_dict(weights, assign=assign)
     except RuntimeError as error:
         raise InputError(f"The weights of {source} do not fit its config: {error}"[:600]) from error
 
@@ -32,5 +34,5 @@ def fingerprint(modules: Iterable[torch.nn.Module]) -> str:
     digest = hashlib.sha256()
     for module in modules:
         for tensor in module.state_dict().values():
-            digest.update(tensor.cpu().numpy().tobytes())
+            digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()

@@ -1,8 +1,10 @@
 """What a frozen frontend is."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 from espnet_pgpt.errors import InputError
 
@@ -25,3 +27,14 @@ def require_weights(source: str | Path, model: str, missing: set[str]) -> None:
             f"{source} is not a whole {model} checkpoint: {len(missing)} weights "
             f"are missing, such as {min(missing)}."
         )
+
+
+class uninitialized(TorchFunctionMode):
+    """Skips `torch.nn.init` for modules whose every weight is then loaded, which saves seconds."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if getattr(function, "__module__", None) == "torch.nn.init":
+            return kwargs["tensor"]
+        return function(*args, **kwargs or {})

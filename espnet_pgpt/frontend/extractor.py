@@ -21,8 +21,8 @@ LEVEL = 0.05
 
 # Named and not imported: S3PRL alone takes seconds to import.
 FRONTENDS = {
-    "wav2vec2": "espnet_pgpt.frontend.pretrained:Wav2Vec2",
-    "beats": "espnet_pgpt.frontend.pretrained:Beats",
+    "wav2vec2": "espnet_pgpt.frontend.wav2vec2:Wav2Vec2",
+    "beats": "espnet_pgpt.frontend.beats:Beats",
     "filterbank": "espnet_pgpt.frontend.filterbank:Filterbank",
     "pitch": "espnet_pgpt.frontend.pitch:Pitch",
     "campplus": "espnet_pgpt.frontend.campplus:CamPlusPlus",

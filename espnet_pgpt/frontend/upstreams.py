@@ -7,16 +7,14 @@ from typing import Any
 import s3prl.hub
 import torch
 from espnet2.beats.encoder import BeatsEncoder
-from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
-from transformers import Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2Model
-from transformers.utils import logging as transformers_logging
 
-from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
+from espnet_pgpt.constants import FRONTEND_HOP
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import require_weights
+from espnet_pgpt.frontend.wav2vec2 import Wav2Vec2
 
 BEATS_BANDS = 8
 """BEATs gives this many frequency bands for each time step of as many frames."""
@@ -36,32 +34,14 @@ class Upstream(torch.nn.Module):
 
 
 class Wav2Vec2Upstream(Upstream):
-    """Hidden state `layer` of a `transformers` model. The layers above it are not built."""
+    """Hidden state `layer` of a `transformers` checkpoint."""
 
     def __init__(self, ckpt: str, layer: int, refresh: bool = False) -> None:
         super().__init__()
-        transformers_logging.set_verbosity_error()  # it would list the layers left out
-        transformers_logging.disable_progress_bar()
-        try:
-            self.extractor = Wav2Vec2FeatureExtractor.from_pretrained(ckpt)
-            depth = Wav2Vec2Config.from_pretrained(ckpt).num_hidden_layers
-            loaded: Any = Wav2Vec2Model.from_pretrained(
-                ckpt, num_hidden_layers=min(layer, depth), output_loading_info=True
-            )
-        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-            raise InputError(f"{ckpt}: cannot load wav2vec 2.0: {error}") from error
-        self.model, report = loaded
-        if not 1 <= layer <= depth:
-            raise InputError(f"{ckpt} has layers 1 to {depth}, and no layer {layer}.")
-        # The mask embedding serves pretraining only.
-        require_weights(ckpt, "wav2vec 2.0", set(report["missing_keys"]) - {"masked_spec_embed"})
-        if self.model.config.do_stable_layer_norm and layer < depth:
-            self.model.encoder.layer_norm = torch.nn.Identity()  # it follows the top layer
+        self.frontend = Wav2Vec2(ckpt, layer)
 
     def encode(self, speech: Tensor) -> Tensor:
-        scaled = self.extractor(speech.cpu().numpy(), sampling_rate=FRONTEND_FS)
-        values = torch.as_tensor(scaled.input_values[0], device=speech.device)
-        return self.model(values[None]).last_hidden_state[0]
+        return self.frontend.encode(speech)
 
 
 class BeatsUpstream(Upstream):

@@ -1,82 +1,102 @@
 """The models that judge speech. None of them is ever trained on."""
 
-import re
+import functools
+import importlib
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
-from transformers.utils import logging as transformers_logging
 
-from espnet_pgpt.constants import HAN
 from espnet_pgpt.data.audio import Samples
+from espnet_pgpt.data.weights import load_strictly, read_weights
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.weights import find_weights
+from espnet_pgpt.scoring.protocol import FS, Protocol
+from espnet_pgpt.scoring.whisper import Whisper
+from espnet_pgpt.scoring.words import characters, plain_words
 
-FS = 16000
-WHISPER_SAMPLES = 30 * FS
+SHORTEST = FS // 4
+"""A shorter clip is padded, as the judges' convolutions need a few frames."""
 
 
-def characters(text: str) -> list[str]:
-    """Split Mandarin into simplified characters, with its figures spelt out, and English words."""
-    import wetext  # loads its grammars on import
+def require(module: str, remedy: str = "Install espnet_pgpt with its `score` extra.") -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Resemblyzer's old imports
+            return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(f"{error}. {remedy}") from error
 
-    with suppress(AssertionError):  # how it reports text that its grammar rejects
-        text = wetext.normalize(text, lang="zh", traditional_to_simple=True)
-    return re.findall(rf"[{HAN}]|[^\W_{HAN}]+", text.lower())
+
+def load_speaker_model(wavlm: str | None, device: torch.device) -> Callable[[Samples], Samples]:
+    if wavlm:
+        from espnet_pgpt.scoring.wavlm import WavLMEcapa
+
+        model = WavLMEcapa(find_weights(wavlm, "wavlm_large_finetune.pth"), device)
+        return lambda samples: model(torch.from_numpy(samples)).cpu().numpy()
+    resemblyzer = require("resemblyzer")
+    encoder = resemblyzer.VoiceEncoder(device, verbose=False)
+    return lambda samples: encoder.embed_utterance(resemblyzer.preprocess_wav(samples))
+
+
+def load_dnsmos() -> Callable[[Samples], float]:
+    """P.835's overall score."""
+    dnsmos = require("speechmos.dnsmos")
+    return lambda samples: float(dnsmos.run(np.clip(samples, -1, 1), FS)["ovrl_mos"])
+
+
+def load_utmos(weights: str, device: torch.device) -> Callable[[Samples], float]:
+    path, network = (
+        find_weights(weights, "utmos_state_dict.pt"),
+        require("utmos_pytorch.utmos_torch"),
+    )
+
+    class Strict(network.UTMOSScoreTorch):  # type: ignore[name-defined]
+        def load_utmos_weights(self, *_: object) -> None:
+            wanted, stored = self.model.state_dict(), read_weights(path)
+            load_strictly(self.model.eval(), {k: v for k, v in stored.items() if k in wanted}, path)
+
+    model = Strict(str(path), device)
+    return lambda samples: float(model.score(torch.from_numpy(lengthen(samples)).to(device)))
 
 
 class Judges:
-    """Whisper, Resemblyzer and DNSMOS, on samples at `FS`."""
+    """Those of a `Protocol`, on samples at `FS`."""
 
-    def __init__(self, whisper: str, device: torch.device) -> None:
-        try:
-            with warnings.catch_warnings(action="ignore"):  # Resemblyzer's old imports
-                import resemblyzer
-                from speechmos import dnsmos
-        except ImportError as error:
-            raise InputError(f"{error}. Install espnet_pgpt with its `score` extra.") from error
-        self.trim, self.dnsmos = resemblyzer.preprocess_wav, dnsmos.run
-        self.speaker_encoder = resemblyzer.VoiceEncoder(device, verbose=False)
-        transformers_logging.set_verbosity_error()
-        transformers_logging.disable_progress_bar()
-        try:
-            self.processor: Any = WhisperProcessor.from_pretrained(whisper)
-            self.whisper: Any = WhisperForConditionalGeneration.from_pretrained(whisper)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{whisper}: cannot load Whisper: {error}") from error
-        self.whisper.to(device, torch.float32)
+    def __init__(self, protocol: Protocol, device: torch.device) -> None:
+        self.protocol, self.device = protocol, device
+        self.raters = {"dnsmos": load_dnsmos()} if protocol.dnsmos else {}
+        if protocol.utmos:
+            self.raters["utmos"] = load_utmos(protocol.utmos, device)
+        self.speaker_model = load_speaker_model(protocol.wavlm, device)
+        self.whisper = Whisper(protocol.whisper, device)
 
-    def transcribe(self, clips: Sequence[Samples], language: str = "en") -> list[str]:
-        """Decode greedily."""
-        long = max(map(len, clips)) > WHISPER_SAMPLES  # Whisper then moves on by its timestamps
-        inputs = self.processor(
-            list(clips),
-            sampling_rate=FS,
-            truncation=False,
-            padding="longest" if long else "max_length",
-            return_attention_mask=True,
-            return_tensors="pt",
-        ).to(self.whisper.device)
-        multilingual = self.whisper.generation_config.is_multilingual
-        if language != "en" and not multilingual:
-            raise InputError("The list has Mandarin, and this Whisper knows only English.")
-        task = {"language": language, "task": "transcribe"} if multilingual else {}
-        ids = self.whisper.generate(**inputs, **task, return_timestamps=long)
-        return self.processor.batch_decode(ids, skip_special_tokens=True)
+    @functools.cached_property
+    def paraformer(self) -> Any:
+        funasr = require("funasr", "Paraformer needs the package funasr.")
+        options = {"device": str(self.device), "disable_update": True, "disable_pbar": True}
+        return funasr.AutoModel(model=self.protocol.paraformer, **options)
 
-    def words(self, text: str, language: str = "en") -> list[str]:
-        """Split by Whisper's English normaliser, which evens out spellings and numbers."""
-        if language == "zh":
-            return characters(text)
-        return self.processor.tokenizer.normalize(text).split()
+    def transcribe(self, clips: Sequence[Samples], language: str) -> list[str]:
+        if language == "zh" and self.protocol.paraformer:
+            return [self.paraformer.generate(input=clip)[0]["text"] for clip in clips]
+        return self.whisper.transcribe(clips, language)
+
+    def words(self, text: str, language: str) -> list[str]:
+        if self.protocol.seed_tts:
+            return plain_words(text, language)
+        return characters(text) if language == "zh" else self.whisper.words(text)
 
     def embed(self, samples: Samples) -> Samples:
-        """Return Resemblyzer's embedding, which has unit length."""
-        return self.speaker_encoder.embed_utterance(self.trim(samples))
+        """Return the speaker's embedding, at unit length."""
+        vector = self.speaker_model(lengthen(samples))
+        return vector / np.linalg.norm(vector)
 
-    def quality(self, samples: Samples) -> float:
-        """Return DNSMOS P.835's overall score, from 1 to 5."""
-        return float(self.dnsmos(np.clip(samples, -1, 1), FS)["ovrl_mos"])
+    def quality(self, samples: Samples) -> dict[str, float]:
+        """Return each rater's score, from 1 to 5."""
+        return {name: rate(samples) for name, rate in self.raters.items()}
+
+
+def lengthen(samples: Samples) -> Samples:
+    return np.pad(samples, (0, max(0, SHORTEST - len(samples))))

@@ -14,6 +14,7 @@ from espnet_pgpt.data.audio import Samples, is_silent, read_blocks, resample
 from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis import pack
+from espnet_pgpt.synthesis.archive import STARTER
 from espnet_pgpt.synthesis.conversion import revoice
 from espnet_pgpt.synthesis.passages import Passage, read_passages
 from espnet_pgpt.synthesis.speaking import nth_seed, plan, speak
@@ -62,10 +63,14 @@ class ParallelGPT:
         self.fs = synthesizer.fs
 
     @classmethod
-    def from_pretrained(cls, model: str | Path = pack.STARTER, device: str | None = None) -> Self:
+    def from_pretrained(
+        cls, model: str | Path = STARTER, device: str | None = None, precision: str = "auto"
+    ) -> Self:
         """Load a pack from a folder, a zip or a Hub name, or else the starter model."""
         target = find_device(device)
-        return cls(pack.load(model).to(target))
+        synthesizer = pack.load(model).to(target)
+        synthesizer.set_precision(precision)
+        return cls(synthesizer)
 
     def voice(self, ref: Reference) -> Voice:
         """Analyse a reference once, to `save` it or to pass it to many calls."""

@@ -40,6 +40,13 @@ def row_stamp(row: Row, run: object) -> str:
     return "pgpt " + hashlib.sha256(ascii((run, row.text, prompt)).encode()).hexdigest()[:32]
 
 
+def protect_recordings(rows: Sequence[Row], directory: Path) -> None:
+    recordings = {path.resolve() for row in rows for path in (row.prompt, row.recording) if path}
+    for row in rows:
+        if row.output(directory).resolve() in recordings:
+            raise InputError(f"{row.output(directory)} is one of the list's own recordings.")
+
+
 def decode(
     model: ParallelGPT, rows: Sequence[Row], directory: Path, seed: int, **decoding: Any
 ) -> tuple[dict[str, str], list[str]]:
@@ -47,12 +54,9 @@ def decode(
 
     Each file's comment holds its `row_stamp`, so a rerun keeps only what it would make again.
     """
-    recordings = {path.resolve() for row in rows for path in (row.prompt, row.recording) if path}
-    for row in rows:
-        if row.output(directory).resolve() in recordings:
-            raise InputError(f"{row.output(directory)} is one of the list's own recordings.")
+    protect_recordings(rows, directory)
     settings = model.synthesizer.settings(**decoding)
-    run = __version__, fingerprint([model.synthesizer]), settings, seed
+    run = __version__, fingerprint([model.synthesizer]), model.synthesizer.precision, settings, seed
     voice = functools.lru_cache(maxsize=64)(model.voice)
     failures = {}
     with progress(len(rows), "decode") as bar:

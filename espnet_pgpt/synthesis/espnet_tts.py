@@ -53,6 +53,8 @@ class ParallelGPTTTS(Synthesizer, AbsTTS):
         """
         if use_teacher_forcing:
             raise InputError("Parallel GPT has no teacher forcing at inference.")
+        if self.precision is None:
+            self.set_precision()
         reference = feats.float().cpu().numpy(), speech_fs or self.fs
         seed = int(torch.randint(2**31, ())) if seed is None else seed
         speech = ParallelGPT(self).say(

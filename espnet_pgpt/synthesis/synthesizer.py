@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from espnet_pgpt.frontend.source_filter import source_filter
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
+from espnet_pgpt.synthesis.precision import choose, narrow
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.tune import Tune
 from espnet_pgpt.synthesis.voice import Voice
@@ -82,7 +83,18 @@ class Synthesizer(nn.Module):
             from espnet_pgpt.tokenizer.vocoder import build_generator  # slow to import
 
             self.vocoder = build_generator(self.extractor.mel, **vocoder)
+        self.precision: str | None = None
         self.eval()
+
+    def set_precision(self, precision: str = "auto") -> None:
+        """Call it once, when the weights are loaded and on their device."""
+        self.precision = choose(precision, self.ar, self.device)
+        narrow(self.ar, self.precision)
+
+    def autocast(self) -> AbstractContextManager[object]:
+        if "bfloat16" not in (self.precision or ""):
+            return nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16)
 
     @property
     def device(self) -> torch.device:
@@ -112,6 +124,12 @@ class Synthesizer(nn.Module):
         return self.tokenizer.encode(batch, frames), batch["mel"]
 
     @torch.no_grad()
+    def embed_speaker(self, speech: Tensor) -> Tensor:
+        """Return the speaker vector alone, for which no frozen model runs."""
+        mel = self.extractor(speech.to(self.device), ["mel"])["mel"]
+        return self.tokenizer.embed_speaker(mel[None], length_of(mel))[0][0]
+
+    @torch.no_grad()
     def listen(self, speech: Tensor) -> Voice:
         tokens, mel = self.tokenize(speech)
         loudness = self.tokenizer.stack(mel)[0].mean(-1)
@@ -131,21 +149,22 @@ class Synthesizer(nn.Module):
             return tokens
         prompt = voice.prompt(self.nar.prompt_frames)
         codes = self.tokenizer.codes if decoding.typical_nar else None
-        return self.nar.complete(*padded([prompt]), *padded([tokens]), codes)[0]
+        with self.autocast():
+            return self.nar.complete(*padded([prompt]), *padded([tokens]), codes)[0]
 
     @torch.no_grad()
     def render(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Tokens `(frames, streams, layers)` to samples."""
-        mel = self.tokenizer.decode(
-            tokens[None],
-            length_of(tokens),
-            voice.speaker[None],
-            steps=decoding.flow_steps,
-            temperature=decoding.flow_temperature,
-            calibration=None
-            if voice.calibration is None
-            else decoding.calibration * voice.calibration,
-        )
+        fit = voice.calibration
+        with self.autocast():
+            mel = self.tokenizer.decode(
+                tokens[None],
+                length_of(tokens),
+                voice.speaker[None],
+                steps=decoding.flow_steps,
+                temperature=decoding.flow_temperature,
+                calibration=None if fit is None else decoding.calibration * fit,
+            )
         return self.vocode(mel[0], tokens)
 
     @torch.no_grad()
@@ -153,7 +172,10 @@ class Synthesizer(nn.Module):
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
         transform = self.extractor.mel.to(mel.device)
         if self.vocoder is not None:
-            speech = self.vocoder(mel.T[None])[0, 0]
+            from espnet_pgpt.tokenizer.vocoder import run_generator
+
+            with self.autocast():
+                speech = run_generator(self.vocoder, mel)
         elif self.tune is not None:
             speech = source_filter(transform, mel, 2 ** self.tune.read(tokens))
         else:

@@ -112,6 +112,7 @@ class FlowMatching(nn.Module):
     ) -> Tensor:
         """Make a mel by `steps` Euler steps, from noise of deviation `temperature`."""
         smooth, hidden = self.regress(streams, speaker, mask)
+        smooth = smooth.float()  # whatever the layers run in, the sums stay exact
         if calibration is not None:
             smooth = smooth + self.regressors(hidden) @ calibration
         context = self.context_input(hidden)

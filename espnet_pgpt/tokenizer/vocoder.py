@@ -37,6 +37,11 @@ def build_generator(
     )
 
 
+def run_generator(generator: hifigan.HiFiGANGenerator, mel: Tensor) -> Tensor:
+    """`(steps, n_mels)` to samples."""
+    return generator(mel.T[None])[0, 0].float()
+
+
 class HiFiGAN(AbsGANESPnetModel):
     """The generator with its multi-scale and multi-period discriminators."""
 

@@ -24,6 +24,12 @@ TEXTS = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters=
         "\ufeff" + CLEAN.replace("\n", "\r\n").replace("/", "\\"),
         "\n" + CLEAN.replace("\n", "\n||||\n").replace("|", " | "),
         CLEAN.replace("\n", "\r").replace("b||", "b.wav||").replace("Três", "Três|"),
+        "My list\nID|Prompt text|Prompt wav|Target text|Target wav\n" + CLEAN,
+        CLEAN.replace("|", "\t"),
+        'Test, today,,,\nid,ref_text,ref_audio,text,,\n'
+        'a,Hi.,p/a.wav,"One, two.",t/a.wav,\nb,,p/b.wav,Três,,',
+        '"a";"Hi.";"p/a.wav";"One, two.";"t/a.wav"\n;;;;\n"b";"";"p/b.wav";"Três";""',
+        '"a|Hi.|p/a.wav|One, two.|t/a.wav"\nb||p/b.wav|Três',
     ],
 )
 def test_a_list_as_people_save_it(tmp_path, content):
@@ -38,8 +44,12 @@ def test_a_list_as_people_save_it(tmp_path, content):
     ("content", "cause"),
     [
         (b"", "no rows"),
-        (b"a\thi\ta.wav\ttext", "line 1: found 1 fields"),
-        (b"a||p|x\na||p|y", "line 2: the id a is used twice"),
+        (b"a hi a.wav text", "has 1 fields"),
+        (b"a,,a.wav,One, two", "the text of a has a ','"),
+        (b"a||p|x\nb||p.wav|y", "`a..p.x` names no audio"),
+        (b"id|target text|prompt wav|prompt text\na|x|p.wav|y", "names no audio, nor the fields"),
+        (b"1-2-3\t4.5\tHi\t1-2-4\t5\tYes", "Name LibriSpeech's folder by --root"),
+        (b"a||p|x\na||p|y", "the id a is used twice"),
         (b"../a||p|x", "cannot be a file's name"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
@@ -48,6 +58,16 @@ def test_a_bad_list_names_the_cause(tmp_path, content, cause):
     (tmp_path / "list").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_list(tmp_path / "list")
+
+
+def test_a_librispeech_pc_list(tmp_path):
+    chapter = tmp_path / "corpus/test-clean/1/2"
+    chapter.mkdir(parents=True)
+    (chapter / "1-2-3.flac").touch()
+    (tmp_path / "list").write_text('1-2-3\t4.5\t"Hi," he said.\t1-2-4\t5.0\t"Yes | no\n')
+    assert read_list(tmp_path / "list", tmp_path / "corpus") == [
+        Row("1-2-4", '"Hi," he said.', chapter / "1-2-3.flac", '"Yes | no', chapter / "1-2-4.flac")
+    ]
 
 
 @given(texts=st.lists(TEXTS, min_size=1, max_size=4))

@@ -5,6 +5,7 @@ import pytest
 import safetensors.torch
 import tiny
 import torch
+from espnet2.asr.frontend.s3prl import S3prlFrontend
 from hypothesis import example, given
 from hypothesis import strategies as st
 from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2Model
@@ -12,6 +13,7 @@ from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2Model
 from espnet_pgpt import InputError
 from espnet_pgpt.frontend.extractor import FeatureExtractor, build_frontend
 from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.frontend.upstreams import register_upstreams
 
 
 def sound(samples, **options):
@@ -59,14 +61,31 @@ def test_griffin_lim_restores_the_mel():
     assert len(mel.griffin_lim(target[:2])) == 320
 
 
-@pytest.mark.parametrize("stable", [False, True])
-def test_wav2vec2_gives_the_whole_models_layer(tmp_path, stable):
-    weights = checkpoints.write_wav2vec2(tmp_path, do_stable_layer_norm=stable)
+@pytest.mark.parametrize("layer", [2, 3])
+@pytest.mark.parametrize("large", [False, True])
+def test_wav2vec2_gives_the_whole_models_layer(tmp_path, large, layer):
+    kind = {"feat_extract_norm": "layer", "conv_bias": True} if large else {}
+    weights = checkpoints.write_wav2vec2(tmp_path, do_stable_layer_norm=large, **kind)
     speech = sound(6400)
     inputs = Wav2Vec2FeatureExtractor()(speech, sampling_rate=16000, return_tensors="pt")
     whole = Wav2Vec2Model.from_pretrained(weights)(**inputs, output_hidden_states=True)
-    cut = build_frontend("wav2vec2", weights=weights, layer=2, subtract_mean=False)
-    torch.testing.assert_close(cut(speech)[:-1], whole.hidden_states[2][0])
+    if large:  # as older checkpoints come
+        stored = safetensors.torch.load((tmp_path / "model.safetensors").read_bytes())
+        (tmp_path / "model.safetensors").unlink()
+        torch.save(checkpoints.with_old_names(stored), tmp_path / "pytorch_model.bin")
+    cut = build_frontend("wav2vec2", weights=weights, layer=layer, subtract_mean=False)
+    expected = [*whole.hidden_states[:3], whole.last_hidden_state][layer][0]
+    torch.testing.assert_close(cut(speech)[:-1], expected)
+
+
+@pytest.mark.parametrize("samples", [320, 640, 6400])
+def test_wav2vec2_through_s3prl_is_the_same(features, samples):
+    register_upstreams()
+    weights, speech = features["semantic"]["weights"], sound(samples)
+    conf = {"upstream": "pgpt_wav2vec2", "path_or_url": weights, "extra_conf": {"layer": 2}}
+    stock = S3prlFrontend(frontend_conf=conf, layer=0).eval()
+    ours = build_frontend(**features["semantic"], subtract_mean=False)
+    torch.testing.assert_close(ours(speech), stock(speech[None], torch.tensor([samples]))[0][0])
 
 
 def test_beats_has_the_checkpoints_weights(features, extractor):
@@ -82,9 +101,10 @@ def test_beats_layers_count_from_one(features, extractor):
     assert not torch.allclose(first(speech), top(speech))
 
 
-def test_building_leaves_the_random_generators_alone(features):
+@pytest.mark.parametrize("role", ["semantic", "acoustic"])
+def test_building_leaves_the_random_generators_alone(features, role):
     before = torch.get_rng_state(), random.getstate()
-    build_frontend(**features["semantic"])
+    build_frontend(**features[role])
     assert torch.equal(torch.get_rng_state(), before[0])
     assert random.getstate() == before[1]
 

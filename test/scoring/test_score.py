@@ -2,42 +2,106 @@ import json
 import shutil
 
 import pytest
+import soundfile
+import torch
+from selenium.webdriver.support.wait import WebDriverWait
 
+from espnet_pgpt import InputError
 from espnet_pgpt.bin.pgpt import main
 from espnet_pgpt.data.lists import read_list, write_list
-from espnet_pgpt.scoring.judges import characters
-from espnet_pgpt.scoring.score import Result, summarize, tabulate
+from espnet_pgpt.data.tables import Utterance, write_data_dir
+from espnet_pgpt.scoring import judges
+from espnet_pgpt.text import espeak
 
-
-def test_errors_are_pooled_and_a_missing_file_counts_against():
-    heard = Result("a", 8, 0, sim=0.8, sim_others=0.5, dnsmos=3.0, missing=False)
-    summary = summarize([heard, Result("b", 2, 2)])
-    assert summary == {"wer": 20, "sim": 0.4, "sim_others": 0.5, "dnsmos": 2, "missing": 1}
-    assert tabulate({"a|b": summary}).endswith(r"| a\|b | 20.0 | 0.400 | 0.500 | 2.00 | 1 |")
+QUICK = ["--whisper", "openai/whisper-tiny", "--json"]
+TEXTS = {"good": "The children played in the garden.", "<i>bad": "Bring me <b>seven</b> apples."}
 
 
 def test_recordings_beat_swapped_ones(real_speech, tmp_path, capsys):
     rows = read_list(real_speech / "eval/meta.lst")[::30]
     write_list(tmp_path / "list", rows)
-    folders = [tmp_path / name for name in ("true", "swapped", "empty")]
+    folders = [tmp_path / name for name in ("swapped", "empty")]
     for folder in folders:
         folder.mkdir()
     for row, other in zip(rows, rows[::-1], strict=True):
-        shutil.copy(row.recording, row.output(folders[0]))
-        shutil.copy(other.recording, row.output(folders[1]))
-    options = ["--json", "--whisper", "openai/whisper-tiny"]
-    main(["score", str(tmp_path / "list"), *map(str, folders), *options])
-    true, swapped, empty = json.loads(capsys.readouterr().out).values()
+        shutil.copy(other.recording, row.output(folders[0]))
+    main(["score", str(tmp_path / "list"), *map(str, folders), *QUICK])
+    found = json.loads(capsys.readouterr().out)
+    true, swapped, empty = (found[name] for name in ("recordings", "swapped", "empty"))
     assert true["wer"] < 30 < 80 < swapped["wer"]
     assert true["sim"] > 0.75 > swapped["sim"]
     assert true["sim_others"] == pytest.approx(swapped["sim"])
     assert true["dnsmos"] > 2.5
-    assert (empty["wer"], empty["missing"]) == (100, 2)
+    assert (empty["wer"], empty["dnsmos"], empty["missing"]) == (100, 1, 2)
+    assert swapped["minus"]["recordings"]["wer"] == pytest.approx(swapped["wer"] - true["wer"])
 
 
-def test_mandarin_is_counted_by_character_whatever_its_script_and_figures():
-    assert (
-        characters("我買了3個iPhone。")
-        == characters("我买了三个 iphone")
-        == [*"我买了三个", "iphone"]
-    )
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    """A system that says the first text for both, and a way to score it again."""
+    folder = tmp_path_factory.mktemp("scored")
+    for key in TEXTS:
+        speech = espeak.synthesize(TEXTS["good"], "en-us", 140, 50)
+        soundfile.write(folder / f"{key}.wav", speech, espeak.FS)
+    rows = (f"{key}||good.wav|{text}|{key}-true.wav\n" for key, text in TEXTS.items())
+    (folder / "list").write_text("".join(rows))
+    command = ["score", str(folder / "list"), f"<u>ours={folder}", "--no-dnsmos", *QUICK]
+    command += ["-o", str(folder / "out")]
+    main(command)
+    return folder / "out", command
+
+
+def test_a_second_run_hears_nothing_twice(scored, monkeypatch, capsys):
+    output, command = scored
+    first = (output / "RESULTS.md").read_text()
+    with (output / "verdicts.jsonl").open("a") as store:
+        store.write('\n["cut short by a ki')
+    monkeypatch.setattr(judges.Judges, "transcribe", None)
+    main(command)
+    assert json.loads(capsys.readouterr().out)["recordings"]["missing"] == 2
+    assert (output / "RESULTS.md").read_text() == first
+    assert "| system | Snt | Wrd | Corr |" in first
+
+
+def test_the_page_plays_and_shows_markup_as_text(scored, browser):
+    browser.get((scored[0] / "listen.html").as_uri())
+    headings = [heading.text for heading in browser.find_elements("tag name", "h2")]
+    assert headings == [f"{text} {key}" for key, text in reversed(TEXTS.items())]
+    assert not browser.find_elements("css selector", "b, i, u")
+    assert "apples" in [word.text for word in browser.find_elements("tag name", "del")]
+    players = browser.find_elements("tag name", "audio")
+    assert len(players) == 4
+    for player in players:
+        browser.execute_script("arguments[0].scrollIntoView(); arguments[0].play()", player)
+        WebDriverWait(browser, 60, 0.1).until(lambda _, p=player: p.get_property("currentTime"))
+    widths = "return [...document.images].every(image => image.naturalWidth > 50)"
+    WebDriverWait(browser, 60, 0.1).until(lambda _: browser.execute_script(widths))
+
+
+def test_utmos_wants_every_weight(monkeypatch, reference):
+    from utmos_pytorch.utmos_torch import UTMOSModel
+
+    weights = UTMOSModel().state_dict()
+    monkeypatch.setattr(judges, "read_weights", lambda _: weights)  # the file is 400 MB
+    rate = judges.load_utmos(str(reference), torch.device("cpu"))
+    samples = soundfile.read(reference, dtype="float32")[0]
+    assert 1 < rate(samples[:100]) != rate(samples) == rate(samples) < 5
+    weights.popitem()
+    with pytest.raises(InputError, match="do not fit"):
+        judges.load_utmos(str(reference), torch.device("cpu"))
+
+
+def test_a_swap_has_the_words_of_the_semantic_tokens(tmp_path, capsys):
+    texts = {"low": "We walked down to the river.", "high": "Please open the window now."}
+    utterances = []
+    for (speaker, text), voice in zip(texts.items(), ("en-us", "en-us+f3"), strict=True):
+        for speed in (130, 150):
+            path = tmp_path / f"{speaker}{speed}.wav"
+            soundfile.write(path, espeak.synthesize(text, voice, speed, 50), espeak.FS)
+            utterances.append(Utterance(path.stem, speaker, text, path))
+    write_data_dir(tmp_path, utterances)
+    main(["disentangle", str(tmp_path), "-o", str(tmp_path / "out"), *QUICK])
+    probes, swaps = json.loads(capsys.readouterr().out).values()
+    assert probes["semantic stream"]["phoneme"] > 2 * probes["speaker vector"]["phoneme"]
+    assert swaps["converted"]["wer_a"] < swaps["converted"]["wer_b"] - 30
+    assert swaps["converted"]["sim_b"] > swaps["b_acoustic"]["sim_b"]

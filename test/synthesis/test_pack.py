@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import tiny
 import torch
 
 from espnet_pgpt import InputError, ParallelGPT
+from espnet_pgpt.synthesis.archive import is_hub_name
 from espnet_pgpt.synthesis.assemble import assemble
-from espnet_pgpt.synthesis.pack import is_hub_name
+from espnet_pgpt.synthesis.pack import read_folder, write_folder
 
 
 @pytest.fixture
@@ -54,6 +56,26 @@ def test_loading_runs_no_code(copy, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("name", ["config.yaml", "model.pth", "pgpt_files/aligner.npz"])
+def test_a_zip_of_a_truncated_file_is_refused_by_its_own_name(copy, name, tmp_path):
+    (copy / name).write_bytes((copy / name).read_bytes()[:200])
+    with pytest.raises(InputError, match=r"broken\.zip"):
+        ParallelGPT.from_pretrained(shutil.make_archive(tmp_path / "broken", "zip", copy))
+
+
+def test_a_frozen_models_own_training_stays_out_of_a_pack(pack, tmp_path):
+    conf, weights = read_folder(pack, pack)
+    source = shutil.copytree(conf["features"]["semantic"]["weights"], tmp_path / "tuned")
+    conf["features"]["semantic"]["weights"] = str(source)
+    (source / "optimizer.pt").touch()
+    config = (source / "config.json").read_text()
+    (source / "config.json").write_text(config.replace("{", '{"_name_or_path": "/home/me",', 1))
+    write_folder(tmp_path / "out", conf, weights)
+    copied = tmp_path / "out/pgpt_files/semantic"
+    assert not (copied / "optimizer.pt").exists()
+    assert json.loads((copied / "config.json").read_text()) == json.loads(config)
+
+
 def test_a_later_format_is_refused(copy):
     config = tiny.read(copy / "config.yaml")
     config["tts_conf"]["pgpt_format"] = 99
@@ -93,7 +115,9 @@ def test_a_half_size_pack_with_a_built_in_voice(model, pack, reference, tmp_path
     assemble(checkpoints, pack.parent / "aligned/aligner.npz", {}, tmp_path, reference, half=True)
     assert torch.load(tmp_path / "model.pth")["tts.ar.stop_check.weight"].dtype == torch.float16
     loaded = ParallelGPT.from_pretrained(tmp_path, "cpu")
-    assert torch.equal(loaded.voice(None).tokens, model.voice(reference).tokens)
+    built_in, heard = loaded.voice(None), loaded.voice(reference)
+    assert all(torch.equal(value, heard.tensors[name]) for name, value in built_in.tensors.items())
+    assert torch.allclose(built_in.speaker, model.voice(reference).speaker, atol=0.01)
     assert len(loaded.say("Hi").samples) > 0
 
 

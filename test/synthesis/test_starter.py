@@ -12,15 +12,10 @@ from torchaudio.functional import edit_distance
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.bin.pgpt import main
 from espnet_pgpt.frontend.pitch import Pitch, contour
-from espnet_pgpt.scoring.judges import Judges
+from espnet_pgpt.scoring.whisper import Whisper
 from espnet_pgpt.text import espeak
 
 TEXT = "Good morning, and welcome. We will walk down to the river."
-
-
-@pytest.fixture(scope="module")
-def starter():
-    return ParallelGPT.from_pretrained(device="cpu")
 
 
 def reference(pitch):
@@ -39,8 +34,8 @@ def test_it_fits_in_the_package():
 def test_the_built_in_voice_is_understood_also_when_converted(starter):
     speech = starter.say(TEXT)
     converted = starter.convert((speech.samples, speech.fs))
-    judges = Judges("openai/whisper-base", torch.device("cpu"))
-    for heard in judges.transcribe([speech.samples, converted.samples]):
+    judges = Whisper("openai/whisper-base", torch.device("cpu"))
+    for heard in judges.transcribe([speech.samples, converted.samples], "en"):
         assert edit_distance(judges.words(TEXT), judges.words(heard)) <= 2, heard
 
 

@@ -4,7 +4,7 @@ set -euo pipefail
 
 # Options.
 stage=1                # The first stage to run
-stop_stage=13          # The last stage to run
+stop_stage=14          # The last stage to run
 ngpu=0                 # GPUs a node for training; with any, each other job uses one too
 num_nodes=1            # Nodes for training; above 1 it needs a scheduler in cmd.sh
 nj=2                   # Parallel jobs
@@ -38,6 +38,15 @@ vocoder_checkpoint=latest.pth               # Likewise for the vocoder; '' to le
 builtin_voice=         # The voice for no --ref: the id of a training utterance, or auto
 pack_dtype=float32     # float16 halves the size of the pack
 whisper=openai/whisper-small                # The recognizer that scores; '' to skip scoring
+score_args=            # More options for pgpt score, such as --utmos
+baselines=             # Stock ESPnet models to compare with: zoo tags, packs or checkpoints
+baselines_config=      # YAML with each one's vocoder and speaker vectors, where it needs them
+baseline_config=       # A stock ESPnet model to train and compare with
+baseline_args=         # More of ESPnet's training options for it
+corpus_credit=         # For the model card: what the corpus is, and whose
+license=unknown        # For the model card: the Hub's name of a licence, such as cc-by-4.0
+hf_repo=               # OWNER/NAME on the Hugging Face Hub; with it, stage 14 uploads
+hf_public=false        # Whether anyone may see that repository, if it is new
 # End of options.
 
 template=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
@@ -63,7 +72,8 @@ if ((stage <= 7 && stop_stage >= 4)); then
     options=(--features_config "$features_config")
     [[ ! $pretrained ]] || options=()
     python -m espnet_pgpt.bin.check_setup "${options[@]}" "$tokenizer_config" "$ar_config" \
-        ${inference_config:+"$inference_config"} ${vocoder_config:+"$vocoder_config"} ${nar_config:+"$nar_config"}
+        ${inference_config:+"$inference_config"} ${vocoder_config:+"$vocoder_config"} ${nar_config:+"$nar_config"} \
+        ${baseline_config:+"$baseline_config"} ${baselines_config:+"$baselines_config"}
 fi
 check_hardware
 
@@ -206,15 +216,74 @@ for set in "${tests[@]}"; do
             pgpt decode "$list" --model "$model" --device "$device" -o "$wavs"
         finish "$wavs/*.wav"
     fi
-    if [[ $whisper ]] && begin 12 "Score $set" "$expdir/score/$set" delete "$whisper" "$wavs/.done"; then
-        submit "$decode_cmd" --gpu $((ngpu > 0)) "$current/log/score.log" \
-            pgpt score "$list" "$wavs" --whisper "$whisper" --device "$device" -o "$current"
-        cat "$current/RESULTS.md"
-        finish
-    fi
 done
 
-if begin 13 "Pack" "$expdir/pack" delete "" "$model/.done"; then
-    single pack "$model" "$current/model.zip"
+read -ra others <<<"$baselines"
+trained=$expdir/baseline/latest.pth
+if [[ $whisper && $baseline_config ]]; then
+    if begin 12 "Dump the baseline's data" "$dumpdir/baseline" delete "" "$aligned/.done" "$tokenizer"; then
+        parallel 0 dump_baseline --data "$raw" --sets "${sets[@]}" --aligned "$aligned" --model "$model"
+        single merge_shards --data "$raw" --sets "${sets[@]}" --output "$current"
+        finish
+    fi
+    if begin 12 "Train the baseline" "$expdir/baseline" set_aside "$baseline_args" \
+        "$dumpdir/baseline/.done" "$baseline_config"; then
+        data=(text,text,text durations,durations,text_int pgpt_speaker.scp,spembs,kaldiio)
+        for name in speech pitch energy; do data+=("$name.scp,$name,kaldiio"); done
+        data=("${data[@]/#/"$dumpdir/baseline/SET/"}")
+        train baseline "$dumpdir/baseline/SET/shape" "$baseline_args" --config "$baseline_config" \
+            --text "$table/text.yaml"
+        finish
+    fi
+    others+=("$trained")
+fi
+
+results=()
+for set in ${whisper:+"${tests[@]}"}; do
+    list=$raw/$set/meta.lst
+    systems=("parallel_gpt=$expdir/decode/$set") decoded=("$expdir/decode/$set/.done")
+    for tag in "${others[@]}"; do
+        name=${tag//=/_} inputs=() options=(${baselines_config:+--config "$baselines_config"})
+        [[ ! -e $tag ]] || inputs=("$tag") name=$(basename "$(dirname "$name")")/$(basename "$name")
+        [[ $tag != "$trained" ]] || name=baseline options+=(--spembs "pgpt:$model")
+        wavs=$expdir/baselines/$set/${tag//[^[:alnum:]+-]/_}
+        if begin 12 "Decode $set with $name" "$wavs" overwrite "$tag" "$list" "${inputs[@]}" \
+            ${baselines_config:+"$baselines_config"}; then
+            # One that cannot be had here must not keep a week's training from its scores and its pack.
+            if submit "$decode_cmd" --gpu $((ngpu > 0)) "$wavs/log/decode.log" \
+                pgpt baseline "$list" --model "$tag" --device "$device" "${options[@]}" -o "$wavs"; then
+                finish
+            else
+                echo "  Going on without what $name did not speak. Stage 12 tries again each time." >&2
+            fi
+        fi
+        for wav in "$wavs"/*.wav; do
+            [[ ! -f $wav ]] || systems+=("$name=$wavs") decoded+=("$wavs")
+            break
+        done
+    done
+    if begin 12 "Score $set" "$expdir/score/$set" overwrite "$whisper $score_args" "${decoded[@]}"; then
+        read -ra options <<<"$score_args"
+        # A protocol brings its own recognizer.
+        [[ $score_args == *--protocol* ]] || options+=(--whisper "$whisper")
+        submit "$decode_cmd" --gpu $((ngpu > 0)) "$current/log/score.log" \
+            pgpt score "$list" "${systems[@]}" "${options[@]}" --device "$device" -o "$current"
+        cat "$current/RESULTS.md"
+        finish "$current/listen.html"
+    fi
+    # Scores of an earlier model stay out of the card.
+    [[ ! $expdir/score/$set/.done -nt $model/.done ]] || results+=("$expdir/score/$set/RESULTS.md")
+done
+
+options=(--credit "$corpus_credit" --license "$license" --pretrained "$pretrained")
+if begin 13 "Pack" "$expdir/pack" delete "${options[*]}" "$model/.done" "${results[@]}"; then
+    single pack "$model" "$current/model.zip" --train "$raw/$train_set" "${options[@]}" --results "${results[@]}"
     finish "$current/model.zip"
+fi
+
+if [[ $hf_repo ]] && begin 14 "Upload" "$expdir/upload" delete "$hf_repo" "$expdir/pack/.done"; then
+    options=()
+    ! $hf_public || options=(--public)
+    pgpt upload "$expdir/pack/model.zip" "$hf_repo" "${options[@]}" # here, as nodes may have no network
+    finish
 fi

@@ -11,4 +11,6 @@ exec ./pgpt.sh \
     --ngpu 1 \
     --nj 8 \
     --cache_features false \
+    --corpus_credit "Emilia (CC BY-NC 4.0) and any of Emilia-YODAS, by He et al. of Amphion." \
+    --license cc-by-nc-4.0 \
     "$@"

@@ -11,4 +11,7 @@ exec ./pgpt.sh \
     --local_data_opts "--minutes_per_speaker 5 --exclude 19" \
     --vocoder_config "" \
     --pack_dtype float16 \
+    --baseline_config conf/train_baseline.yaml \
+    --corpus_credit "LibriSpeech, by Panayotov, Chen, Povey and Khudanpur (CC BY 4.0; OpenSLR 12)." \
+    --license cc-by-4.0 \
     "$@"

@@ -5,9 +5,15 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 . ./db.sh
 
+baselines=(kan-bayashi/libritts_xvector_{vits,conformer_fastspeech2,transformer})
+
 exec ./pgpt.sh \
     --corpus "${LIBRITTS:-downloads/corpus}" \
     --ngpu 1 \
     --nj 8 \
     --test_sets "dev test" \
+    --baselines "${baselines[*]}" \
+    --baselines_config conf/baselines.yaml \
+    --corpus_credit "LibriTTS by Zen et al., or LibriTTS-R by Koizumi et al. (CC BY 4.0; OpenSLR 60, 141)." \
+    --license cc-by-4.0 \
     "$@"

@@ -11,4 +11,5 @@ exec ./pgpt.sh \
     --pretrained starter \
     --vocoder_checkpoint "" \
     --whisper openai/whisper-base \
+    --corpus_credit "Speech synthesized by eSpeak NG." \
     "$@"

@@ -1,32 +1,14 @@
 """LJSpeech's `metadata.csv`, as the corpus has it or as a spreadsheet saves it."""
 
-import csv
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from espnet_pgpt.data.fields import SEPARATORS, is_blank, split_fields
 from espnet_pgpt.data.files import read_text
 from espnet_pgpt.errors import InputError
 
 TEXT_HEADS = ("normali", "text", "transcript", "sentence")
-
-
-def split_fields(lines: list[str], separator: str, path: Path) -> list[list[str]]:
-    """Between bars, as in LJSpeech, a quote is text, unless the id is quoted as well."""
-    literal = separator == "|" and not lines[0].lstrip().startswith('"')
-    reader = csv.reader(
-        (f"{line}\n" for line in lines),
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-        strict=True,
-    )
-    try:
-        return [[field.strip() for field in row] for row in reader]
-    except csv.Error as error:
-        raise InputError(
-            f"{path}: a quote is open in `{lines[reader.line_num - 1][:60]}`. Separate by |."
-        ) from error
 
 
 def alike(one: str, other: str) -> bool:
@@ -57,10 +39,10 @@ def find_columns(
 
 def read_metadata(path: Path, is_audio: Callable[[str], bool]) -> Iterator[tuple[str, str, str]]:
     """Yield each row's recording, speaker and text, from the first row that names audio."""
-    lines = [line for line in read_text(path).split("\n") if line.strip(' \t|,;"')]
+    lines = [line for line in read_text(path).split("\n") if not is_blank(line)]
     for start, line in enumerate(lines):  # noqa: B007
         separators = [
-            s for s in "|\t;," if s in line and is_audio(line.partition(s)[0].strip(' "'))
+            s for s in SEPARATORS if s in line and is_audio(line.partition(s)[0].strip(' "'))
         ]
         if separators:
             break

@@ -1,0 +1,78 @@
+"""Write what ESPnet's FastSpeech 2 learns from: our phonemes, durations and speaker vectors."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+import numpy as np
+
+from espnet_pgpt.bin import stage
+from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, FRONTEND_HOP, SPACE
+from espnet_pgpt.data.audio import Samples, read_audio, resample
+from espnet_pgpt.data.shards import Results
+from espnet_pgpt.data.tables import Utterance, iter_table
+
+
+def symbol_means(values: Samples, durations: list[int]) -> Samples:
+    """Average frames over each symbol, as `(symbols, 1)`. One with no frames gets 0."""
+    ends = itertools.accumulate(durations, initial=0)
+    means = [values[a:b].mean() if b > a else 0 for a, b in itertools.pairwise(ends)]
+    return np.array(means, np.float32)[:, None]
+
+
+def dump(args: argparse.Namespace) -> None:
+    import torch
+
+    from espnet_pgpt.frontend.extractor import normalize_level
+    from espnet_pgpt.frontend.pitch import Pitch, contour
+    from espnet_pgpt.synthesis import pack
+
+    model, pitch = pack.load(args.model), Pitch()
+    symbols = list(model.text_encoder.ids)
+    alignments = itertools.chain.from_iterable(
+        zip(*(iter_table(args.aligned / name / t) for t in ("text", "durations")), strict=True)
+        for name in args.sets
+    )
+    skipped = {
+        key
+        for path in args.aligned.glob("*/skipped")
+        for key, _ in iter_table(path)  # few, and so held in memory
+    }
+
+    def features(utterance: Utterance) -> Results:
+        if utterance.id in skipped:
+            return {"skipped": "It could not be aligned."}
+        text, frames = next(pair for pair in alignments if pair[0][0] == utterance.id)
+        pairs = zip(map(int, text[1].split()), map(int, frames[1].split()), strict=True)
+        ids, durations = map(list, zip(*(pair for pair in pairs if pair[0] != SPACE), strict=True))
+        durations.append(0)  # for the end mark that ESPnet adds
+        speech = normalize_level(torch.from_numpy(read_audio(utterance.audio, model.fs)))
+        missing = sum(durations) * model.fs // FRAME_RATE - len(speech)
+        speech = torch.nn.functional.pad(speech, (0, missing))
+        narrow = torch.from_numpy(resample(speech.numpy(), model.fs, FRONTEND_FS))
+        octaves = (contour(pitch.magnitude(narrow)) / 150).log2()
+        level = narrow.view(-1, FRONTEND_HOP).std(1).clamp(min=1e-4).log() + 4
+        return {
+            "text": " ".join(symbols[index] for index in ids),
+            "durations": " ".join(map(str, durations)),
+            "shape": sum(durations),
+            "speech": speech.half().numpy(),
+            "pitch": symbol_means(2 * octaves.numpy(), durations),
+            "energy": symbol_means(level.numpy(), durations),
+            "pgpt_speaker": model.embed_speaker(speech).numpy(),
+        }
+
+    stage.run_job(args, features)
+
+
+def main() -> None:
+    parser = stage.job_parser(__doc__)
+    parser.add_argument("--aligned", type=Path, required=True, help="the alignments")
+    parser.add_argument("--model", type=Path, required=True, help="the pack's folder")
+    args = parser.parse_args()
+    if stage.has_work(args):
+        dump(args)
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,170 @@
+"""A causal transformer with 8-bit weights, stepped by ONNX Runtime.
+
+A step on a processor takes as long as reading the weights does. These are a quarter of the size,
+and all layers are one call.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from onnx import TensorProto, helper
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from espnet_pgpt.layers import stepping
+from espnet_pgpt.layers.sequences import sinusoids
+from espnet_pgpt.layers.transformer import Transformer
+
+BLOCK = 128
+"""So many weights share a scale, and so do as many of a row's activations."""
+
+CONTRIB = "com.microsoft"
+TYPES = {torch.float32: TensorProto.FLOAT, torch.uint8: TensorProto.UINT8}
+
+
+def quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """`(rows, columns)` to bytes `(rows, blocks, BLOCK)` around 128, and each block's scale."""
+    blocks = pad(weight, (0, -weight.shape[1] % BLOCK)).unflatten(1, (-1, BLOCK))
+    scales = (blocks.abs().amax(-1) / 127).clamp(min=1e-12)
+    return (blocks / scales[..., None]).round_().add_(128).to(torch.uint8), scales
+
+
+class Graph:
+    """Writes `Transformer.run` as ONNX nodes. Each method returns the name of its result."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.weights: dict[str, Tensor] = {}
+
+    def add(self, kind: str, *inputs: str | Tensor, also: tuple[str, ...] = (), **rest: Any) -> str:
+        result, names = f"node{len(self.nodes)}", []
+        for place, value in enumerate(inputs):
+            names.append(value if isinstance(value, str) else f"{result}_{place}")
+            if isinstance(value, Tensor):
+                self.weights[names[-1]] = value.detach().contiguous()
+        self.nodes.append(helper.make_node(kind, names, [result, *also], **rest))
+        return result
+
+    def norm(self, x: str, module: Any) -> str:
+        return self.add("LayerNormalization", x, module.weight, module.bias, epsilon=module.eps)
+
+    def linear(self, x: str, module: Any) -> str:
+        sizes = {"K": module.in_features, "N": module.out_features, "block_size": BLOCK}
+        inputs = x, *quantize(module.weight.detach()), "", "", module.bias
+        return self.add("MatMulNBits", *inputs, bits=8, accuracy_level=4, domain=CONTRIB, **sizes)
+
+    def layer(self, x: str, layer: Any, number: int) -> str:
+        qkv = self.linear(self.norm(x, layer.attention_norm), layer.qkv)
+        cache = f"keys{number}", f"values{number}"
+        attended = self.add(
+            "GroupQueryAttention",
+            *(qkv, "", "", *cache, "last", "longest", "cos", "sin"),
+            also=tuple(f"new_{name}" for name in cache),
+            num_heads=layer.heads,
+            kv_num_heads=layer.heads,
+            do_rotary=1,
+            domain=CONTRIB,
+        )
+        x = self.add("Add", x, self.linear(attended, layer.output))
+        wide = self.add("Gelu", self.linear(self.norm(x, layer.mlp[0]), layer.mlp[1]))
+        return self.add("Add", x, self.linear(wide, layer.mlp[3]))
+
+    def open(self, result: str, caches: list[str]) -> onnxruntime.InferenceSession:
+        """The weights go to the session from where they lie, and not through the model's file."""
+
+        def values(names: list[str], kind: int = TensorProto.FLOAT) -> list[Any]:
+            return [helper.make_tensor_value_info(name, kind, None) for name in names]
+
+        place = [{"key": "location", "value": "memory"}]
+        stubs = [
+            TensorProto(
+                name=name,
+                data_type=TYPES[w.dtype],
+                dims=w.shape,
+                external_data=place,
+                data_location=TensorProto.EXTERNAL,
+            )  # type: ignore[arg-type]
+            for name, w in self.weights.items()
+        ]
+        inputs = values(["x", "cos", "sin", *caches]) + values(
+            ["last", "longest"], TensorProto.INT32
+        )
+        outputs = values([result, *(f"new_{name}" for name in caches)])
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "transformer", inputs, outputs, stubs),
+            opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(CONTRIB, 1)],
+            ir_version=10,
+        )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
+        held = [onnxruntime.OrtValue.ortvalue_from_numpy(w.numpy()) for w in self.weights.values()]
+        options.add_external_initializers(list(self.weights), held)
+        return onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"]
+        )
+
+
+class Int8Transformer(nn.Module):
+    """Takes a trained `Transformer`'s place, and frees its layers as it goes."""
+
+    def __init__(self, source: Transformer) -> None:
+        super().__init__()
+        self.heads, self.head_size = source.heads, source.head_size
+        self.depth, self.expansion = source.depth, source.expansion
+        graph, x = Graph(), "x"
+        for number in range(self.depth):
+            x = graph.layer(x, source.layers.pop(0), number)
+        self.result = graph.norm(x, source.norm)
+        self.caches = [f"{kind}{n}" for n in range(self.depth) for kind in ("keys", "values")]
+        self.session = graph.open(self.result, self.caches)
+        for name, tensor in graph.weights.items():
+            self.register_buffer(name, tensor)
+
+
+class Int8Steps:
+    """As `stepping.Steps`. Each row keeps its own length, so no padding is computed."""
+
+    def __init__(self, transformer: Int8Transformer, prefix: Tensor, lengths: Tensor) -> None:
+        self.transformer, (batch, size, width) = transformer, prefix.shape
+        shape = batch, transformer.heads, size + stepping.SPARE_POSITIONS, transformer.head_size
+        self.memory = torch.zeros(len(transformer.caches), *shape)
+        self.last = (lengths - 1).int()  # each row's latest position
+        self.longest = self.last.max() + 1
+        self.input, self.output = torch.zeros(2, batch, 1, width)
+        for row, length in enumerate(lengths.tolist() if size else ()):
+            x, rows = prefix[row : row + 1, :length].contiguous(), slice(row, row + 1)
+            self.run(self.bind(x, torch.empty_like(x), rows, self.last[row] + 1))
+        self.binding = self.bind(self.input, self.output, slice(None), self.longest)
+
+    def bind(self, x: Tensor, output: Tensor, rows: slice, longest: Tensor) -> tuple[Any, object]:
+        """Return a binding to these tensors, with the tensors, which must outlive it."""
+        angles = sinusoids(torch.arange(self.memory.shape[-2]), self.transformer.head_size)
+        cos, sin = (half.contiguous() for half in angles.chunk(2, dim=-1))
+        caches = dict(zip(self.transformer.caches, self.memory[:, rows], strict=True))
+        inputs = {"x": x, "cos": cos, "sin": sin, "last": self.last[rows], "longest": longest}
+        # A cache is its own output, so that a step writes one position and copies none.
+        outputs = {self.transformer.result: output} | {f"new_{k}": v for k, v in caches.items()}
+        binding = self.transformer.session.io_binding()
+        for attach, tensors in (
+            (binding.bind_input, inputs | caches),
+            (binding.bind_output, outputs),
+        ):
+            for name, tensor in tensors.items():
+                kind = np.float32 if tensor.is_floating_point() else np.int32
+                attach(name, "cpu", 0, kind, list(tensor.shape), tensor.data_ptr())
+        return binding, (inputs, outputs)
+
+    def run(self, binding: tuple[Any, object]) -> None:
+        self.transformer.session.run_with_iobinding(binding[0])
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if int(self.longest) == self.memory.shape[-2]:
+            self.memory = stepping.doubled(self.memory)
+            self.binding = self.bind(self.input, self.output, slice(None), self.longest)
+        self.last += 1
+        self.longest += 1
+        self.input.copy_(x)
+        self.run(self.binding)
+        return self.output.clone()

@@ -1,0 +1,1 @@
+"""How fast synthesis is, beside its peers and the hardware's limit."""

@@ -1,0 +1,108 @@
+"""Scores as Markdown."""
+
+import itertools
+import platform
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from importlib.metadata import version
+
+from espnet_pgpt import __version__
+from espnet_pgpt.data.markdown import literal, table
+from espnet_pgpt.scoring.protocol import Protocol
+from espnet_pgpt.scoring.results import Result
+from espnet_pgpt.scoring.summary import Summary
+
+FORMATS = {"wer": ".1f", "sim": ".3f", "sim_others": ".3f", "dnsmos": ".2f", "utmos": ".2f"}
+
+
+def cell(summary: Summary, figure: str, sign: str = "") -> str:
+    if summary.get(figure) is None:
+        return ""
+    value, *bounds = (
+        format(number, sign + FORMATS[figure])
+        for number in (summary[figure], *summary["intervals"].get(figure, ()))
+    )
+    return f"{value} ({', '.join(bounds)})" if bounds else value
+
+
+def score_rows(summaries: Mapping[str, Summary]) -> list[list[str]]:
+    """Return a header, and a row for each system."""
+    figures = [figure for figure in FORMATS if figure in next(iter(summaries.values()))]
+    rows = (
+        [name, *(cell(summary, figure) for figure in figures), str(summary["missing"])]
+        for name, summary in summaries.items()
+    )
+    return [["system", *figures, "missing"], *rows]
+
+
+def difference_rows(summaries: Mapping[str, Summary]) -> list[list[str]]:
+    figures = list(next(iter(summaries.values()))["intervals"])
+    rows = (
+        [one, other, *(cell(summaries[one]["minus"][other], figure, "+") for figure in figures)]
+        for one, other in itertools.combinations(summaries, 2)
+    )
+    return [["system", "minus", *figures], *rows]
+
+
+def error_rows(systems: Mapping[str, Sequence[Result]]) -> Iterable[Sequence[object]]:
+    """Yield the table that ESPnet's recipes take from sclite."""
+    yield "system", "Snt", "Wrd", "Corr", "Sub", "Del", "Ins", "Err", "S.Err"
+    for name, results in systems.items():
+        kinds = Counter(edit.kind for result in results for edit in result.edits)
+        counts = [kinds[kind] for kind in ("correct", "substituted", "deleted", "inserted")]
+        words = sum(counts[:3])
+        shares = [count / max(1, words) for count in (*counts, sum(counts[1:]))]
+        shares.append(sum(result.errors > 0 for result in results) / len(results))
+        yield name, len(results), words, *(f"{100 * share:.1f}" for share in shares)
+
+
+def judges_of(protocol: Protocol) -> str:
+    """Name the judges. Of a local path only the last part is given, as the report is published."""
+
+    def public(source: str) -> str:
+        return (
+            source
+            if re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
+            else source.rstrip("/").split("/")[-1]
+        )
+
+    named = [protocol.whisper, protocol.paraformer, protocol.wavlm or "Resemblyzer"]
+    named += ["DNSMOS" if protocol.dnsmos else None, protocol.utmos]
+    return ", ".join(map(public, filter(None, named)))
+
+
+def tabulate(summaries: Mapping[str, Summary]) -> str:
+    """Return the scores and, for several systems, their differences."""
+    differences = [table(difference_rows(summaries))] if len(summaries) > 1 else []
+    return "\n\n".join([table(score_rows(summaries)), *differences])
+
+
+def results_page(
+    systems: Mapping[str, Sequence[Result]], summaries: Mapping[str, Summary], protocol: Protocol
+) -> str:
+    """Return `RESULTS.md`."""
+    counting = "the mean over sentences" if protocol.seed_tts else "pooled over all words"
+    return f"""\
+# RESULTS
+
+## Environments
+
+- date: `{date.today()}`
+- python version: `{platform.python_version()}`
+- espnet version: `espnet {version("espnet")}`, `espnet_pgpt {__version__}`
+- pytorch version: `pytorch {version("torch")}`
+- judges: {literal(judges_of(protocol))}
+
+## Scores
+
+`wer` is in percent, {counting}, and by character in Mandarin. Brackets hold 95% bootstrap
+intervals over sentences. Differences are paired.
+
+{tabulate(summaries)}
+
+## WER
+
+{table(error_rows(systems))}
+"""

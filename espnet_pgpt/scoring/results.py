@@ -1,0 +1,92 @@
+"""Scoring each system's files against a list."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from espnet_pgpt.data.lists import Row
+from espnet_pgpt.data.progress import progress
+from espnet_pgpt.scoring.verdicts import Verdict, Verdicts, read_speech
+from espnet_pgpt.scoring.words import Edit, align
+from espnet_pgpt.text.normalize import is_mandarin
+
+OTHER_PROMPTS = 100
+RECORDINGS = "recordings"
+
+type Files = Sequence[Path | None]
+"""A system's file for each row of a list."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One row's scores. A file that is missing, unreadable or silent gets the worst."""
+
+    id: str
+    words: int
+    errors: int
+    heard: str = ""
+    sim: float = 0.0
+    sim_others: float | None = None
+    dnsmos: float | None = None
+    utmos: float | None = None
+    missing: bool = True
+    edits: Sequence[Edit] = field(default=(), repr=False)
+
+
+def language_of(text: str) -> str:
+    return "zh" if is_mandarin(text) else "en"
+
+
+def systems_of(rows: Sequence[Row], folders: Mapping[str, Path]) -> dict[str, Files]:
+    """Return the files of each folder, and last those of the list's recordings if it has any."""
+    systems: dict[str, Files] = {n: [row.output(f) for row in rows] for n, f in folders.items()}
+    if any(row.recording for row in rows):
+        name = f"{RECORDINGS} of the list" if RECORDINGS in systems else RECORDINGS
+        systems[name] = [row.recording for row in rows]
+    return systems
+
+
+class Scorer:
+    """Scores any number of systems against one list."""
+
+    def __init__(self, rows: Sequence[Row], verdicts: Verdicts) -> None:
+        self.rows, self.verdicts, self.judges = rows, verdicts, verdicts.judges
+        prompts = dict.fromkeys(row.prompt for row in rows)
+        self.voices = {path: self.judges.embed(read_speech(path)) for path in prompts}
+
+    def __call__(self, name: str, files: Files) -> list[Result]:
+        results = {}
+        languages = [language_of(row.text) for row in self.rows]
+        with progress(len(self.rows), f"score {name}") as bar:
+            for language in sorted(set(languages)):
+                places = [n for n, own in enumerate(languages) if own == language]
+                found = self.verdicts([files[n] for n in places], language)
+                for place, verdict in zip(places, found, strict=True):
+                    results[place] = self.judge(self.rows[place], verdict)
+                    bar.update()
+        return [results[place] for place in range(len(self.rows))]
+
+    def judge(self, row: Row, verdict: Verdict | None) -> Result:
+        texts = row.text, verdict.heard if verdict else ""
+        said, heard = (self.judges.words(text, language_of(row.text)) for text in texts)
+        edits = align(said, heard)
+        counts = row.id, len(said), sum(edit.kind != "correct" for edit in edits)
+        if verdict is None:
+            worst: dict[str, Any] = dict.fromkeys(self.judges.raters, 1.0)
+            return replace(Result(*counts, edits=edits), **worst)
+        # A list names no speakers, but most other prompts are another's, and so is the median.
+        others = (other for path, other in self.voices.items() if path != row.prompt)
+        similarities = [float(o @ verdict.voice) for o in itertools.islice(others, OTHER_PROMPTS)]
+        return Result(
+            *counts,
+            verdict.heard,
+            sim=float(self.voices[row.prompt] @ verdict.voice),
+            sim_others=median(similarities) if similarities else None,
+            dnsmos=verdict.dnsmos,
+            utmos=verdict.utmos,
+            missing=False,
+            edits=edits,
+        )

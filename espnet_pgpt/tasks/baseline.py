@@ -1,0 +1,64 @@
+"""ESPnet's own text-to-speech task, on the data that `dump_baseline` writes."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+import torch
+from espnet2.tasks.tts import TTSTask, feats_extractor_choices
+
+from espnet_pgpt.data.files import count_lines, replacing
+from espnet_pgpt.data.tables import iter_table
+from espnet_pgpt.tasks.base import register_training, yaml_file
+from espnet_pgpt.tasks.trainer import Trainer
+
+SAMPLED_UTTERANCES = 300
+
+
+def write_statistics(extractor: torch.nn.Module, table: Path, path: Path) -> None:
+    """Write the features' moments for ESPnet's `global_mvn`, from evenly spread utterances."""
+    step = max(1, count_lines(table) // SAMPLED_UTTERANCES)
+    places = (place for _, place in itertools.islice(iter_table(table), 0, None, step))
+    clips = (torch.tensor(kaldiio.load_mat(place)).float()[None] for place in places)
+    frames = torch.cat([extractor(clip)[0][0] for clip in clips]).double().numpy()
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, count=len(frames), sum=frames.sum(0), sum_square=(frames**2).sum(0))
+
+
+class BaselineTask(TTSTask):
+    """Trains a stock model, which stock `Text2Speech` loads without this package."""
+
+    trainer = Trainer
+
+    @classmethod
+    def get_parser(cls) -> argparse.ArgumentParser:
+        register_training()
+        parser = super().get_parser()
+        parser.add_argument("--text", type=yaml_file, help="Our text.yaml, for the token list")
+        parser.get_default("required").remove("token_list")
+        return parser
+
+    @classmethod
+    def main_worker(cls, args: argparse.Namespace) -> None:
+        register_training()
+        tables = {name: Path(path) for path, name, _ in args.train_data_path_and_name_and_type}
+        if args.multiple_iterator:
+            tables = {name: path / "split.0" for name, path in tables.items()}
+        args.token_list = ["<blank>", "<unk>", *vars(args).pop("text")["symbols"], "<sos/eos>"]
+        args.tts_conf["spk_embed_dim"] = len(
+            kaldiio.load_mat(next(iter_table(tables["spembs"]))[1])
+        )
+        statistics = Path(args.output_dir, "feats_stats.npz")
+        extractor = feats_extractor_choices.get_class(args.feats_extract)
+        write_statistics(extractor(**args.feats_extract_conf), tables["speech"], statistics)
+        args.normalize, args.normalize_conf = "global_mvn", {"stats_file": str(statistics)}
+        super().main_worker(args)
+
+    @classmethod
+    def build_model(cls, args: argparse.Namespace) -> torch.nn.Module:
+        model = super().build_model(args)
+        # ESPnet passes the dump's pitch and energy on only if it could extract them itself.
+        model.pitch_extract = model.energy_extract = torch.nn.Identity()
+        return model

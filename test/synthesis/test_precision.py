@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+
+from espnet_pgpt import InputError, ParallelGPT
+from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.synthesis import precision
+
+CPU = torch.device("cpu")
+
+
+def logits_of(model, request):
+    """Return each frame's logits, with the same token taken at every one."""
+    inner, steps = model.synthesizer, []
+    with inner.ar.heads.register_forward_hook(lambda _, __, logits: steps.append(logits)):
+        said = generate(inner.ar, [request], lambda logits, _: request.prompt[:1, :, :1].clone())
+    return torch.cat(steps)[: len(said[0].tokens)]
+
+
+@pytest.mark.parametrize("name", ["int8", "bfloat16"])
+def test_the_starters_logits_are_float32s(starter, name):
+    fast = ParallelGPT.from_pretrained(device="cpu", precision=name)
+    request = Request(
+        torch.tensor(starter.read("Good morning.")[0].ids), starter.voice(None).tokens
+    )
+    exact, found = (logits_of(model, request).log_softmax(-1) for model in (starter, fast))
+    assert not torch.equal(exact, found)
+    assert (exact.exp() * (exact - found)).sum(-1).mean() < 0.002  # nats of divergence
+    assert (exact.argmax(-1) == found.argmax(-1)).float().mean() > 0.9
+
+
+def test_the_vocoder_and_the_flow_in_bfloat16_stay_near(model, pack, reference):
+    fast = ParallelGPT.from_pretrained(pack, "cpu", "int8+bfloat16")
+    exact, found = (m.decode(model.encode(reference), reference).samples for m in (model, fast))
+    assert found.dtype == np.float32
+    assert 0 < np.linalg.norm(found - exact) < 0.03 * np.linalg.norm(exact)
+    assert np.array_equal(*(fast.say("Hi. Yes.", reference).samples for _ in range(2)))
+
+
+@pytest.mark.parametrize(
+    ("width", "heads", "bfloat16", "chosen"),
+    [
+        (1024, 16, True, "int8+bfloat16"),
+        (1024, 16, False, "int8"),
+        (960, 24, False, "float32"),
+        (192, 3, True, "float32"),
+    ],
+)
+def test_auto_narrows_a_large_model_as_far_as_the_processor_can(
+    width, heads, bfloat16, chosen, monkeypatch
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": bfloat16})
+    with torch.device("meta"):
+        ar = ParallelAR(10, 2, 3, 512, width=width, heads=heads)
+    assert precision.choose("auto", ar, CPU) == chosen
+
+
+def test_a_precision_that_cannot_be_is_named(starter):
+    with pytest.raises(InputError, match="Unknown precision 'half'"):
+        precision.choose("half", starter.synthesizer.ar, CPU)
+    with pytest.raises(InputError, match="int8 needs the cpu"):
+        precision.choose("int8", starter.synthesizer.ar, torch.device("cuda"))
