@@ -85,7 +85,7 @@ class Graph:
                 dims=w.shape,
                 external_data=place,
                 data_location=TensorProto.EXTERNAL,
-            )  # type: ignore[arg-type]
+            )
             for name, w in self.weights.items()
         ]
         inputs = values(["x", "cos", "sin", *caches]) + values(

@@ -22,6 +22,9 @@ META, CONFIG, WEIGHTS, CARRIER, CARD = (
 )
 FILES = "pgpt_files"
 
+CARRIER_PATH = f"./{CARRIER}"
+"""In a pack from the Hub, ESPnet resolves only the paths that hold a slash."""
+
 STARTER = "starter"
 """The name of the pack that ships in the package."""
 

@@ -20,6 +20,7 @@ from espnet_pgpt.frontend.base import uninitialized
 from espnet_pgpt.frontend.weights import CONFIGS, TENSORS
 from espnet_pgpt.synthesis.archive import (
     CARRIER,
+    CARRIER_PATH,
     CONFIG,
     FILES,
     META,
@@ -80,13 +81,13 @@ def write_folder(directory: Path, conf: dict[str, Any], weights: Mapping[str, Te
     espnet: dict[str, Any] = {
         "use_preprocessor": True,
         "token_type": "bpe",
-        "bpemodel": CARRIER,
+        "bpemodel": CARRIER_PATH,
         "token_list": pieces,
         "odim": 1,  # with no feature extractor, the reference arrives as a waveform
         "model_conf": {},
         **dict.fromkeys(["cleaner", "g2p", "non_linguistic_symbols", "normalize"]),
     }
-    tts_conf = {"pgpt_format": FORMAT_VERSION, "carrier": CARRIER, "synthesizer": conf}
+    tts_conf = {"pgpt_format": FORMAT_VERSION, "carrier": CARRIER_PATH, "synthesizer": conf}
     write_yaml(directory / CONFIG, {"tts": "parallel_gpt", "tts_conf": tts_conf} | espnet)
     meta = {"files": {"model_file": WEIGHTS}, "yaml_files": {"train_config": CONFIG}}
     write_yaml(directory / META, meta)
@@ -120,7 +121,9 @@ def load_folder(directory: Path, source: object) -> Synthesizer:
     with naming(source), torch.random.fork_rng([]), uninitialized():
         synthesizer = build(Synthesizer, conf)
     # The model takes these tensors as its own, so that none is in memory twice.
-    weights = {k: v.float() if v.dtype == torch.float16 else v for k, v in weights.items()}
+    own = synthesizer.state_dict()
+    with naming(source):
+        weights = {name: tensor.to(own.get(name, tensor)) for name, tensor in weights.items()}
     load_strictly(synthesizer, weights, source, assign=True)
     return synthesizer
 

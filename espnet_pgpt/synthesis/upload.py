@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+import yaml
 from huggingface_hub import CommitOperationAdd, HfApi
 
-from espnet_pgpt.data.files import read_text
+from espnet_pgpt.data.files import read_text, read_yaml
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis import archive, card, pack
 
@@ -21,6 +22,9 @@ def upload(source: str | Path, repository: str, public: bool) -> str:
             for path in archive.members(folder)
             if path.is_file()
         }
+        config = read_yaml(folder / archive.CONFIG)  # a stored one may lack the slash
+        config["bpemodel"] = config["tts_conf"]["carrier"] = archive.CARRIER_PATH
+        files[archive.CONFIG] = yaml.safe_dump(config, sort_keys=False).encode()
         try:
             hub = HfApi()
             created = hub.create_repo(repository, private=not public, exist_ok=True)

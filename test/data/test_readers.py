@@ -26,7 +26,7 @@ TEXTS = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters=
         CLEAN.replace("\n", "\r").replace("b||", "b.wav||").replace("Três", "Três|"),
         "My list\nID|Prompt text|Prompt wav|Target text|Target wav\n" + CLEAN,
         CLEAN.replace("|", "\t"),
-        'Test, today,,,\nid,ref_text,ref_audio,text,,\n'
+        "Test, today,,,\nid,ref_text,ref_audio,text,,\n"
         'a,Hi.,p/a.wav,"One, two.",t/a.wav,\nb,,p/b.wav,Três,,',
         '"a";"Hi.";"p/a.wav";"One, two.";"t/a.wav"\n;;;;\n"b";"";"p/b.wav";"Três";""',
         '"a|Hi.|p/a.wav|One, two.|t/a.wav"\nb||p/b.wav|Três',

@@ -1,9 +1,12 @@
 """The shell stages of each recipe, in folders with a space in their paths."""
 
 import os
+import re
 import shutil
 import subprocess
+import zipfile
 
+import hub
 import layouts
 import pytest
 import soundfile
@@ -14,7 +17,7 @@ from espnet_pgpt.bin.pgpt import main
 from espnet_pgpt.data.tables import read_table
 
 CPU = ["--ngpu", "0", "--whisper", ""]
-SCORED = ["--whisper", "openai/whisper-tiny"]
+SCORED = ["--whisper", "openai/whisper-tiny", "--score_args", "--no-dnsmos"]
 
 
 def copy_recipe(name, recipe, features):
@@ -73,8 +76,19 @@ def libritts(tmp_path_factory, features):
 
 def test_libritts_runs_every_stage_once_and_again_only_if_its_inputs_change(libritts):
     recipe, run = libritts
-    first = run(*SCORED)
-    assert stages_run(first) == [*range(1, 12), 11, 12, 13]
+    stock = tiny.read(tiny.ROOT / "egs2/librispeech/pgpt1/conf/train_baseline.yaml") | tiny.SCHEDULE
+    stock["feats_extract_conf"] |= {"fs": 24000, "hop_length": 240}
+    stock = tiny.write(recipe / "conf/train_baseline.yaml", stock)
+    first = run(*SCORED, "--baselines", "absent.zip", "--baseline_config", stock)
+    assert stages_run(first) == [*range(1, 12), 11, *[12] * 5, 13]
+    assert "Going on without what absent.zip did not speak" in first.stderr
+    card = zipfile.ZipFile(recipe / "exp/pack/model.zip").read("README.md").decode()
+    assert re.findall(r"^\| (\w+) \| 4 \|", card, re.M) == [
+        "parallel_gpt",
+        "baseline",
+        "recordings",
+    ]
+    assert len(list(recipe.glob("exp/baselines/test/*/*.wav"))) == 4
     assert "epoch 1: validation loss" in first.stdout
     assert list(read_table(recipe / "dump/raw/train/skipped")) == ["19_7_000009_000000"]
     assert check_output(recipe, 4, 24000).synthesizer.vocoder is not None
@@ -144,7 +158,12 @@ def test_a_new_recipe_fine_tunes_a_pack_and_keeps_its_vocoder(tmp_path, pack, mo
         for m in ("tokenizer", "ar", "nar")
         for w in (f"--{m}_args", "--max_epoch 1 --num_iters_per_epoch 2")
     ]
-    assert stages_run(run(recipe, *brief)) == [1, 2, 3, 3, 4, 5, *range(7, 12), 11, 13]
+    with hub.serve("token") as server:
+        account = {"HF_ENDPOINT": server.url, "HF_TOKEN": "token", "NO_PROXY": "127.0.0.1"}
+        result = run(recipe, *brief, "--hf_repo", "me/voice", "--hf_public", "true", **account)
+    assert stages_run(result) == [1, 2, 3, 3, 4, 5, *range(7, 12), 11, 13, 14]
+    assert b"Fine-tuned from an earlier model" in server.files["README.md"]
+    assert server.created["visibility"] == "public"
     tuned = check_output(recipe, 2, 16000)
     assert tuned.say("Hi").seconds > 0
     assert tuned.synthesizer.vocoder.input_conv.bias.equal(

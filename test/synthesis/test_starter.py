@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 import soundfile
 import tiny
@@ -11,8 +12,10 @@ from torchaudio.functional import edit_distance
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.bin.pgpt import main
+from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.frontend.pitch import Pitch, contour
 from espnet_pgpt.scoring.whisper import Whisper
+from espnet_pgpt.synthesis.speaking import generate_top, plan
 from espnet_pgpt.text import espeak
 
 TEXT = "Good morning, and welcome. We will walk down to the river."
@@ -60,3 +63,16 @@ def test_the_manuals_examples_run(starter, tmp_path, monkeypatch):
     exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0])
     for name in ("out.wav", "out.mp3", "converted.wav", "again.wav", "wavs/a.wav"):
         assert soundfile.info(name).duration > 0.5
+
+
+def test_every_hard_sentence_ends_near_its_expected_length(starter):
+    """The expected length is that of eSpeak NG's reading, which knows nothing of our front end."""
+    texts = (tiny.ROOT / "test/hard_sentences.txt").read_text().splitlines()
+    assert len(set(texts)) == 50
+    model, voice = starter.synthesizer, starter.voice(None)
+    for text in texts:
+        said = generate_top(model, plan(starter.read(text), voice, 0), model.decoding)
+        seconds = sum(int(passage.durations[1:-1].sum()) for passage in said) / FRAME_RATE
+        expected = len(np.trim_zeros(espeak.synthesize(text, "en-us", 160, 50))) / espeak.FS
+        assert all(passage.ended for passage in said)
+        assert 0.5 < seconds / expected < 2, text

@@ -33,6 +33,8 @@ numpy.savez("said", ours=model.say("Hi", sys.argv[2]).samples, stock=stock["wav"
 def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference, tmp_path):
     folder = shutil.copytree(pack, tmp_path / "model")
     (folder / "notes.txt").write_text("Not for publication.")
+    config = folder / "config.yaml"  # as packs were first written
+    config.write_text(config.read_text().replace("./carrier", "carrier"))
     (tmp_path / "test").mkdir()
     (tmp_path / "test/RESULTS.md").write_text("# RESULTS\n\n| wer |\n|---|\n| 12.5 |\n")
     card = ["--train", corpus / "raw/train", "--credit", "By <b>", "--license", "cc-by-4.0"]

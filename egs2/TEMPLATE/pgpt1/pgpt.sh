@@ -228,7 +228,7 @@ if [[ $whisper && $baseline_config ]]; then
     fi
     if begin 12 "Train the baseline" "$expdir/baseline" set_aside "$baseline_args" \
         "$dumpdir/baseline/.done" "$baseline_config"; then
-        data=(text,text,text durations,durations,text_int pgpt_speaker.scp,spembs,kaldiio)
+        data=("text,text,text" "durations,durations,text_int" "pgpt_speaker.scp,spembs,kaldiio")
         for name in speech pitch energy; do data+=("$name.scp,$name,kaldiio"); done
         data=("${data[@]/#/"$dumpdir/baseline/SET/"}")
         train baseline "$dumpdir/baseline/SET/shape" "$baseline_args" --config "$baseline_config" \
@@ -238,7 +238,6 @@ if [[ $whisper && $baseline_config ]]; then
     others+=("$trained")
 fi
 
-results=()
 for set in ${whisper:+"${tests[@]}"}; do
     list=$raw/$set/meta.lst
     systems=("parallel_gpt=$expdir/decode/$set") decoded=("$expdir/decode/$set/.done")
@@ -271,10 +270,12 @@ for set in ${whisper:+"${tests[@]}"}; do
         cat "$current/RESULTS.md"
         finish "$current/listen.html"
     fi
-    # Scores of an earlier model stay out of the card.
-    [[ ! $expdir/score/$set/.done -nt $model/.done ]] || results+=("$expdir/score/$set/RESULTS.md")
 done
 
+results=() # for the card, unless they are an earlier model's
+for set in "${tests[@]}"; do
+    [[ ! $expdir/score/$set/.done -nt $model/.done ]] || results+=("$expdir/score/$set/RESULTS.md")
+done
 options=(--credit "$corpus_credit" --license "$license" --pretrained "$pretrained")
 if begin 13 "Pack" "$expdir/pack" delete "${options[*]}" "$model/.done" "${results[@]}"; then
     single pack "$model" "$current/model.zip" --train "$raw/$train_set" "${options[@]}" --results "${results[@]}"

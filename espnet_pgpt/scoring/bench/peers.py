@@ -66,7 +66,7 @@ def time_f5(speech: float, dtype: torch.dtype, device: torch.device, **size: int
     """Return the seconds for `F5_STEPS`, from one or a few of them. Its vocoder is not counted."""
     from espnet3.systems.f5tts.src.f5tts import F5TTS
 
-    model: Any = F5TTS(list(map(chr, range(256))), **size)  # type: ignore[arg-type]
+    model: Any = F5TTS(list(map(chr, range(256))), **size)
     rate = model.feats_extract.fs / model.feats_extract.hop_length
     cfm = model.cfm.eval().to(device, dtype)
     prompt = torch.randn(1, round(PROMPT_SECONDS * rate), model.mel_dim, device=device)

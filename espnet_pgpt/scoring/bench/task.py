@@ -8,8 +8,8 @@ import torch
 PROMPT_SECONDS, SPEECH_SECONDS = 3, 10
 
 TEXT = (
-    "The ferry left the harbour shortly after dawn and carried us past the old lighthouse toward "
-    "a chain of green islands where my grandfather once kept sheep and goats."
+    "The ferry left the harbour just after dawn and carried us past the old lighthouse toward "
+    "a chain of green islands where my grandfather once kept sheep."
 )
 """One passage, of about ten seconds."""
 

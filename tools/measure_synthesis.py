@@ -1,0 +1,118 @@
+"""Measure the starter model on a list's texts and prompts, for the figures in the docs.
+
+hard       test/hard_sentences.txt, in the list's voices by turn
+long       500 words of the list's texts, and those ten times over, in its first voice
+precision  float32 against int8+bfloat16, over several seeds
+"""
+
+import argparse
+import itertools
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from espnet_pgpt.data.lists import Row, read_list, write_list
+
+PGPT = Path(sys.executable).with_name("pgpt")
+QUICK = ["--no-dnsmos", "--whisper", "openai/whisper-base"]
+SEEDS = 3
+CLIP_SENTENCES = 3
+"""So many sentences are scored as one clip, which fits Whisper's window."""
+
+
+def pgpt(*arguments: object) -> tuple[float, float]:
+    """Run a command, and return its seconds and its peak gigabytes."""
+    start, child = time.perf_counter(), subprocess.Popen([PGPT, *map(str, arguments)])
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"pgpt {arguments[0]} failed.")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+
+
+def hard(rows: list[Row], output: Path) -> None:
+    texts = (Path(__file__).parents[1] / "test/hard_sentences.txt").read_text().splitlines()
+    pairs = enumerate(zip(texts, itertools.cycle(rows)))
+    write_list(output / "list", [Row(str(n), "", row.prompt, text) for n, (text, row) in pairs])
+    pgpt("decode", output / "list", "-o", output / "hard")
+    pgpt("score", output / "list", output / "hard", "--no-dnsmos", "-o", output)
+
+
+def score_clips(
+    name: str, pieces: list[tuple[str, np.ndarray]], prompt: Path, output: Path
+) -> None:
+    rows = []
+    (output / name).mkdir(exist_ok=True)
+    for number, clip in enumerate(itertools.batched(pieces, CLIP_SENTENCES)):
+        texts, samples = zip(*clip, strict=True)
+        rows.append(Row(str(number), "", prompt, " ".join(texts)))
+        soundfile.write(rows[-1].output(output / name), np.concatenate(samples), 16000)
+    write_list(output / f"{name}.lst", rows)
+    pgpt("score", output / f"{name}.lst", output / name, *QUICK)
+
+
+def long(rows: list[Row], output: Path) -> None:
+    totals = itertools.accumulate(len(row.text.split()) for row in rows)
+    texts = [row.text for row, total in zip(rows, totals, strict=True) if total <= 510]
+    prompt, chapter, wav, srt = (
+        rows[0].prompt,
+        *(output / f"long.{e}" for e in ("txt", "wav", "srt")),
+    )
+    for times in (1, 10):
+        chapter.write_text("\n\n".join(texts * times))
+        seconds, memory = pgpt("say", "-f", chapter, "--ref", prompt, "-o", wav, "--subtitles", srt)
+        words, length = len(chapter.read_text().split()), soundfile.info(wav).duration
+        print(
+            f"{words} words: {seconds:.1f} s for {length:.0f} s of speech, {memory:.2f} GB",
+            flush=True,
+        )
+
+    cues = re.findall(r"(\d+):(\d+):([\d,]+) --> .*\n(.*)", srt.read_text())
+    starts = [3600 * int(h) + 60 * int(m) + float(s.replace(",", ".")) for h, m, s, _ in cues]
+    clips = np.split(soundfile.read(wav)[0], [round(16000 * (t - 0.1)) for t in starts[1:]])
+    score_clips(
+        "chapter", [(cue[3], clip) for cue, clip in zip(cues, clips, strict=True)], prompt, output
+    )
+
+    singles = [Row(str(n), "", prompt, text) for n, text in enumerate(texts)]
+    write_list(output / "list", singles)
+    pgpt("decode", output / "list", "-o", output / "wavs")
+    said = [(row.text, soundfile.read(row.output(output / "wavs"))[0]) for row in singles]
+    score_clips("single", said, prompt, output)
+
+
+def precision(rows: list[Row], output: Path) -> None:
+    folders, pooled = [output / "int8+bfloat16", output / "float32"], []
+    for seed in range(SEEDS):
+        own = [replace(row, id=f"{seed}-{row.id}", recording=None) for row in rows]
+        write_list(output / "list", own)
+        for folder in folders:
+            pgpt(
+                "decode", output / "list", "--seed", seed, "--precision", folder.name, "-o", folder
+            )
+        pooled += own
+    write_list(output / "list", pooled)
+    pgpt("score", output / "list", *folders, *QUICK, "-o", output)
+
+
+def main() -> None:
+    measures = {measure.__name__: measure for measure in (hard, long, precision)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("list", type=Path)
+    parser.add_argument("output", type=Path)
+    args = parser.parse_args()
+    args.output.mkdir(parents=True, exist_ok=True)
+    measures[args.measure](read_list(args.list.resolve()), args.output)
+
+
+if __name__ == "__main__":
+    main()
