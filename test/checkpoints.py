@@ -60,3 +60,31 @@ def write_campplus(path, size=12, bins=80):
     opset = [helper.make_opsetid("", 14)]
     onnx.save(helper.make_model(graph, opset_imports=opset, ir_version=8), path)
     return str(path)
+
+
+def write_wavlm_ecapa(path, config, width=16):
+    """UniSpeech's format: WavLM in its original names, the head, and the training loss's matrix."""
+    from s3prl.upstream.wavlm.WavLM import WavLM, WavLMConfig
+    from torch.nn import BatchNorm1d, Conv1d, Linear
+
+    parts = {"feature_extract.model": WavLM(WavLMConfig(config))}
+
+    def unit(name, inputs, outputs, kernel):
+        parts[name.format("conv")] = Conv1d(inputs, outputs, kernel)
+        parts[name.format("bn")] = BatchNorm1d(outputs)
+
+    unit("layer1.{}", config["encoder_embed_dim"], width, 5)
+    for block in ("layer2", "layer3", "layer4"):
+        for n in (1, 2):
+            unit(f"{block}.Conv1dReluBn{n}.{{}}", width, width, 1)
+            parts[f"{block}.SE_Connect.linear{n}"] = Linear(width, width)
+        for n in range(7):
+            unit(f"{block}.Res2Conv1dReluBn.{{}}s.{n}", width // 8, width // 8, 3)
+    parts |= {"conv": Conv1d(3 * width, width, 1), "bn": BatchNorm1d(2 * width)}
+    parts |= {f"pooling.linear{n}": Conv1d(width, width, 1) for n in (1, 2)}
+    parts |= {"linear": Linear(2 * width, 256), "loss_calculator.projection": Linear(256, 4)}
+    model = {f"{name}.{k}": v for name, part in parts.items() for k, v in part.state_dict().items()}
+    torch.save(
+        {"model": model | {"feature_weight": torch.randn(config["encoder_layers"] + 1)}}, path
+    )
+    return str(path)

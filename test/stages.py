@@ -1,6 +1,7 @@
 """The recipe's stages, run in this process, which saves their imports."""
 
 import importlib
+import subprocess
 import sys
 from unittest import mock
 
@@ -17,7 +18,9 @@ def run(module, *arguments):
 def prepare(directory):
     """Stages 1 to 3."""
     data, raw = ["--data", directory / "data", *SETS], ["--output", directory / "raw"]
-    run("prepare_synthetic", directory / "audio", directory / "data", "--sentences", 1)
+    # eSpeak NG's audio depends on all that it said before, so it gets a process of its own.
+    program = [sys.executable, "-m", "espnet_pgpt.bin.prepare_synthetic", "--sentences", "1"]
+    subprocess.run([*program, directory / "audio", directory / "data"], check=True)
     run("check_audio", *data, *raw, "--min_seconds", 0.5, "--max_seconds", 20)
     run("select_utterances", *data, *raw)
     text = directory / "raw/train/text"

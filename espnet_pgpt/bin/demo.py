@@ -42,6 +42,7 @@ def build_page(model: ParallelGPT, seed: int) -> gr.Blocks:
         return present(lambda: model.convert(source, voice, seed or 0))
 
     recording: dict[str, Any] = {"sources": ["upload", "microphone"], "type": "filepath"}
+    recording["buttons"] = []
     with gr.Blocks(
         title="Parallel GPT", analytics_enabled=False, delete_cache=(3600, 3600)
     ) as page:
@@ -62,8 +63,16 @@ def build_page(model: ParallelGPT, seed: int) -> gr.Blocks:
                     change = gr.Button("Convert", variant="primary", elem_id="convert")
             with gr.Column():
                 outputs = [
-                    gr.Audio(label="Speech", interactive=False, elem_id="speech"),
-                    gr.Image(label="Spectrogram", interactive=False, elem_id="spectrogram"),
+                    gr.Audio(
+                        label="Speech", interactive=False, buttons=["download"], elem_id="speech"
+                    ),
+                    gr.Image(
+                        label="Spectrogram",
+                        interactive=False,
+                        format="png",
+                        buttons=[],
+                        elem_id="spectrogram",
+                    ),
                 ]
                 number = gr.Number(seed, precision=0, label="Seed")
         # One job at a time, as seeding takes over the process's generator.

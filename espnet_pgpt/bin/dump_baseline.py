@@ -9,6 +9,7 @@ import numpy as np
 from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, FRONTEND_HOP, SPACE
 from espnet_pgpt.data.audio import Samples, read_audio, resample
+from espnet_pgpt.data.files import require_space
 from espnet_pgpt.data.shards import Results
 from espnet_pgpt.data.tables import Utterance, iter_table
 
@@ -28,6 +29,9 @@ def dump(args: argparse.Namespace) -> None:
     from espnet_pgpt.synthesis import pack
 
     model, pitch = pack.load(args.model), Pitch()
+    frames = sum(int(n) for _, n in iter_table(args.data / args.sets[0] / "utt2num_frames"))
+    held = sum(path.stat().st_size for path in args.output.glob("*/shards/*/speech.ark"))
+    require_space(args.output, 2 * frames * model.fs / FRAME_RATE - held, "The baseline's audio")
     symbols = list(model.text_encoder.ids)
     alignments = itertools.chain.from_iterable(
         zip(*(iter_table(args.aligned / name / t) for t in ("text", "durations")), strict=True)
@@ -42,8 +46,8 @@ def dump(args: argparse.Namespace) -> None:
     def features(utterance: Utterance) -> Results:
         if utterance.id in skipped:
             return {"skipped": "It could not be aligned."}
-        text, frames = next(pair for pair in alignments if pair[0][0] == utterance.id)
-        pairs = zip(map(int, text[1].split()), map(int, frames[1].split()), strict=True)
+        text, lengths = next(pair for pair in alignments if pair[0][0] == utterance.id)
+        pairs = zip(map(int, text[1].split()), map(int, lengths[1].split()), strict=True)
         ids, durations = map(list, zip(*(pair for pair in pairs if pair[0] != SPACE), strict=True))
         durations.append(0)  # for the end mark that ESPnet adds
         speech = normalize_level(torch.from_numpy(read_audio(utterance.audio, model.fs)))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn import init
 from torch.overrides import TorchFunctionMode
 
 from espnet_pgpt.errors import InputError
@@ -30,11 +31,11 @@ def require_weights(source: str | Path, model: str, missing: set[str]) -> None:
 
 
 class uninitialized(TorchFunctionMode):
-    """Skips `torch.nn.init` for modules whose every weight is then loaded, which saves seconds."""
+    """Skips the random start of modules whose every weight is then loaded, which saves seconds."""
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if getattr(function, "__module__", None) == "torch.nn.init":
+        if function in (init.uniform_, init.normal_, init.kaiming_uniform_):
             return kwargs["tensor"]
         return function(*args, **kwargs or {})

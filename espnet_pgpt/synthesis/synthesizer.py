@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from espnet_pgpt.data.config import build
 from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.frontend.source_filter import source_filter
+from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
@@ -91,10 +92,15 @@ class Synthesizer(nn.Module):
         self.precision = choose(precision, self.ar, self.device)
         narrow(self.ar, self.precision)
 
-    def autocast(self) -> AbstractContextManager[object]:
-        if "bfloat16" not in (self.precision or ""):
-            return nullcontext()
-        return torch.autocast(self.device.type, torch.bfloat16)
+    @contextmanager
+    def quickly(self) -> Iterator[None]:
+        """Run the layers that take whole passages in the chosen precision and the best layout."""
+        narrowed = "bfloat16" in (self.precision or "")
+        with (
+            torch.autocast(self.device.type, torch.bfloat16) if narrowed else nullcontext(),
+            ChannelsLast() if self.device.type == "cpu" and HAS_ONEDNN else nullcontext(),
+        ):
+            yield
 
     @property
     def device(self) -> torch.device:
@@ -149,14 +155,14 @@ class Synthesizer(nn.Module):
             return tokens
         prompt = voice.prompt(self.nar.prompt_frames)
         codes = self.tokenizer.codes if decoding.typical_nar else None
-        with self.autocast():
+        with self.quickly():
             return self.nar.complete(*padded([prompt]), *padded([tokens]), codes)[0]
 
     @torch.no_grad()
     def render(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Tokens `(frames, streams, layers)` to samples."""
         fit = voice.calibration
-        with self.autocast():
+        with self.quickly():
             mel = self.tokenizer.decode(
                 tokens[None],
                 length_of(tokens),
@@ -172,10 +178,8 @@ class Synthesizer(nn.Module):
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
         transform = self.extractor.mel.to(mel.device)
         if self.vocoder is not None:
-            from espnet_pgpt.tokenizer.vocoder import run_generator
-
-            with self.autocast():
-                speech = run_generator(self.vocoder, mel)
+            with self.quickly():
+                speech = self.vocoder(mel.T[None])[0, 0]
         elif self.tune is not None:
             speech = source_filter(transform, mel, 2 ** self.tune.read(tokens))
         else:

@@ -7,10 +7,12 @@ from pathlib import Path
 import kaldiio
 import numpy as np
 import torch
-from espnet2.tasks.tts import TTSTask, feats_extractor_choices
+from espnet2.tasks.tts import TTSTask
+from espnet2.tts.feats_extract.log_mel_fbank import LogMelFbank
 
 from espnet_pgpt.data.files import count_lines, replacing
 from espnet_pgpt.data.tables import iter_table
+from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.tasks.base import register_training, yaml_file
 from espnet_pgpt.tasks.trainer import Trainer
 
@@ -37,6 +39,7 @@ class BaselineTask(TTSTask):
         register_training()
         parser = super().get_parser()
         parser.add_argument("--text", type=yaml_file, help="Our text.yaml, for the token list")
+        parser.add_argument("--features", type=yaml_file, help="Our features.yaml, for the mel")
         parser.get_default("required").remove("token_list")
         return parser
 
@@ -50,9 +53,16 @@ class BaselineTask(TTSTask):
         args.tts_conf["spk_embed_dim"] = len(
             kaldiio.load_mat(next(iter_table(tables["spembs"]))[1])
         )
+        mel = MelSpectrogram(**vars(args).pop("features")["mel"])
+        sizes = {name: getattr(mel, name) for name in ("fs", "n_fft", "hop_length", "n_mels")}
+        args.feats_extract_conf = sizes | {
+            "win_length": len(mel.window),
+            "fmin": 0,
+            "fmax": mel.fs // 2,
+        }
+        args.tts_conf["reduction_factor"] = mel.steps_per_frame  # our durations count frames
         statistics = Path(args.output_dir, "feats_stats.npz")
-        extractor = feats_extractor_choices.get_class(args.feats_extract)
-        write_statistics(extractor(**args.feats_extract_conf), tables["speech"], statistics)
+        write_statistics(LogMelFbank(**args.feats_extract_conf), tables["speech"], statistics)
         args.normalize, args.normalize_conf = "global_mvn", {"stats_file": str(statistics)}
         super().main_worker(args)
 

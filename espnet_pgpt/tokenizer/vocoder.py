@@ -20,6 +20,14 @@ from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.layers.model import report
 
 
+class InFloat32(torch.nn.Sequential):
+    """For the layers that give the samples, whose rounding to bfloat16 would be heard."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            return super().forward(x.float())
+
+
 def build_generator(
     mel: MelSpectrogram, upsample_scales: Sequence[int] = (5, 4, 4, 2), **options: Any
 ) -> hifigan.HiFiGANGenerator:
@@ -29,17 +37,14 @@ def build_generator(
             f"The vocoder's upsample_scales {list(upsample_scales)} must multiply to the "
             f"mel's hop_length, {mel.hop_length}."
         )
-    return hifigan.HiFiGANGenerator(
+    generator = hifigan.HiFiGANGenerator(
         in_channels=mel.n_mels,
         upsample_scales=list(upsample_scales),
         upsample_kernel_sizes=[2 * scale for scale in upsample_scales],
         **options,
     )
-
-
-def run_generator(generator: hifigan.HiFiGANGenerator, mel: Tensor) -> Tensor:
-    """`(steps, n_mels)` to samples."""
-    return generator(mel.T[None])[0, 0].float()
+    generator.output_conv = InFloat32(*generator.output_conv)
+    return generator
 
 
 class HiFiGAN(AbsGANESPnetModel):

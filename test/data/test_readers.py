@@ -26,7 +26,8 @@ TEXTS = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters=
         CLEAN.replace("\n", "\r").replace("b||", "b.wav||").replace("Três", "Três|"),
         "My list\nID|Prompt text|Prompt wav|Target text|Target wav\n" + CLEAN,
         CLEAN.replace("|", "\t"),
-        "Test, today,,,\nid,ref_text,ref_audio,text,,\n"
+        "text;note;ref_wav;id;ref_text;wav\nOne, two.;x;p/a.wav;a;Hi.;t/a.wav\nTrês;y;p/b.wav;b;",
+        "Test, today,,,\nid,ref_text,ref_audio,text,wav,\n"
         'a,Hi.,p/a.wav,"One, two.",t/a.wav,\nb,,p/b.wav,Três,,',
         '"a";"Hi.";"p/a.wav";"One, two.";"t/a.wav"\n;;;;\n"b";"";"p/b.wav";"Três";""',
         '"a|Hi.|p/a.wav|One, two.|t/a.wav"\nb||p/b.wav|Três',
@@ -47,7 +48,9 @@ def test_a_list_as_people_save_it(tmp_path, content):
         (b"a hi a.wav text", "has 1 fields"),
         (b"a,,a.wav,One, two", "the text of a has a ','"),
         (b"a||p|x\nb||p.wav|y", "`a..p.x` names no audio"),
-        (b"id|target text|prompt wav|prompt text\na|x|p.wav|y", "names no audio, nor the fields"),
+        (b"id|words|prompt wav|prompt text\na|x|p.wav|y", "names no audio, nor the fields"),
+        (b"id,prompt text,prompt wav,target text", "no rows"),
+        (b"id,prompt wav,text\na,p.wav,One, two", "has 4 fields"),
         (b"1-2-3\t4.5\tHi\t1-2-4\t5\tYes", "Name LibriSpeech's folder by --root"),
         (b"a||p|x\na||p|y", "the id a is used twice"),
         (b"../a||p|x", "cannot be a file's name"),

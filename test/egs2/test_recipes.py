@@ -77,7 +77,6 @@ def libritts(tmp_path_factory, features):
 def test_libritts_runs_every_stage_once_and_again_only_if_its_inputs_change(libritts):
     recipe, run = libritts
     stock = tiny.read(tiny.ROOT / "egs2/librispeech/pgpt1/conf/train_baseline.yaml") | tiny.SCHEDULE
-    stock["feats_extract_conf"] |= {"fs": 24000, "hop_length": 240}
     stock = tiny.write(recipe / "conf/train_baseline.yaml", stock)
     first = run(*SCORED, "--baselines", "absent.zip", "--baseline_config", stock)
     assert stages_run(first) == [*range(1, 12), 11, *[12] * 5, 13]

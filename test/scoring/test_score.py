@@ -1,6 +1,9 @@
 import json
 import shutil
+import sys
+from types import SimpleNamespace
 
+import checkpoints
 import pytest
 import soundfile
 import torch
@@ -10,7 +13,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.bin.pgpt import main
 from espnet_pgpt.data.lists import read_list, write_list
 from espnet_pgpt.data.tables import Utterance, write_data_dir
-from espnet_pgpt.scoring import judges
+from espnet_pgpt.scoring import judges, wavlm
 from espnet_pgpt.text import espeak
 
 QUICK = ["--whisper", "openai/whisper-tiny", "--json"]
@@ -105,3 +108,20 @@ def test_a_swap_has_the_words_of_the_semantic_tokens(tmp_path, capsys):
     assert probes["semantic stream"]["phoneme"] > 2 * probes["speaker vector"]["phoneme"]
     assert swaps["converted"]["wer_a"] < swaps["converted"]["wer_b"] - 30
     assert swaps["converted"]["sim_b"] > swaps["b_acoustic"]["sim_b"]
+
+
+def test_the_seed_tts_protocol_has_its_own_judges_and_counting(
+    scored, tmp_path, monkeypatch, capsys
+):
+    small = {"encoder_layers": 2, "encoder_embed_dim": 64, "encoder_ffn_embed_dim": 32}
+    monkeypatch.setattr(wavlm, "LARGE", wavlm.LARGE | small)
+    weights = checkpoints.write_wavlm_ecapa(tmp_path / "wavlm.pth", wavlm.LARGE)
+    paraformer = SimpleNamespace(generate=lambda input: [{"text": "你 好 嗎"}])
+    monkeypatch.setitem(sys.modules, "funasr", SimpleNamespace(AutoModel=lambda **_: paraformer))
+    folder = scored[0].parent
+    (tmp_path / "list").write_text("good||good.wav|你好吗？\n<i>bad||good.wav|你\n")
+    options = ["--root", str(folder), "--protocol", "seed-tts", "--wavlm", weights, "--no-dnsmos"]
+    main(["score", str(tmp_path / "list"), f"ours={folder}", *options, *QUICK])
+    found = json.loads(capsys.readouterr().out)["ours"]
+    assert found["wer"] == (0 + 200) / 2
+    assert found["sim"] == pytest.approx(1, abs=0.01)

@@ -220,7 +220,9 @@ done
 
 read -ra others <<<"$baselines"
 trained=$expdir/baseline/latest.pth
-if [[ $whisper && $baseline_config ]]; then
+if [[ $whisper && $baseline_config && -f $table/text.yaml ]] && ! grep -qx 'bpemodel: null' "$table/text.yaml"; then
+    ((stage > 12 || stop_stage < 12)) || echo "Stage 12: no baseline is trained, as it takes phonemes."
+elif [[ $whisper && $baseline_config ]]; then
     if begin 12 "Dump the baseline's data" "$dumpdir/baseline" delete "" "$aligned/.done" "$tokenizer"; then
         parallel 0 dump_baseline --data "$raw" --sets "${sets[@]}" --aligned "$aligned" --model "$model"
         single merge_shards --data "$raw" --sets "${sets[@]}" --output "$current"
@@ -232,7 +234,7 @@ if [[ $whisper && $baseline_config ]]; then
         for name in speech pitch energy; do data+=("$name.scp,$name,kaldiio"); done
         data=("${data[@]/#/"$dumpdir/baseline/SET/"}")
         train baseline "$dumpdir/baseline/SET/shape" "$baseline_args" --config "$baseline_config" \
-            --text "$table/text.yaml"
+            --text "$table/text.yaml" --features "$features_config"
         finish
     fi
     others+=("$trained")
@@ -246,7 +248,7 @@ for set in ${whisper:+"${tests[@]}"}; do
         [[ ! -e $tag ]] || inputs=("$tag") name=$(basename "$(dirname "$name")")/$(basename "$name")
         [[ $tag != "$trained" ]] || name=baseline options+=(--spembs "pgpt:$model")
         wavs=$expdir/baselines/$set/${tag//[^[:alnum:]+-]/_}
-        if begin 12 "Decode $set with $name" "$wavs" overwrite "$tag" "$list" "${inputs[@]}" \
+        if begin 12 "Decode $set with $name" "$wavs" delete "$tag" "$list" "${inputs[@]}" \
             ${baselines_config:+"$baselines_config"}; then
             # One that cannot be had here must not keep a week's training from its scores and its pack.
             if submit "$decode_cmd" --gpu $((ngpu > 0)) "$wavs/log/decode.log" \

@@ -1,11 +1,8 @@
 # ESPnet's multi-speaker FastSpeech 2, sized to train as long as the AR and the NAR together.
-# It gets our phonemes, alignments and speaker vectors, and two mel steps for each 20 ms frame.
+# The recipe gives it our phonemes, alignments, speaker vectors and mel settings.
 token_type: phn
-feats_extract: fbank
-feats_extract_conf: {fs: 16000, n_fft: 1024, win_length: 640, hop_length: 160, n_mels: 80, fmin: 0, fmax: 8000}
 tts: fastspeech2
 tts_conf:
-  reduction_factor: 2
   adim: 160
   aheads: 1
   elayers: 3

@@ -1,0 +1,52 @@
+"""The fastest float32 kernels of a processor, which torch keeps for 2-D convolutions."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+HAS_ONEDNN = torch.backends.mkldnn.is_available()
+
+LEAST_WEIGHTS, LEAST_ROWS = 2**18, 64
+"""A smaller product gains nothing."""
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    small = x.ndim != 3 or x.shape[1] < LEAST_ROWS or weight.numel() < LEAST_WEIGHTS
+    if small or torch.is_autocast_enabled("cpu"):
+        return functional.linear(x, weight, bias)
+    return functional.conv2d(x.mT[:, :, None], weight[..., None, None], bias)[:, :, 0].mT
+
+
+def upright(weight: Tensor) -> Tensor:
+    return weight[:, :, None].contiguous(memory_format=torch.channels_last)
+
+
+def conv1d(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
+    (stride,), (padding,), (dilation,), groups = options
+    sizes = (1, stride), (0, padding), (1, dilation)
+    return functional.conv2d(x[:, :, None], upright(weight), bias, *sizes, groups)[:, :, 0]
+
+
+def conv_transpose1d(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
+    (stride,), (padding,), (extra,), groups, (dilation,) = options
+    sizes = (1, stride), (0, padding), (0, extra), groups, (1, dilation)
+    return functional.conv_transpose2d(x[:, :, None], upright(weight), bias, *sizes)[:, :, 0]
+
+
+STAND_INS: dict[Any, Any] = {
+    functional.linear: linear,
+    functional.conv1d: conv1d,
+    functional.conv_transpose1d: conv_transpose1d,
+}
+
+
+class ChannelsLast(TorchFunctionMode):
+    """Sends `Linear`, `Conv1d` and `ConvTranspose1d` modules to oneDNN, with channels last."""
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return STAND_INS.get(function, function)(*args, **kwargs or {})
