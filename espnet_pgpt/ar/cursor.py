@@ -18,8 +18,9 @@ class Cursor:
         places = torch.arange(self.end + 2, device=limits.device).expand_as(self.limits)
         visited = places.where(self.limits > 0, self.end)
         self.first_from = visited.flip(1).cummin(1).values.flip(1)
-        self.index = self.first_from[:, :1]  # (batch, 1), as are the next two
+        self.index = self.first_from[:, :1]  # (batch, 1), as are the next three
         self.elapsed = torch.zeros_like(self.index)
+        self.left = self.limits.gather(1, self.index) - 1  # the most frames after this one
         self.survival = torch.ones_like(self.index, dtype=torch.float32)
         self.spent = torch.zeros_like(self.limits)
 
@@ -28,16 +29,12 @@ class Cursor:
         return self.spent[:, : self.end]
 
     @property
-    def remaining(self) -> Tensor:
-        return self.limits.gather(1, self.index) - self.elapsed - 1
-
-    @property
     def finished(self) -> bool:
         return bool((self.index == self.end).all())
 
     def step(self, stop: Tensor | None) -> None:
         """Count one frame, given any log-odds `(batch, 1)` that it is its segment's last."""
-        over = self.remaining <= 0
+        over = self.left <= 0
         self.elapsed += 1
         self.spent.scatter_(1, self.index, self.elapsed)
         if stop is not None:
@@ -46,3 +43,4 @@ class Cursor:
         self.index = self.first_from.gather(1, self.index + over)
         self.elapsed.masked_fill_(over, 0)
         self.survival.masked_fill_(over, 1)
+        self.left = self.limits.gather(1, self.index).sub_(self.elapsed).sub_(1)

@@ -77,7 +77,7 @@ def read_inputs(requests: Sequence[Request]) -> tuple[Tensor, Tensor, Tensor, Te
     return *padded([r.text for r in requests]), *padded([r.prompt for r in requests])
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def generate(
     model: ParallelAR,
     requests: Sequence[Request],
@@ -134,9 +134,7 @@ def run(
         for frame in range(longest):
             if model.pointer is not None:
                 elapsed = cursor.elapsed if pace == 1 else (cursor.elapsed * pace).long()
-                previous = previous + model.pointer(
-                    context, cursor.index, elapsed, cursor.remaining
-                )
+                previous = previous + model.pointer(context, cursor.index, elapsed, cursor.left)
             hidden = step(previous)[:, 0]
             frames.append(sampler(model.heads(hidden), uniform[frame]))
             if semantic is not None:

@@ -111,6 +111,8 @@ class ParallelAR(Model):
 
     def recall(self, tokens: Tensor) -> Tensor:
         """Embed frames that were said already, less what `history_dropout` hides."""
+        if not any(self.history_dropout):
+            return self.embed(tokens)
         parts = self.embed(tokens).chunk(len(self.history_dropout), dim=-1)
         kept = []
         for part, rate in zip(parts, self.history_dropout, strict=True):

@@ -80,6 +80,8 @@ class BeatsUpstream(Upstream):
         # ESPnet adds these two constant filters to compute masks.
         constants = {"patch_embedding_pad.weight", "raw2fbank_pad.weight"}
         require_weights(ckpt, "BEATs", set(missing) - constants)
+        if layer is not None:
+            del self.model.encoder.layers[layer:]
 
     def encode(self, speech: Tensor) -> Tensor:
         # BEATs drops a partial time step, and its last window reaches 240 samples on.

@@ -4,6 +4,9 @@ A step on a processor takes as long as reading the weights does. These are a qua
 and all layers are one call.
 """
 
+import ctypes
+import hashlib
+import platform
 from typing import Any
 
 import numpy as np
@@ -29,6 +32,12 @@ def quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
     blocks = pad(weight, (0, -weight.shape[1] % BLOCK)).unflatten(1, (-1, BLOCK))
     scales = (blocks.abs().amax(-1) / 127).clamp(min=1e-12)
     return (blocks / scales[..., None]).round_().add_(128).to(torch.uint8), scales
+
+
+def release_memory() -> None:
+    """glibc would keep the pages of freed weights, and put new ones elsewhere."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Graph:
@@ -116,11 +125,17 @@ class Int8Transformer(nn.Module):
         graph, x = Graph(), "x"
         for number in range(self.depth):
             x = graph.layer(x, source.layers.pop(0), number)
+            release_memory()
         self.result = graph.norm(x, source.norm)
         self.caches = [f"{kind}{n}" for n in range(self.depth) for kind in ("keys", "values")]
         self.session = graph.open(self.result, self.caches)
-        for name, tensor in graph.weights.items():
-            self.register_buffer(name, tensor)
+        # The session has its own copy of the weights. A digest stands for them in the state.
+        self.nbytes, digest = sum(w.nbytes for w in graph.weights.values()), hashlib.sha256()
+        for weight in graph.weights.values():
+            digest.update(weight.numpy().data)
+        self.digest = nn.Buffer(torch.tensor(list(digest.digest())))
+        graph.weights.clear()
+        release_memory()
 
 
 class Int8Steps:
@@ -130,8 +145,9 @@ class Int8Steps:
         self.transformer, (batch, size, width) = transformer, prefix.shape
         shape = batch, transformer.heads, size + stepping.SPARE_POSITIONS, transformer.head_size
         self.memory = torch.zeros(len(transformer.caches), *shape)
-        self.last = (lengths - 1).int()  # each row's latest position
-        self.longest = self.last.max() + 1
+        counts = torch.cat([lengths - 1, lengths.max()[None]]).int()
+        self.last, self.longest = counts[:-1], counts[-1]  # each row's position; the most seen
+        self.counts = counts.numpy()
         self.input, self.output = torch.zeros(2, batch, 1, width)
         for row, length in enumerate(lengths.tolist() if size else ()):
             x, rows = prefix[row : row + 1, :length].contiguous(), slice(row, row + 1)
@@ -160,11 +176,10 @@ class Int8Steps:
         self.transformer.session.run_with_iobinding(binding[0])
 
     def __call__(self, x: Tensor) -> Tensor:
-        if int(self.longest) == self.memory.shape[-2]:
+        if self.counts[-1] == self.memory.shape[-2]:
             self.memory = stepping.doubled(self.memory)
             self.binding = self.bind(self.input, self.output, slice(None), self.longest)
-        self.last += 1
-        self.longest += 1
+        self.counts += 1
         self.input.copy_(x)
         self.run(self.binding)
         return self.output.clone()

@@ -53,4 +53,4 @@ class Whisper:
 
     def words(self, text: str) -> list[str]:
         """Split by its English normaliser, which evens out spellings and numbers."""
-        return self.processor.tokenizer.normalize(text).split()
+        return self.processor.tokenizer.normalize(text.replace("’", "'")).split()

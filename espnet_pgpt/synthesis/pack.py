@@ -93,15 +93,24 @@ def write_folder(directory: Path, conf: dict[str, Any], weights: Mapping[str, Te
     write_yaml(directory / META, meta)
 
 
-def read_folder(directory: Path, source: object) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """Return what `write_folder` took. `source` names the pack in messages."""
+def read_conf(directory: Path, source: object) -> dict[str, Any]:
+    """Return the settings, with the paths of the pack's files. `source` names it in messages."""
     with naming(source):
         conf = read_settings(directory, source)
         for section, key, name in file_settings(conf):
             if section[key] == name:
                 section[key] = str(directory / name)
-        weights = read_weights(directory / WEIGHTS)
-        return conf, {name.removeprefix(PREFIX): tensor for name, tensor in weights.items()}
+    return conf
+
+
+def read_tensors(directory: Path, source: object) -> dict[str, Tensor]:
+    with naming(source):
+        return {k.removeprefix(PREFIX): v for k, v in read_weights(directory / WEIGHTS).items()}
+
+
+def read_folder(directory: Path, source: object) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Return what `write_folder` took."""
+    return read_conf(directory, source), read_tensors(directory, source)
 
 
 @contextmanager
@@ -117,13 +126,11 @@ def naming(source: object) -> Iterator[None]:
 
 
 def load_folder(directory: Path, source: object) -> Synthesizer:
-    conf, weights = read_folder(directory, source)
     with naming(source), torch.random.fork_rng([]), uninitialized():
-        synthesizer = build(Synthesizer, conf)
+        synthesizer = build(Synthesizer, read_conf(directory, source))
+        kinds = {name: tensor.dtype for name, tensor in synthesizer.state_dict().items()}
+        weights = {k: v.to(kinds.get(k)) for k, v in read_tensors(directory, source).items()}
     # The model takes these tensors as its own, so that none is in memory twice.
-    own = synthesizer.state_dict()
-    with naming(source):
-        weights = {name: tensor.to(own.get(name, tensor)) for name, tensor in weights.items()}
     load_strictly(synthesizer, weights, source, assign=True)
     return synthesizer
 

@@ -91,6 +91,10 @@ class Synthesizer(nn.Module):
         """Call it once, when the weights are loaded and on their device."""
         self.precision = choose(precision, self.ar, self.device)
         narrow(self.ar, self.precision)
+        if self.vocoder is not None:
+            from espnet_pgpt.tokenizer.vocoder import freeze_generator
+
+            freeze_generator(self.vocoder)
 
     @contextmanager
     def quickly(self) -> Iterator[None]:
@@ -178,8 +182,10 @@ class Synthesizer(nn.Module):
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
         transform = self.extractor.mel.to(mel.device)
         if self.vocoder is not None:
+            from espnet_pgpt.tokenizer.vocoder import run_generator
+
             with self.quickly():
-                speech = self.vocoder(mel.T[None])[0, 0]
+                speech = run_generator(self.vocoder, mel)
         elif self.tune is not None:
             speech = source_filter(transform, mel, 2 ** self.tune.read(tokens))
         else:

@@ -19,6 +19,8 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.layers.model import report
 
+PIECE_STEPS = 256
+
 
 class InFloat32(torch.nn.Sequential):
     """For the layers that give the samples, whose rounding to bfloat16 would be heard."""
@@ -45,6 +47,39 @@ def build_generator(
     )
     generator.output_conv = InFloat32(*generator.output_conv)
     return generator
+
+
+def freeze_generator(generator: hifigan.HiFiGANGenerator) -> None:
+    """Fold weight norm in for good, and lay the weights out as `ChannelsLast` reads them."""
+    generator.remove_weight_norm()
+    for weight in generator.parameters():
+        if weight.ndim == 3:
+            weight.data = weight.data.mT.contiguous().mT
+
+
+def run_generator(generator: hifigan.HiFiGANGenerator, mel: Tensor) -> Tensor:
+    """`(steps, n_mels)` to samples, in overlapping pieces that stay in the processor's cache."""
+    margin, pieces = reach(generator), []
+    for start in range(0, len(mel), PIECE_STEPS):
+        first = max(0, start - margin)
+        part = mel[first : start + PIECE_STEPS + margin]
+        samples = generator(part.T[None])[0, 0].view(len(part), -1)
+        pieces.append(samples[start - first :][:PIECE_STEPS].flatten())
+    return torch.cat(pieces)
+
+
+def reach(generator: hifigan.HiFiGANGenerator) -> int:
+    """Return how many mel steps to either side a sample can depend on."""
+
+    def own(module: torch.nn.Module) -> int:
+        return sum(m.padding[0] for m in module.modules() if isinstance(m, torch.nn.Conv1d))  # type: ignore[misc]
+
+    steps, rate, count = float(own(generator.input_conv)), 1, generator.num_blocks
+    for number, upsample in enumerate(generator.upsamples):
+        steps += 1 / rate
+        rate *= upsample[1].stride[0]
+        steps += max(map(own, generator.blocks[number * count :][:count])) / rate
+    return math.ceil(steps + own(generator.output_conv) / rate)
 
 
 class HiFiGAN(AbsGANESPnetModel):

@@ -25,7 +25,15 @@ def test_the_length_is_forced_and_the_ratios_follow_from_the_figures(
     found = ours.measure(paper_size.write_pack(tmp_path, tmp_path), "cpu", "float32")
     found |= peers.measure(found)
     assert found["speech_seconds"] == pytest.approx(10, rel=0.1)
-    assert list(found["seconds"]) == ["prompt", "ar", "nar", "flow", "vocoder", "total"]
+    assert list(found["seconds"]) == [
+        "prompt",
+        "ar_prefix",
+        "ar",
+        "nar",
+        "flow",
+        "vocoder",
+        "total",
+    ]
     assert found["rtf"] == found["seconds"]["total"] / found["speech_seconds"]
     shape = found["ar_shape"]
     weights = 2 * (12 * 32**2 + 13 * 32) + 2 * 32 + 2 * 17 * 16

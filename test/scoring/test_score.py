@@ -14,6 +14,7 @@ from espnet_pgpt.bin.pgpt import main
 from espnet_pgpt.data.lists import read_list, write_list
 from espnet_pgpt.data.tables import Utterance, write_data_dir
 from espnet_pgpt.scoring import judges, wavlm
+from espnet_pgpt.scoring.whisper import Whisper
 from espnet_pgpt.text import espeak
 
 QUICK = ["--whisper", "openai/whisper-tiny", "--json"]
@@ -79,6 +80,11 @@ def test_the_page_plays_and_shows_markup_as_text(scored, browser):
         WebDriverWait(browser, 60, 0.1).until(lambda _, p=player: p.get_property("currentTime"))
     widths = "return [...document.images].every(image => image.naturalWidth > 50)"
     WebDriverWait(browser, 60, 0.1).until(lambda _: browser.execute_script(widths))
+
+
+def test_a_typographic_apostrophe_is_no_error():
+    whisper = Whisper("openai/whisper-tiny", torch.device("cpu"))
+    assert whisper.words("It’s 2, isn’t it?") == ["it", "is", "2", "is", "not", "it"]
 
 
 def test_utmos_wants_every_weight(monkeypatch, reference):

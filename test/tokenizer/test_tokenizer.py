@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.layers.sequences import length_mask
-from espnet_pgpt.tokenizer import phonetics
+from espnet_pgpt.tokenizer import phonetics, vocoder
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.tokenizer.projector import Projector
 from espnet_pgpt.tokenizer.quantizer import ResidualQuantizer
@@ -216,3 +216,15 @@ def test_phonetic_training_ends_with_the_streams_steps(extractor, batch):
     first, last = tiny.fit(model, batch | tiny.padded("text", [torch.tensor([0, 5, 0])] * 3), 2)
     assert "envelope_loss" in first
     assert "envelope_loss" not in last
+
+
+def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
+    monkeypatch.setattr(vocoder, "PIECE_STEPS", 16)
+    generator = vocoder.build_generator(MelSpectrogram(**tiny.MEL), channels=32).double()
+    for weight in generator.parameters():
+        weight.data.normal_(std=0.5)  # so that the farthest step that can matter does
+    mel = torch.randn(70, 16).double()
+    generator.output_conv = torch.nn.Sequential(*generator.output_conv[:2])
+    whole = generator(mel.T[None])[0, 0]
+    vocoder.freeze_generator(generator)
+    torch.testing.assert_close(vocoder.run_generator(generator, mel), whole, rtol=0, atol=1e-11)

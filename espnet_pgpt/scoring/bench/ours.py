@@ -29,6 +29,7 @@ def time_parts(model: ParallelGPT, prompt: Any) -> dict[str, float]:
     inner, spent = model.synthesizer, Counter[str]()
     parts = {
         "prompt": (model, "voice"),
+        "ar_prefix": (inner.ar, "begin"),
         "ar": (speaking, "generate_top"),
         "nar": (inner, "complete"),
         "flow": (inner.tokenizer, "decode"),
@@ -70,10 +71,10 @@ def time_steps(model: Synthesizer, job: speaking.Job) -> dict[str, float]:
 def step_bytes(model: Synthesizer, positions: int) -> int:
     """Return what a step must read: the layers' and heads' weights, and the keys and values."""
     ar, transformer = model.ar, model.ar.transformer
-    weights = [*transformer.state_dict().values(), *ar.heads.parameters()]
+    weights = sum(w.nbytes for w in (*transformer.parameters(), *ar.heads.parameters()))
     value = 2 if model.precision == "bfloat16" else 4
     cache = 2 * transformer.depth * positions * transformer.heads * transformer.head_size * value
-    return sum(tensor.nbytes for tensor in weights) + cache
+    return weights + getattr(transformer, "nbytes", 0) + cache
 
 
 def peak_gigabytes(device: torch.device) -> dict[str, float]:
@@ -113,7 +114,7 @@ def measure(source: str | Path, device: str | None, precision: str) -> dict[str,
             lambda: next(model.stream(f"{OPENING} {TEXT}", prompt)), inner.device
         ),
         **memory,
-        "ar_frames_a_second": frames / parts["ar"],
+        "ar_frames_a_second": frames / (parts["ar"] - parts["ar_prefix"]),
         "ar_batch_gain": speaking.BATCH * parts["ar"] / batch,
         "ar_step_ms": time_steps(inner, job),
         "ar_step_mb": step_bytes(inner, prefix + frames // 2) / 1e6,

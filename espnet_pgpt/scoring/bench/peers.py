@@ -10,7 +10,7 @@ from transformers import GPT2Config, GPT2LMHeadModel
 from espnet_pgpt.scoring.bench.task import PROMPT_SECONDS, TEXT, seconds
 
 DTYPES = (torch.float32, torch.bfloat16)
-GPT_STEPS = 30
+GPT_STEPS = 60
 F5_STEPS, F5_GUIDANCE = 32, 2.0
 """The defaults of ESPnet's `F5TTSInference`."""
 
@@ -22,7 +22,7 @@ def name_of(dtype: torch.dtype) -> str:
 def bandwidth(device: torch.device) -> float:
     """Return the gigabytes a second at which memory is read, from a sum larger than any cache."""
     values = torch.ones(2**28, device=device)
-    return values.nbytes / min(seconds(values.sum, device) for _ in range(10)) / 1e9
+    return values.nbytes / median(seconds(values.sum, device) for _ in range(30)) / 1e9
 
 
 def usable_dtypes(device: torch.device) -> list[torch.dtype]:
@@ -39,7 +39,7 @@ def usable_dtypes(device: torch.device) -> list[torch.dtype]:
 
 @torch.inference_mode()
 def time_gpt(shape: Mapping[str, int], dtype: torch.dtype, device: torch.device) -> float:
-    """Return the seconds for the prefix and every frame, from steps halfway through."""
+    """Return the seconds of a step, halfway through the speech."""
     config = GPT2Config(
         vocab_size=shape["tokens"],
         n_positions=shape["prefix"] + shape["frames"] + GPT_STEPS,
@@ -54,11 +54,10 @@ def time_gpt(shape: Mapping[str, int], dtype: torch.dtype, device: torch.device)
     model = model.eval().to(device, dtype)
     ids = torch.zeros(1, shape["prefix"] + shape["frames"] // 2, dtype=torch.long, device=device)
     cache = model(ids, logits_to_keep=1).past_key_values
-    prefix = seconds(lambda: model(ids[:, : shape["prefix"] + 1], logits_to_keep=1), device)
     steps = [
         seconds(lambda: model(ids[:, :1], past_key_values=cache), device) for _ in range(GPT_STEPS)
     ]
-    return prefix + (shape["frames"] - 1) * median(steps)
+    return median(steps)
 
 
 @torch.inference_mode()
@@ -86,7 +85,7 @@ def measure(ours: Mapping[str, Any]) -> dict[str, Any]:
     """Return the peers' figures, and the ratios to them of what `ours.measure` gave."""
     device, shape = torch.device(ours["device"]), ours["ar_shape"]
     read, dtypes = bandwidth(device), usable_dtypes(device)
-    gpt = {name_of(dtype): shape["frames"] / time_gpt(shape, dtype, device) for dtype in dtypes}
+    gpt = {name_of(dtype): 1 / time_gpt(shape, dtype, device) for dtype in dtypes}
     f5 = time_f5(ours["speech_seconds"], dtypes[0], device)
     return {
         "bandwidth_gb_a_second": read,

@@ -14,8 +14,9 @@ from espnet_pgpt.data.progress import announce
 
 RANDOM = "The weights are random, and the length is forced."
 SCALED = (
-    "GPT-2 and F5-TTS have random weights. GPT-2's time is scaled from its steps halfway "
-    "through. On a processor, F5-TTS's is scaled from 2 of its 32 steps. It leaves out the vocoder."
+    "Frames a second leave out the prefix, which is part of `ar`. GPT-2 and F5-TTS have random "
+    "weights. GPT-2 is timed halfway through the speech. "
+    "On a processor, F5-TTS's is scaled from 2 of its 32 steps. It leaves out the vocoder."
 )
 
 
