@@ -4,9 +4,7 @@ A step on a processor takes as long as reading the weights does. These are a qua
 and all layers are one call.
 """
 
-import ctypes
 import hashlib
-import platform
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from espnet_pgpt.layers import stepping
+from espnet_pgpt.layers.memory import release_memory
 from espnet_pgpt.layers.sequences import sinusoids
 from espnet_pgpt.layers.transformer import Transformer
 
@@ -32,12 +31,6 @@ def quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
     blocks = pad(weight, (0, -weight.shape[1] % BLOCK)).unflatten(1, (-1, BLOCK))
     scales = (blocks.abs().amax(-1) / 127).clamp(min=1e-12)
     return (blocks / scales[..., None]).round_().add_(128).to(torch.uint8), scales
-
-
-def release_memory() -> None:
-    """glibc would keep the pages of freed weights, and put new ones elsewhere."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Graph:

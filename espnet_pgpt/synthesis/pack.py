@@ -18,6 +18,7 @@ from espnet_pgpt.data.weights import load_strictly, read_weights
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import uninitialized
 from espnet_pgpt.frontend.weights import CONFIGS, TENSORS
+from espnet_pgpt.layers.memory import release_memory
 from espnet_pgpt.synthesis.archive import (
     CARRIER,
     CARRIER_PATH,
@@ -128,6 +129,7 @@ def naming(source: object) -> Iterator[None]:
 def load_folder(directory: Path, source: object) -> Synthesizer:
     with naming(source), torch.random.fork_rng([]), uninitialized():
         synthesizer = build(Synthesizer, read_conf(directory, source))
+        release_memory()
         kinds = {name: tensor.dtype for name, tensor in synthesizer.state_dict().items()}
         weights = {k: v.to(kinds.get(k)) for k, v in read_tensors(directory, source).items()}
     # The model takes these tensors as its own, so that none is in memory twice.

@@ -17,6 +17,7 @@ from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.frontend.source_filter import source_filter
 from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
+from espnet_pgpt.layers.memory import release_memory
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
@@ -100,6 +101,8 @@ class Synthesizer(nn.Module):
     def quickly(self) -> Iterator[None]:
         """Run the layers that take whole passages in the chosen precision and the best layout."""
         narrowed = "bfloat16" in (self.precision or "")
+        if "int8" in (self.precision or ""):  # a large model, with gigabytes of heap to wander in
+            release_memory()
         with (
             torch.autocast(self.device.type, torch.bfloat16) if narrowed else nullcontext(),
             ChannelsLast() if self.device.type == "cpu" and HAS_ONEDNN else nullcontext(),
