@@ -19,7 +19,7 @@ from espnet_pgpt.layers.memory import release_memory
 from espnet_pgpt.layers.sequences import sinusoids
 from espnet_pgpt.layers.transformer import Transformer
 
-BLOCK = 128
+BLOCK = 256
 """So many weights share a scale, and so do as many of a row's activations."""
 
 CONTRIB = "com.microsoft"

@@ -43,5 +43,5 @@ def test_a_large_weight_costs_only_its_own_block_precision():
     weight[0, 0], weight[1] = 1000, 0
     values, scales = quantize(weight)
     error = ((values.float() - 128) * scales[..., None]).flatten(1)[:, :300] - weight
-    assert error[:, 128:].abs().max() < 0.02
+    assert error[:, 256:].abs().max() < 0.02
     assert not error[1].any()
