@@ -1,36 +1,66 @@
-"""BEATs, read through ESPnet's `S3prlFrontend`."""
+"""BEATs from Microsoft's or OpenBEATs' checkpoint, run by ESPnet's encoder."""
 
-import random
+import pickle
 from typing import Any
 
 import torch
-from espnet2.asr.frontend.s3prl import S3prlFrontend
+from espnet2.beats.encoder import BeatsEncoder
 from torch import Tensor
 from torch.nn.functional import pad
 
 from espnet_pgpt.constants import FRONTEND_HOP
-from espnet_pgpt.frontend.base import Frontend
-from espnet_pgpt.frontend.upstreams import BEATS_BANDS, register_upstreams
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.base import Frontend, require_weights
 from espnet_pgpt.frontend.weights import find_weights
 
 
 class Beats(Frontend):
-    """From a checkpoint file, or from `filename` in a Hub repository."""
+    """Its patches, where row `8 * t + f` is band `f` of time step `t` (160 ms).
 
-    group = BEATS_BANDS
+    `weights` is a checkpoint file, or a Hub repository that holds `filename`. The filterbank
+    statistics are in no checkpoint. The defaults are for Microsoft's weights; OpenBEATs needs
+    15.29130 and 5.90532.
+    """
 
-    def __init__(self, weights: str, filename: str | None = None, **options: Any) -> None:
+    group = 8
+
+    def __init__(
+        self,
+        weights: str,
+        filename: str | None = None,
+        layer: int | None = None,
+        fbank_mean: float = 15.41663,
+        fbank_std: float = 6.55582,
+    ) -> None:
         super().__init__()
-        register_upstreams()
-        path = str(find_weights(weights, filename))
-        conf = {"upstream": "beats", "path_or_url": path, "extra_conf": options}
-        python_state = random.getstate()
-        with torch.random.fork_rng():  # S3PRL reseeds the global generators
-            self.s3prl = S3prlFrontend(frontend_conf=conf, layer=0)
-        random.setstate(python_state)
-        del self.s3prl.pretrained_params  # a second copy of weights that never change
-        self.size = self.s3prl.output_size()
+        path = find_weights(weights, filename)
+        try:
+            stored: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+            self.model = BeatsEncoder(
+                input_size=1,
+                beats_config=stored["cfg"],
+                max_layer=layer,
+                fbank_mean=fbank_mean,
+                fbank_std=fbank_std,
+            )
+            missing = self.model.load_state_dict(stored["model"], strict=False).missing_keys
+        except (OSError, EOFError, LookupError, RuntimeError, pickle.UnpicklingError) as error:
+            raise InputError(
+                f"{path} is not a BEATs checkpoint with `cfg` and `model`: {error!r}"
+            ) from error
+        depth, self.size = self.model.config.encoder_layers, self.model.config.encoder_embed_dim
+        if layer is not None and not 1 <= layer <= depth:
+            raise InputError(f"{path} has layers 1 to {depth}, and no layer {layer}.")
+        # ESPnet adds these two constant filters to compute masks.
+        constants = {"patch_embedding_pad.weight", "raw2fbank_pad.weight"}
+        require_weights(path, "BEATs", set(missing) - constants)
+        if layer is not None:
+            del self.model.encoder.layers[layer:]
 
     def forward(self, speech: Tensor) -> Tensor:
-        speech = pad(speech, (0, -len(speech) % (self.group * FRONTEND_HOP)))
-        return self.s3prl(speech[None], torch.tensor([len(speech)]))[0][0]
+        # BEATs drops a partial time step, and its last window reaches 240 samples on.
+        step = self.group * FRONTEND_HOP
+        steps = -(-len(speech) // step)
+        padded = pad(speech, (0, max(2, steps) * step + 240 - len(speech)))
+        patches = self.model(padded[None], torch.tensor([len(padded)], device=speech.device))[0]
+        return patches[0, : steps * self.group]

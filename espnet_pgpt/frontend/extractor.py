@@ -19,7 +19,7 @@ from espnet_pgpt.frontend.mel import MelSpectrogram
 LEVEL = 0.05
 """The RMS that every utterance is brought to, so that no model learns a recording's gain."""
 
-# Named and not imported: S3PRL alone takes seconds to import.
+# Named and not imported, as each brings its own libraries.
 FRONTENDS = {
     "wav2vec2": "espnet_pgpt.frontend.wav2vec2:Wav2Vec2",
     "beats": "espnet_pgpt.frontend.beats:Beats",
@@ -35,12 +35,15 @@ def normalize_level(speech: Tensor) -> Tensor:
     return speech * (LEVEL / speech.square().mean().sqrt().clamp(min=1e-6))
 
 
-def build_frontend(type: str, **options: Any) -> Frontend:
+def build_frontend(type: str, s3prl: bool = True, **options: Any) -> Frontend:
     """Build a frontend by its name in `FRONTENDS`, frozen."""
     if type not in FRONTENDS:
         raise InputError(f"Unknown frontend type {type!r}: choose from {', '.join(FRONTENDS)}.")
+    name = FRONTENDS[type]
+    if s3prl and type in ("wav2vec2", "beats"):
+        name, options = "espnet_pgpt.frontend.upstreams:ThroughS3prl", options | {"type": type}
     with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
-        frontend = pkgutil.resolve_name(FRONTENDS[type])
+        frontend = pkgutil.resolve_name(name)
     return frontend(**options).eval().requires_grad_(False)
 
 
@@ -49,13 +52,19 @@ class FeatureExtractor:
 
     It is deliberately no `torch.nn.Module`: a model that holds one cannot train it,
     switch it to training mode or write it into a checkpoint.
+
+    Without `s3prl` the pretrained models give the same features, and load seconds sooner.
     """
 
-    def __init__(self, mel: Mapping[str, Any], **frontends: Mapping[str, Any]) -> None:
+    def __init__(
+        self, mel: Mapping[str, Any], s3prl: bool = True, **frontends: Mapping[str, Any]
+    ) -> None:
         if unknown := set(frontends) - set(ROLES):
             raise InputError(f"Unknown feature {min(unknown)!r}: choose from {', '.join(ROLES)}.")
         self.mel = MelSpectrogram(**mel)
-        self.frontends = {role: build_frontend(**conf) for role, conf in frontends.items()}
+        self.frontends = {
+            role: build_frontend(**conf, s3prl=s3prl) for role, conf in frontends.items()
+        }
 
     @property
     def fs(self) -> int:

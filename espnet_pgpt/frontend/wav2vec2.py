@@ -1,6 +1,6 @@
 """wav2vec 2.0 from a `transformers` checkpoint, run by torchaudio.
 
-Importing `transformers` and S3PRL would take longer than the rest of `pgpt say`.
+Importing `transformers` would add half to the time of `pgpt say`.
 """
 
 import json
@@ -19,8 +19,8 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend, require_weights, uninitialized
 from espnet_pgpt.frontend.weights import CONFIGS, TENSORS, find_folder
 
-SHORTEST = 800
-"""Less is padded to so many samples, as S3PRL pads it."""
+SHORTEST = 3 * FRONTEND_HOP
+"""Less is padded to so many samples, as S3PRL's shortest comes to."""
 
 PLACES = {
     "feature_extractor.": "feature_extractor.",
@@ -91,13 +91,10 @@ class Wav2Vec2(Frontend):
         self.size, self.subtract_mean = config["hidden_size"], subtract_mean
         self.standardize = inputs.get("do_normalize", True)
 
-    def encode(self, speech: Tensor) -> Tensor:
-        """Return the model's own frames, of which there is one less than we count."""
-        scaled = layer_norm(speech, speech.shape, eps=1e-7) if self.standardize else speech
-        return self.model(scaled[None])[0][0]
-
     def forward(self, speech: Tensor) -> Tensor:
         frames = -(-len(speech) // FRONTEND_HOP)
-        found = self.encode(pad(speech, (0, max(SHORTEST, frames * FRONTEND_HOP) - len(speech))))
+        speech = pad(speech, (0, max(SHORTEST, frames * FRONTEND_HOP) - len(speech)))
+        scaled = layer_norm(speech, speech.shape, eps=1e-7) if self.standardize else speech
+        found = self.model(scaled[None])[0][0]  # one frame fewer than we count
         features = torch.cat([found, found[-1:]])[:frames]
         return features - features.mean(0) if self.subtract_mean else features

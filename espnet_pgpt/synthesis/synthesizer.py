@@ -74,7 +74,7 @@ class Synthesizer(nn.Module):
         with np.load(aligner) as stored:
             self.aligner_counts = torch.from_numpy(stored["counts"])
         self.text_encoder = TextEncoder(**text)
-        self.extractor = FeatureExtractor(**features)
+        self.extractor = FeatureExtractor(**features, s3prl=False)
         self.fs = self.extractor.fs
         self.tokenizer = ParallelTokenizer(self.extractor, **tokenizer)
         shape: Conf = self.tokenizer.token_shape

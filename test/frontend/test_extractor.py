@@ -5,7 +5,6 @@ import pytest
 import safetensors.torch
 import tiny
 import torch
-from espnet2.asr.frontend.s3prl import S3prlFrontend
 from hypothesis import example, given
 from hypothesis import strategies as st
 from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2Model
@@ -13,7 +12,6 @@ from transformers import Wav2Vec2FeatureExtractor, Wav2Vec2Model
 from espnet_pgpt import InputError
 from espnet_pgpt.frontend.extractor import FeatureExtractor, build_frontend
 from espnet_pgpt.frontend.mel import MelSpectrogram
-from espnet_pgpt.frontend.upstreams import register_upstreams
 
 
 def sound(samples, **options):
@@ -78,19 +76,15 @@ def test_wav2vec2_gives_the_whole_models_layer(tmp_path, large, layer):
     torch.testing.assert_close(cut(speech)[:-1], expected)
 
 
-@pytest.mark.parametrize("samples", [320, 640, 6400])
-def test_wav2vec2_through_s3prl_is_the_same(features, samples):
-    register_upstreams()
-    weights, speech = features["semantic"]["weights"], sound(samples)
-    conf = {"upstream": "pgpt_wav2vec2", "path_or_url": weights, "extra_conf": {"layer": 2}}
-    stock = S3prlFrontend(frontend_conf=conf, layer=0).eval()
-    ours = build_frontend(**features["semantic"], subtract_mean=False)
-    torch.testing.assert_close(ours(speech), stock(speech[None], torch.tensor([samples]))[0][0])
+@pytest.mark.parametrize("samples", [960, 6400, 7680])
+def test_synthesis_reads_what_training_reads_through_s3prl(features, extractor, samples):
+    direct = FeatureExtractor(**features, s3prl=False)
+    torch.testing.assert_close(direct(sound(samples)), extractor(sound(samples)))
 
 
 def test_beats_has_the_checkpoints_weights(features, extractor):
     stored = torch.load(features["acoustic"]["weights"])["model"]
-    loaded = extractor.frontends["acoustic"].s3prl.upstream.upstream.model
+    loaded = extractor.frontends["acoustic"].s3prl.upstream.upstream.frontend.model
     assert torch.equal(loaded.patch_embedding.weight, stored["patch_embedding.weight"])
 
 
