@@ -135,8 +135,8 @@ def run(
             if model.pointer is not None:
                 elapsed = cursor.elapsed if pace == 1 else (cursor.elapsed * pace).long()
                 previous = previous + model.pointer(context, cursor.index, elapsed, cursor.left)
-            hidden = step(previous)[:, 0]
-            frames.append(sampler(model.heads(hidden), uniform[frame]))
+            hidden, logits = step(previous)
+            frames.append(sampler(logits, uniform[frame]))
             if semantic is not None:
                 frames[-1][:, 0] = semantic[frame]
             previous = model.recall(frames[-1])[:, None]

@@ -101,10 +101,19 @@ class ParallelAR(Model):
         self.stop_check = None if lookahead else StopCheck(width)
         self.steps: type | None = None  # what runs `transformer`, if another has taken its place
 
-    def begin(self, *inputs: Tensor) -> Callable[[Tensor], Tensor]:
-        """Read what `prefix` takes. Return a function from each frame's input to its output."""
-        steps = self.steps or (GraphedSteps if self.start.is_cuda else Steps)
-        return steps(self.transformer, *self.prefix(*inputs))
+    def begin(self, *inputs: Tensor) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
+        """Read what `prefix` takes. Return a step: a frame's input to its output and logits."""
+        kind = self.steps or (GraphedSteps if self.start.is_cuda else Steps)
+        step = kind(self.transformer, *self.prefix(*inputs))
+        width, shape = len(self.start), (len(self.heads.heads), self.depth, -1)
+
+        def advance(x: Tensor) -> tuple[Tensor, Tensor]:
+            output = step(x)[:, 0]
+            if output.shape[1] == width:
+                return output, self.heads(output)
+            return output[:, :width], output[:, width:].unflatten(1, shape)  # it ran the heads too
+
+        return advance
 
     def embed(self, tokens: Tensor) -> Tensor:
         return self.token_embedding(tokens[..., : self.depth])

@@ -5,6 +5,7 @@ and all layers are one call.
 """
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Graph:
-    """Writes `Transformer.run` as ONNX nodes. Each method returns the name of its result."""
+    """Writes `Transformer.run` as ONNX nodes. Values go by their names."""
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
@@ -49,16 +50,23 @@ class Graph:
         self.nodes.append(helper.make_node(kind, names, [result, *also], **rest))
         return result
 
-    def norm(self, x: str, module: Any) -> str:
-        return self.add("LayerNormalization", x, module.weight, module.bias, epsilon=module.eps)
+    def norm(self, x: str, added: str | None, module: Any) -> tuple[str, str]:
+        """Return the residual stream with what is `added` to it, and that normalized."""
+        affine, total = (module.weight, module.bias), f"sum{len(self.nodes)}"
+        if added is None:
+            return x, self.add("LayerNormalization", x, *affine, epsilon=module.eps)
+        options = {"also": ("", "", total), "epsilon": module.eps, "domain": CONTRIB}
+        return total, self.add("SkipLayerNormalization", x, added, *affine, **options)
 
     def linear(self, x: str, module: Any) -> str:
         sizes = {"K": module.in_features, "N": module.out_features, "block_size": BLOCK}
         inputs = x, *quantize(module.weight.detach()), "", "", module.bias
         return self.add("MatMulNBits", *inputs, bits=8, accuracy_level=4, domain=CONTRIB, **sizes)
 
-    def layer(self, x: str, layer: Any, number: int) -> str:
-        qkv = self.linear(self.norm(x, layer.attention_norm), layer.qkv)
+    def layer(self, x: str, added: str | None, layer: Any, number: int) -> tuple[str, str]:
+        """Take and return the residual stream, and what is yet to be added to it."""
+        x, normal = self.norm(x, added, layer.attention_norm)
+        qkv = self.linear(normal, layer.qkv)
         cache = f"keys{number}", f"values{number}"
         attended = self.add(
             "GroupQueryAttention",
@@ -69,9 +77,16 @@ class Graph:
             do_rotary=1,
             domain=CONTRIB,
         )
-        x = self.add("Add", x, self.linear(attended, layer.output))
-        wide = self.add("Gelu", self.linear(self.norm(x, layer.mlp[0]), layer.mlp[1]))
-        return self.add("Add", x, self.linear(wide, layer.mlp[3]))
+        x, normal = self.norm(x, self.linear(attended, layer.output), layer.mlp[0])
+        return x, self.linear(self.add("Gelu", self.linear(normal, layer.mlp[1])), layer.mlp[3])
+
+    def heads(self, hidden: str, heads: Sequence[Any]) -> str:
+        """Follow `hidden` with each head's logits for its share of it."""
+        parts = [f"part{number}" for number in range(len(heads))]
+        self.nodes.append(
+            helper.make_node("Split", [hidden], parts, axis=-1, num_outputs=len(parts))
+        )
+        return self.add("Concat", hidden, *map(self.linear, parts, heads), axis=-1)
 
     def open(self, result: str, caches: list[str]) -> onnxruntime.InferenceSession:
         """The weights go to the session from where they lie, and not through the model's file."""
@@ -109,17 +124,21 @@ class Graph:
 
 
 class Int8Transformer(nn.Module):
-    """Takes a trained `Transformer`'s place, and frees its layers as it goes."""
+    """Takes a trained `Transformer`'s place, and frees its layers as it goes.
 
-    def __init__(self, source: Transformer) -> None:
+    Its output goes on with the logits of `heads`, which so cost no call of their own.
+    """
+
+    def __init__(self, source: Transformer, heads: Sequence[Any]) -> None:
         super().__init__()
         self.heads, self.head_size = source.heads, source.head_size
         self.depth, self.expansion = source.depth, source.expansion
-        graph, x = Graph(), "x"
+        self.size = len(source.norm.weight) + sum(head.out_features for head in heads)
+        graph, x, added = Graph(), "x", None
         for number in range(self.depth):
-            x = graph.layer(x, source.layers.pop(0), number)
+            x, added = graph.layer(x, added, source.layers.pop(0), number)
             release_memory()
-        self.result = graph.norm(x, source.norm)
+        self.result = graph.heads(graph.norm(x, added, source.norm)[1], heads)
         self.caches = [f"{kind}{n}" for n in range(self.depth) for kind in ("keys", "values")]
         self.session = graph.open(self.result, self.caches)
         # The session has its own copy of the weights. A digest stands for them in the state.
@@ -141,10 +160,12 @@ class Int8Steps:
         counts = torch.cat([lengths - 1, lengths.max()[None]]).int()
         self.last, self.longest = counts[:-1], counts[-1]  # each row's position; the most seen
         self.counts = counts.numpy()
-        self.input, self.output = torch.zeros(2, batch, 1, width)
+        self.input, self.output = (torch.zeros(batch, 1, n) for n in (width, transformer.size))
         for row, length in enumerate(lengths.tolist() if size else ()):
             x, rows = prefix[row : row + 1, :length].contiguous(), slice(row, row + 1)
-            self.run(self.bind(x, torch.empty_like(x), rows, self.last[row] + 1))
+            self.run(
+                self.bind(x, torch.empty(1, length, transformer.size), rows, self.last[row] + 1)
+            )
         self.binding = self.bind(self.input, self.output, slice(None), self.longest)
 
     def bind(self, x: Tensor, output: Tensor, rows: slice, longest: Tensor) -> tuple[Any, object]:

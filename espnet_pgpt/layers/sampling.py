@@ -9,8 +9,8 @@ from torch import Tensor
 
 def nearest(vectors: Tensor, codes: Tensor) -> Tensor:
     """Return which of `codes` `(..., entries, size)` is nearest to each of `(batch, ..., size)`."""
-    scores = torch.einsum("b...d,...ed->b...e", vectors, codes) - codes.square().sum(-1) / 2
-    return scores.argmax(-1)
+    products = (vectors.movedim(0, -2) @ codes.mT).movedim(-2, 0)
+    return products.sub_(codes.square().sum(-1), alpha=0.5).argmax(-1)
 
 
 @dataclass(frozen=True)

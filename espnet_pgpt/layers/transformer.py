@@ -39,8 +39,8 @@ class Layer(nn.Module):
         cache: tuple[Tensor, Tensor] | None,
     ) -> Tensor:
         qkv = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
-        query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each (batch, heads, time, head size)
-        query, key = rotate(query, rotation), rotate(key, rotation)
+        qkv = qkv.permute(2, 0, 3, 1, 4)  # three of (batch, heads, time, head size)
+        (query, key), value = rotate(qkv[:2], rotation), qkv[2]
         if cache is not None:
             memory, positions = cache
             key, value = memory.index_copy_(-2, positions, torch.stack([key, value]))

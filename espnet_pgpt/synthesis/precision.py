@@ -36,11 +36,11 @@ def choose(precision: str, ar: ParallelAR, device: torch.device) -> str:
 
 
 def narrow(ar: ParallelAR, precision: str) -> None:
-    """Give up the float32 weights of the AR's transformer. The heads and pointer keep theirs."""
+    """Give up the float32 weights of the AR's transformer. The pointer keeps its own."""
     if "int8" in precision:
         from espnet_pgpt.layers.int8 import Int8Steps, Int8Transformer  # slow to import
 
-        ar.transformer = Int8Transformer(ar.transformer)  # type: ignore[assignment]
+        ar.transformer = Int8Transformer(ar.transformer, list(ar.heads.heads))  # type: ignore[assignment]
         ar.steps = Int8Steps
     elif precision == "bfloat16":
         ar.transformer.to(torch.bfloat16)

@@ -76,7 +76,8 @@ class Synthesizer(nn.Module):
         self.text_encoder = TextEncoder(**text)
         self.extractor = FeatureExtractor(**features, s3prl=False)
         self.fs = self.extractor.fs
-        self.tokenizer = ParallelTokenizer(self.extractor, **tokenizer)
+        stream = {**(tokenizer.get("stream") or {}), "learns": False}
+        self.tokenizer = ParallelTokenizer(self.extractor, **{**tokenizer, "stream": stream})
         shape: Conf = self.tokenizer.token_shape
         self.ar = ParallelAR(len(text["symbols"]), **shape, **ar)
         self.nar = None if nar is None else CoupledNAR(**shape, **nar)

@@ -1,8 +1,39 @@
 """The residual vector quantizer of one stream."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from vector_quantize_pytorch import ResidualVQ
+
+from espnet_pgpt.layers.sampling import nearest
+
+
+class FixedRVQ(nn.Module):
+    """A trained `ResidualVQ`'s state and its search. That library takes two seconds to import."""
+
+    def __init__(self, size: int, layers: int, codebook_size: int) -> None:
+        super().__init__()
+        self.num_quantizers = layers
+        self.layers = nn.ModuleList(
+            nn.ModuleDict({"_codebook": nn.Module()}) for _ in range(layers)
+        )
+        for layer in self.layers:
+            book: Any = layer._codebook
+            book.initted = nn.Buffer(torch.tensor(True))
+            book.cluster_size = nn.Buffer(torch.ones(1, codebook_size))
+            book.embed_avg, book.embed = map(nn.Buffer, torch.randn(2, 1, codebook_size, size))
+
+    @property
+    def codebooks(self) -> Tensor:
+        return torch.cat([layer.get_buffer("_codebook.embed") for layer in self.layers])
+
+    def forward(self, vectors: Tensor) -> tuple[None, Tensor]:
+        """Return the tokens of `(1, frames, size)` in the place where `ResidualVQ` does."""
+        rest, tokens = vectors[0], []
+        for book in self.codebooks:
+            tokens.append(nearest(rest, book))
+            rest = rest - book[tokens[-1]]
+        return None, torch.stack(tokens, dim=-1)[None]
 
 
 class ResidualQuantizer(nn.Module):
@@ -11,9 +42,14 @@ class ResidualQuantizer(nn.Module):
     Padding moves no code, and under DDP every rank makes the same update.
     """
 
-    def __init__(self, size: int, layers: int, codebook_size: int) -> None:
+    def __init__(self, size: int, layers: int, codebook_size: int, learns: bool = True) -> None:
         super().__init__()
         self.codebook_size = codebook_size
+        if not learns:
+            self.rvq: Any = FixedRVQ(size, layers, codebook_size)
+            return
+        from vector_quantize_pytorch import ResidualVQ
+
         self.rvq = ResidualVQ(
             dim=size,
             num_quantizers=layers,

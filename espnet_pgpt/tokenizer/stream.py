@@ -21,6 +21,7 @@ class Stream(nn.Module):
     In training, a `layer_dropout` share of the rows is decoded from fewer layers, so the
     top token stands on its own and the decoder does not lean on the NAR's guesses.
     A `kernel` above 0 adds a layer that sees so many frames to the otherwise linear encoder.
+    Without `learns` the codebooks can only be loaded.
     """
 
     @typechecked
@@ -33,6 +34,7 @@ class Stream(nn.Module):
         codebook_size: int = 1024,
         layer_dropout: float = 0.5,
         kernel: int = 0,
+        learns: bool = True,
     ) -> None:
         super().__init__()
         self.width, self.layers, self.layer_dropout = width, layers, layer_dropout
@@ -48,7 +50,7 @@ class Stream(nn.Module):
             nn.Linear(size, code_size),
             nn.LayerNorm(code_size, elementwise_affine=False),
         )
-        self.quantizer = ResidualQuantizer(code_size, layers, codebook_size)
+        self.quantizer = ResidualQuantizer(code_size, layers, codebook_size, learns)
         self.decoder = nn.Sequential(
             nn.Linear(code_size, width), nn.GELU(), nn.Linear(width, width)
         )

@@ -11,7 +11,8 @@ STEPS = 12
 
 
 def int8(transformer, *prefix):
-    return Int8Steps(Int8Transformer(transformer), *prefix)
+    step = Int8Steps(Int8Transformer(transformer, [torch.nn.Linear(160, 4)]), *prefix)
+    return lambda x: step(x)[..., :160]
 
 
 def bfloat16(transformer, *prefix):

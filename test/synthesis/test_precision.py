@@ -12,10 +12,11 @@ CPU = torch.device("cpu")
 
 def logits_of(model, request):
     """Return each frame's logits, with the same token taken at every one."""
-    inner, steps = model.synthesizer, []
-    with inner.ar.heads.register_forward_hook(lambda _, __, logits: steps.append(logits)):
-        said = generate(inner.ar, [request], lambda logits, _: request.prompt[:1, :, :1].clone())
-    return torch.cat(steps)[: len(said[0].tokens)]
+    steps, token = [], request.prompt[:1, :, :1]
+    (said,) = generate(
+        model.synthesizer.ar, [request], lambda logits, _: steps.append(logits) or token
+    )
+    return torch.cat(steps)[: len(said.tokens)]
 
 
 @pytest.mark.parametrize("name", ["int8", "bfloat16"])

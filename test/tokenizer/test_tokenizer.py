@@ -228,3 +228,12 @@ def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
     whole = generator(mel.T[None])[0, 0]
     vocoder.freeze_generator(generator)
     torch.testing.assert_close(vocoder.run_generator(generator, mel), whole, rtol=0, atol=1e-11)
+
+
+def test_fixed_codebooks_have_the_librarys_state_and_give_its_tokens():
+    trained, fixed = (ResidualQuantizer(8, 3, 16, learns) for learns in (True, False))
+    vectors, mask = torch.randn(2, 200, 8), torch.rand(2, 200) < 0.9
+    trained(vectors, mask)
+    fixed.load_state_dict(trained.eval().state_dict())
+    assert fingerprint([fixed]) == fingerprint([trained])
+    assert torch.equal(fixed(vectors, mask), trained(vectors, mask))

@@ -60,21 +60,24 @@ def time_steps(model: Synthesizer, job: speaking.Job) -> dict[str, float]:
     segments = 1 if model.ar.pointer is None else len(text)
     durations = text.new_full((segments,), -(-frames // segments))
     request = Request(text, job.voice.prompt(model.ar.prompt_frames), 0, durations)
-    ends, times = {mark + side for mark in MARKS for side in (-SPAN, SPAN)}, []
-    with model.ar.heads.register_forward_hook(
-        lambda *_: times.append(now(model.device) if len(times) in ends else 0.0)
-    ):
-        generate(model.ar, [request], model.sampler(model.decoding))
+    ends, times = {mark + side for mark in MARKS for side in (-SPAN, SPAN)}, list[float]()
+    sampler = model.sampler(model.decoding)
+
+    def draw(*arguments: Any) -> Any:
+        times.append(now(model.device) if len(times) in ends else 0.0)
+        return sampler(*arguments)
+
+    generate(model.ar, [request], draw)  # type: ignore[arg-type]
     return {str(n): 1000 * (times[n + SPAN] - times[n - SPAN]) / (2 * SPAN) for n in MARKS}
 
 
 def step_bytes(model: Synthesizer, positions: int) -> int:
     """Return what a step must read: the layers' and heads' weights, and the keys and values."""
     ar, transformer = model.ar, model.ar.transformer
-    weights = sum(w.nbytes for w in (*transformer.parameters(), *ar.heads.parameters()))
+    floats = sum(w.nbytes for w in (*transformer.parameters(), *ar.heads.parameters()))
     value = 2 if model.precision == "bfloat16" else 4
     cache = 2 * transformer.depth * positions * transformer.heads * transformer.head_size * value
-    return weights + getattr(transformer, "nbytes", 0) + cache
+    return getattr(transformer, "nbytes", floats) + cache
 
 
 def peak_gigabytes(device: torch.device) -> dict[str, float]:

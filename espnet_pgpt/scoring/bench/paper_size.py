@@ -61,10 +61,5 @@ def write_pack(scratch: Path, conf: Path = CONF) -> Path:
     }
     model = Synthesizer(**settings)
     force_length(model)
-    for name, buffer in model.tokenizer.named_buffers():  # or the first prompt would run k-means
-        if name.endswith("initted"):
-            buffer.fill_(True)
-        elif name.endswith("embed"):
-            buffer.normal_()
     pack.write_folder(scratch / "model", settings, model.state_dict())
     return scratch / "model"
