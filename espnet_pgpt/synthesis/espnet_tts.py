@@ -53,7 +53,7 @@ class ParallelGPTTTS(Synthesizer, AbsTTS):
         """
         if use_teacher_forcing:
             raise InputError("Parallel GPT has no teacher forcing at inference.")
-        if self.precision is None:
+        if self.precision is None and self.ar.start.dtype == torch.float32:
             self.set_precision()
         reference = feats.float().cpu().numpy(), speech_fs or self.fs
         seed = int(torch.randint(2**31, ())) if seed is None else seed

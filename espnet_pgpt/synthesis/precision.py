@@ -1,5 +1,7 @@
 """In which numbers each part of synthesis runs."""
 
+from typing import Any
+
 import torch
 
 from espnet_pgpt.ar.model import ParallelAR
@@ -17,30 +19,35 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def fits_int8(ar: ParallelAR, device: torch.device) -> bool:
+def fits_runtime(ar: ParallelAR, device: torch.device) -> bool:
     return device.type == "cpu" and ar.transformer.head_size % 16 == 0  # ONNX Runtime's rule
+
+
+def is_small(ar: ParallelAR) -> bool:
+    return sum(parameter.numel() for parameter in ar.parameters()) < LARGE
 
 
 def choose(precision: str, ar: ParallelAR, device: torch.device) -> str:
     """Check a precision, and turn `auto` into one of the others."""
     if precision not in PRECISIONS:
         raise InputError(f"Unknown precision {precision!r}: choose from {', '.join(PRECISIONS)}.")
-    if "int8" in precision and not fits_int8(ar, device):
+    if "int8" in precision and not fits_runtime(ar, device):
         raise InputError("int8 needs the cpu, and attention heads whose size is a multiple of 16.")
     if precision != "auto":
         return precision
-    if sum(parameter.numel() for parameter in ar.parameters()) < LARGE:
+    if is_small(ar):
         return "float32"
-    usable = {"int8": fits_int8(ar, device), "bfloat16": has_bfloat16(device)}
+    usable = {"int8": fits_runtime(ar, device), "bfloat16": has_bfloat16(device)}
     return "+".join(name for name, found in usable.items() if found) or "float32"
 
 
-def narrow(ar: ParallelAR, precision: str) -> None:
-    """Give up the float32 weights of the AR's transformer. The pointer keeps its own."""
-    if "int8" in precision:
-        from espnet_pgpt.layers.int8 import Int8Steps, Int8Transformer  # slow to import
+def prepare(ar: ParallelAR, precision: str) -> None:
+    """Put the fastest thing of that precision in the place of the AR's transformer."""
+    int8 = "int8" in precision
+    if int8 or (precision == "float32" and is_small(ar) and fits_runtime(ar, ar.start.device)):
+        from espnet_pgpt.layers.runtime import RuntimeSteps, RuntimeTransformer  # slow to import
 
-        ar.transformer = Int8Transformer(ar.transformer, list(ar.heads.heads))  # type: ignore[assignment]
-        ar.steps = Int8Steps
+        fast: Any = RuntimeTransformer(ar.transformer, list(ar.heads.heads), int8)
+        ar.transformer, ar.steps = fast, RuntimeSteps
     elif precision == "bfloat16":
         ar.transformer.to(torch.bfloat16)

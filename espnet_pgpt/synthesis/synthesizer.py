@@ -21,7 +21,7 @@ from espnet_pgpt.layers.memory import release_memory
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
-from espnet_pgpt.synthesis.precision import choose, narrow
+from espnet_pgpt.synthesis.precision import choose, prepare
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.tune import Tune
 from espnet_pgpt.synthesis.voice import Voice
@@ -92,7 +92,7 @@ class Synthesizer(nn.Module):
     def set_precision(self, precision: str = "auto") -> None:
         """Call it once, when the weights are loaded and on their device."""
         self.precision = choose(precision, self.ar, self.device)
-        narrow(self.ar, self.precision)
+        prepare(self.ar, self.precision)
         if self.vocoder is not None:
             from espnet_pgpt.tokenizer.vocoder import freeze_generator
 

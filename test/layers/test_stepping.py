@@ -4,15 +4,19 @@ import pytest
 import torch
 
 from espnet_pgpt.layers import stepping
-from espnet_pgpt.layers.int8 import Int8Steps, Int8Transformer, quantize
+from espnet_pgpt.layers.runtime import RuntimeSteps, RuntimeTransformer, quantize
 from espnet_pgpt.layers.transformer import Transformer
 
 STEPS = 12
 
 
-def int8(transformer, *prefix):
-    step = Int8Steps(Int8Transformer(transformer, [torch.nn.Linear(160, 4)]), *prefix)
+def runtime(transformer, *prefix, int8=False):
+    step = RuntimeSteps(RuntimeTransformer(transformer, [torch.nn.Linear(160, 4)], int8), *prefix)
     return lambda x: step(x)[..., :160]
+
+
+def int8(transformer, *prefix):
+    return runtime(transformer, *prefix, int8=True)
 
 
 def bfloat16(transformer, *prefix):
@@ -22,7 +26,13 @@ def bfloat16(transformer, *prefix):
 @pytest.mark.parametrize("lengths", [[7], [3, 7, 1], [0, 0]], ids=str)
 @pytest.mark.parametrize(
     ("begin", "error"),
-    [(stepping.Steps, 1e-5), (stepping.GraphedSteps, 1e-5), (int8, 0.04), (bfloat16, 0.04)],
+    [
+        (stepping.Steps, 1e-5),
+        (stepping.GraphedSteps, 1e-5),
+        (runtime, 1e-5),
+        (int8, 0.04),
+        (bfloat16, 0.04),
+    ],
 )
 @torch.no_grad()
 def test_steps_give_what_the_whole_sequence_does(begin, error, lengths, monkeypatch):

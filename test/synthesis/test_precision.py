@@ -5,7 +5,7 @@ import torch
 from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.ar.generation import Request, generate
 from espnet_pgpt.ar.model import ParallelAR
-from espnet_pgpt.synthesis import precision
+from espnet_pgpt.synthesis import pack, precision
 
 CPU = torch.device("cpu")
 
@@ -19,15 +19,16 @@ def logits_of(model, request):
     return torch.cat(steps)[: len(said.tokens)]
 
 
-@pytest.mark.parametrize("name", ["int8", "bfloat16"])
-def test_the_starters_logits_are_float32s(starter, name):
+@pytest.mark.parametrize(("name", "nats"), [("auto", 1e-6), ("int8", 0.002), ("bfloat16", 0.002)])
+def test_the_starters_logits_are_float32s(name, nats):
+    starter = ParallelGPT(pack.load("starter"))  # as it was trained, all in torch
     fast = ParallelGPT.from_pretrained(device="cpu", precision=name)
     request = Request(
         torch.tensor(starter.read("Good morning.")[0].ids), starter.voice(None).tokens
     )
     exact, found = (logits_of(model, request).log_softmax(-1) for model in (starter, fast))
     assert not torch.equal(exact, found)
-    assert (exact.exp() * (exact - found)).sum(-1).mean() < 0.002  # nats of divergence
+    assert (exact.exp() * (exact - found)).sum(-1).mean() < nats
     assert (exact.argmax(-1) == found.argmax(-1)).float().mean() > 0.9
 
 

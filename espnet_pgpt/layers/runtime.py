@@ -1,7 +1,7 @@
-"""A causal transformer with 8-bit weights, stepped by ONNX Runtime.
+"""A causal transformer stepped by ONNX Runtime, in which all layers are one call.
 
-A step on a processor takes as long as reading the weights does. These are a quarter of the size,
-and all layers are one call.
+A small model's step is mostly the cost of calls. A large one's takes as long as reading its weights
+does, so those can be cut to 8 bits.
 """
 
 import hashlib
@@ -37,7 +37,8 @@ def quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
 class Graph:
     """Writes `Transformer.run` as ONNX nodes. Values go by their names."""
 
-    def __init__(self) -> None:
+    def __init__(self, int8: bool) -> None:
+        self.int8 = int8
         self.nodes: list[Any] = []
         self.weights: dict[str, Tensor] = {}
 
@@ -59,6 +60,8 @@ class Graph:
         return total, self.add("SkipLayerNormalization", x, added, *affine, **options)
 
     def linear(self, x: str, module: Any) -> str:
+        if not self.int8:
+            return self.add("Add", self.add("MatMul", x, module.weight.T), module.bias)
         sizes = {"K": module.in_features, "N": module.out_features, "block_size": BLOCK}
         inputs = x, *quantize(module.weight.detach()), "", "", module.bias
         return self.add("MatMulNBits", *inputs, bits=8, accuracy_level=4, domain=CONTRIB, **sizes)
@@ -115,7 +118,8 @@ class Graph:
             ir_version=10,
         )
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
+        options.intra_op_num_threads = torch.get_num_threads() if self.int8 else 1
+        options.log_severity_level = 3
         held = [onnxruntime.OrtValue.ortvalue_from_numpy(w.numpy()) for w in self.weights.values()]
         options.add_external_initializers(list(self.weights), held)
         return onnxruntime.InferenceSession(
@@ -123,18 +127,18 @@ class Graph:
         )
 
 
-class Int8Transformer(nn.Module):
+class RuntimeTransformer(nn.Module):
     """Takes a trained `Transformer`'s place, and frees its layers as it goes.
 
     Its output goes on with the logits of `heads`, which so cost no call of their own.
     """
 
-    def __init__(self, source: Transformer, heads: Sequence[Any]) -> None:
+    def __init__(self, source: Transformer, heads: Sequence[Any], int8: bool) -> None:
         super().__init__()
         self.heads, self.head_size = source.heads, source.head_size
         self.depth, self.expansion = source.depth, source.expansion
         self.size = len(source.norm.weight) + sum(head.out_features for head in heads)
-        graph, x, added = Graph(), "x", None
+        graph, x, added = Graph(int8), "x", None
         for number in range(self.depth):
             x, added = graph.layer(x, added, source.layers.pop(0), number)
             release_memory()
@@ -150,10 +154,10 @@ class Int8Transformer(nn.Module):
         release_memory()
 
 
-class Int8Steps:
+class RuntimeSteps:
     """As `stepping.Steps`. Each row keeps its own length, so no padding is computed."""
 
-    def __init__(self, transformer: Int8Transformer, prefix: Tensor, lengths: Tensor) -> None:
+    def __init__(self, transformer: RuntimeTransformer, prefix: Tensor, lengths: Tensor) -> None:
         self.transformer, (batch, size, width) = transformer, prefix.shape
         shape = batch, transformer.heads, size + stepping.SPARE_POSITIONS, transformer.head_size
         self.memory = torch.zeros(len(transformer.caches), *shape)
