@@ -59,9 +59,12 @@ class Graph:
         options = {"also": ("", "", total), "epsilon": module.eps, "domain": CONTRIB}
         return total, self.add("SkipLayerNormalization", x, added, *affine, **options)
 
+    def exact(self, x: str, module: Any) -> str:
+        return self.add("Add", self.add("MatMul", x, module.weight.T), module.bias)
+
     def linear(self, x: str, module: Any) -> str:
         if not self.int8:
-            return self.add("Add", self.add("MatMul", x, module.weight.T), module.bias)
+            return self.exact(x, module)
         sizes = {"K": module.in_features, "N": module.out_features, "block_size": BLOCK}
         inputs = x, *quantize(module.weight.detach()), "", "", module.bias
         return self.add("MatMulNBits", *inputs, bits=8, accuracy_level=4, domain=CONTRIB, **sizes)
@@ -84,12 +87,12 @@ class Graph:
         return x, self.linear(self.add("Gelu", self.linear(normal, layer.mlp[1])), layer.mlp[3])
 
     def heads(self, hidden: str, heads: Sequence[Any]) -> str:
-        """Follow `hidden` with each head's logits for its share of it."""
+        """Follow `hidden` with each head's logits for its share of it, always in float32."""
         parts = [f"part{number}" for number in range(len(heads))]
         self.nodes.append(
             helper.make_node("Split", [hidden], parts, axis=-1, num_outputs=len(parts))
         )
-        return self.add("Concat", hidden, *map(self.linear, parts, heads), axis=-1)
+        return self.add("Concat", hidden, *map(self.exact, parts, heads), axis=-1)
 
     def open(self, result: str, caches: list[str]) -> onnxruntime.InferenceSession:
         """The weights go to the session from where they lie, and not through the model's file."""
