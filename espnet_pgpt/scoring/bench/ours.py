@@ -1,11 +1,13 @@
 """Timing `ParallelGPT.say`, part by part."""
 
+import functools
 import resource
 import sys
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from typing import Any
 from unittest import mock
 
@@ -100,9 +102,11 @@ def measure(source: str | Path, device: str | None, precision: str) -> dict[str,
     frames = round(speech * FRAME_RATE)
 
     (job,) = speaking.plan(model.read(TEXT), model.voice(prompt), 0)
-    batch = seconds(
-        lambda: speaking.generate_top(inner, [job] * speaking.BATCH, inner.decoding), inner.device
+    together = functools.partial(
+        speaking.generate_top, inner, [job] * speaking.BATCH, inner.decoding
     )
+    # A run of many seconds evens out its own noise.
+    batch = median(seconds(together, inner.device) for _ in range(RUNS if parts["ar"] < 2 else 1))
     heard = len(job.voice.prompt(inner.ar.prompt_frames))
     prefix = 0 if inner.ar.summary else len(job.passage.ids) + 1 + heard
     transformer = inner.ar.transformer
