@@ -11,7 +11,7 @@ from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, FRONTEND_HOP, SPACE
 from espnet_pgpt.data.audio import Samples, read_audio, resample
 from espnet_pgpt.data.files import require_space
 from espnet_pgpt.data.shards import Results
-from espnet_pgpt.data.tables import Utterance, iter_table
+from espnet_pgpt.data.tables import Follower, Utterance, iter_table
 
 
 def symbol_means(values: Samples, durations: list[int]) -> Samples:
@@ -33,21 +33,16 @@ def dump(args: argparse.Namespace) -> None:
     held = sum(path.stat().st_size for path in args.output.glob("*/shards/*/speech.ark"))
     require_space(args.output, 2 * frames * model.fs / FRAME_RATE - held, "The baseline's audio")
     symbols = list(model.text_encoder.ids)
-    alignments = itertools.chain.from_iterable(
-        zip(*(iter_table(args.aligned / name / t) for t in ("text", "durations")), strict=True)
-        for name in args.sets
-    )
-    skipped = {
-        key
-        for path in args.aligned.glob("*/skipped")
-        for key, _ in iter_table(path)  # few, and so held in memory
-    }
+    tables = [
+        Follower(args.aligned / name / table for name in args.sets)
+        for table in ("text", "durations")
+    ]
+    skipped = {key for path in args.aligned.glob("*/skipped") for key, _ in iter_table(path)}
 
     def features(utterance: Utterance) -> Results:
         if utterance.id in skipped:
             return {"skipped": "It could not be aligned."}
-        text, lengths = next(pair for pair in alignments if pair[0][0] == utterance.id)
-        pairs = zip(map(int, text[1].split()), map(int, lengths[1].split()), strict=True)
+        pairs = zip(*(map(int, table[utterance.id].split()) for table in tables), strict=True)
         ids, durations = map(list, zip(*(pair for pair in pairs if pair[0] != SPACE), strict=True))
         durations.append(0)  # for the end mark that ESPnet adds
         speech = normalize_level(torch.from_numpy(read_audio(utterance.audio, model.fs)))

@@ -1,6 +1,6 @@
 """Where a frozen model's weights are. It imports no torch, so that recipes check them at once."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from espnet_pgpt.errors import InputError
@@ -37,7 +37,7 @@ def find_folder(weights: str) -> Path:
     try:
         for offline in (True, False):  # a cached model is used without asking the Hub
             for pattern in TENSORS:
-                with suppress(*[OSError] * offline):
+                with suppress(OSError) if offline else nullcontext():
                     wanted = [*CONFIGS, pattern]
                     folder = huggingface_hub.snapshot_download(
                         weights, allow_patterns=wanted, local_files_only=offline
