@@ -4,7 +4,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 ROOT = Path(__file__).parent
-VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "espnet_pgpt/__init__.py").read_text())[0]
+VERSION = re.findall(r'VERSION = "(.+)"', (ROOT / "espnet_pgpt/constants.py").read_text())[0]
 
 setup(
     name="espnet_pgpt",
@@ -18,7 +18,7 @@ setup(
     package_data={
         "espnet_pgpt": ["py.typed", "scoring/*.html", "starter/*", "starter/*/*", "template/**/*"]
     },
-    entry_points={"console_scripts": ["pgpt = espnet_pgpt.bin.pgpt:main"]},
+    entry_points={"console_scripts": ["pgpt = espnet_pgpt.cli.main:main"]},
     install_requires=[
         "espnet==202611",
         "espnet-s3prl",
@@ -49,10 +49,20 @@ setup(
         "wetext",
     ],
     extras_require={
-        "score": ["jinja2", "pillow", "resemblyzer", "scikit-learn", "speechmos", "utmos-pytorch"],
+        "score": [
+            "distillmos",
+            "jinja2",
+            "jiwer",
+            "pillow",
+            "resemblyzer",
+            "scikit-learn",
+            "speechmos",
+            "utmos-pytorch",
+        ],
         "demo": ["gradio>=6"],
         "test": [
             "hypothesis",
+            "import-linter",
             "mypy",
             "pytest",
             "pytest-xdist",

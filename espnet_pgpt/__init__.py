@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from espnet_pgpt.constants import VERSION
 from espnet_pgpt.errors import InputError
 
 if TYPE_CHECKING:
     from espnet_pgpt.synthesis.api import ParallelGPT
 
 __all__ = ["InputError", "ParallelGPT", "register"]
-__version__ = "0.2.0"
+__version__ = VERSION
 
 
 def register() -> None:

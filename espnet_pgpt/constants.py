@@ -2,6 +2,8 @@
 
 from espnet_pgpt.errors import InputError
 
+VERSION = "0.2.0"
+
 FRAME_RATE = 50
 """Token frames a second."""
 

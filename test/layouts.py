@@ -11,7 +11,8 @@ import soundfile
 import tiny
 
 from espnet_pgpt.data.audio import read_audio, resample
-from espnet_pgpt.data.corpora import librispeech, synthetic
+from espnet_pgpt.data.corpora import librispeech
+from espnet_pgpt.recipe import synthetic
 from espnet_pgpt.text import espeak
 
 SPEECH = tiny.ROOT.parent / "shared/speech"

@@ -18,9 +18,9 @@ from pathlib import Path
 import kaldiio
 import numpy as np
 
-from espnet_pgpt.data import shards
-from espnet_pgpt.data.files import count_lines, writing
 from espnet_pgpt.data.tables import iter_data_dir, iter_table, write_table
+from espnet_pgpt.recipe import shards
+from espnet_pgpt.utils.files import count_lines, writing
 
 WORDS = "we they saw found a the old new river house near behind and then slowly again".split()
 SETS = ["--sets", "train", "dev"]

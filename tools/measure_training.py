@@ -12,9 +12,9 @@ import torch
 from espnet2.samplers.build_batch_sampler import build_batch_sampler
 
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.data.files import read_yaml
-from espnet_pgpt.data.markdown import table
 from espnet_pgpt.data.tables import read_table
+from espnet_pgpt.utils.files import read_yaml
+from espnet_pgpt.utils.markdown import table
 
 
 def measure(experiment: Path) -> list[str]:

@@ -9,10 +9,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from typeguard import typechecked
 
 from espnet_pgpt.ar.pointer import Pointer, segment
+from espnet_pgpt.ar.stepping import GraphedSteps, Steps
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop, join, length_mask, window
-from espnet_pgpt.layers.stepping import GraphedSteps, Steps
 from espnet_pgpt.layers.streams import SplitHeads, StreamEmbedding, token_loss
 from espnet_pgpt.layers.transformer import Transformer
 

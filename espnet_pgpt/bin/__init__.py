@@ -1,1 +1,1 @@
-"""The `pgpt` command and the entry points of the recipe stages."""
+"""The entry points of the recipes' stages."""

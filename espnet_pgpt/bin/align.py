@@ -6,13 +6,13 @@ from pathlib import Path
 import kaldiio
 import numpy as np
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.data.files import read_yaml
-from espnet_pgpt.data.shards import Results
+from espnet_pgpt.align.hmm import Aligner, Ints
 from espnet_pgpt.data.tables import Follower, Utterance
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.layers.aligner import Aligner, Ints
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.text.encoder import TextEncoder
+from espnet_pgpt.utils.files import read_yaml
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:

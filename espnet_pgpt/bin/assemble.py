@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.data.files import read_yaml
-from espnet_pgpt.synthesis.assemble import assemble
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.assemble import assemble
+from espnet_pgpt.utils.files import read_yaml
 
 PARTS = {"tokenizer": True, "ar": True, "nar": False, "vocoder": False}
 

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.data.files import read_yaml
 from espnet_pgpt.data.tables import iter_table
+from espnet_pgpt.recipe import stage
 from espnet_pgpt.text.encoder import build_table
+from espnet_pgpt.utils.files import read_yaml
 
 
 def main() -> None:

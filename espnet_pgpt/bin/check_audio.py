@@ -1,11 +1,11 @@
 """Read every recording, and note its length in frames or why it is unusable."""
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FRONTEND_FS, count_frames
 from espnet_pgpt.data.audio import check_speech, read_audio
-from espnet_pgpt.data.shards import Results
 from espnet_pgpt.data.tables import Utterance
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.shards import Results
 
 
 def main() -> None:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, FRONTEND_HOP, SPACE
 from espnet_pgpt.data.audio import Samples, read_audio, resample
-from espnet_pgpt.data.files import require_space
-from espnet_pgpt.data.shards import Results
 from espnet_pgpt.data.tables import Follower, Utterance, iter_table
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.shards import Results
+from espnet_pgpt.utils.files import require_space
 
 
 def symbol_means(values: Samples, durations: list[int]) -> Samples:
@@ -26,9 +26,9 @@ def dump(args: argparse.Namespace) -> None:
 
     from espnet_pgpt.frontend.extractor import normalize_level
     from espnet_pgpt.frontend.pitch import Pitch, contour
-    from espnet_pgpt.synthesis import pack
+    from espnet_pgpt.synthesis.loading import load
 
-    model, pitch = pack.load(args.model), Pitch()
+    model, pitch = load(args.model), Pitch()
     frames = sum(int(n) for _, n in iter_table(args.data / args.sets[0] / "utt2num_frames"))
     held = sum(path.stat().st_size for path in args.output.glob("*/shards/*/speech.ark"))
     require_space(args.output, 2 * frames * model.fs / FRAME_RATE - held, "The baseline's audio")

@@ -3,11 +3,10 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.data import shards
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.data.files import read_yaml, require_space
 from espnet_pgpt.data.tables import Utterance, iter_table
+from espnet_pgpt.recipe import shards, stage
+from espnet_pgpt.utils.files import read_yaml, require_space
 
 
 def frames_left(args: argparse.Namespace, name: str) -> float:
@@ -19,8 +18,8 @@ def frames_left(args: argparse.Namespace, name: str) -> float:
 def dump(args: argparse.Namespace) -> None:
     import torch
 
-    from espnet_pgpt.data.config import build
     from espnet_pgpt.frontend.extractor import FeatureExtractor
+    from espnet_pgpt.utils.config import build
 
     extractor, device = (
         build(FeatureExtractor, read_yaml(args.features_config)),

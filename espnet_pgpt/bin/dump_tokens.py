@@ -5,20 +5,20 @@ from pathlib import Path
 
 import kaldiio
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.data.files import write_yaml
-from espnet_pgpt.data.shards import Results
 from espnet_pgpt.data.tables import Follower, Utterance
 from espnet_pgpt.data.tokens import describe_tokens
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.shards import Results
+from espnet_pgpt.utils.files import write_yaml
 
 
 def dump(args: argparse.Namespace) -> None:
     import torch
 
-    from espnet_pgpt.data.weights import fingerprint
     from espnet_pgpt.tasks.tokenizer import TokenizerTask
+    from espnet_pgpt.utils.weights import fingerprint
 
     device = stage.job_device(args)
     tokenizer = TokenizerTask.load(args.checkpoint).to(device)

@@ -1,7 +1,7 @@
 """Join the jobs' tables. For each `<name>.scp`, write `prompt_<name>.scp` with the prompts'."""
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.data.tables import Follower, iter_table, with_prompts, write_table
+from espnet_pgpt.recipe import stage
 
 
 def main() -> None:

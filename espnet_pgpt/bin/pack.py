@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.data.files import count_lines, read_text
 from espnet_pgpt.data.tables import iter_table
-from espnet_pgpt.synthesis import archive
-from espnet_pgpt.synthesis.card import write_card
+from espnet_pgpt.pack import archive
+from espnet_pgpt.pack.card import write_card
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.utils.files import count_lines, read_text
 
 
 def describe_data(args: argparse.Namespace) -> str:

@@ -8,13 +8,13 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.bin.jobs import cores
 from espnet_pgpt.data.corpora import emilia
-from espnet_pgpt.data.files import writing
-from espnet_pgpt.data.progress import announce, progress
 from espnet_pgpt.data.tables import write_data_dir
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.jobs import cores
+from espnet_pgpt.utils.files import writing
+from espnet_pgpt.utils.progress import announce, progress
 
 
 def main() -> None:

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.data.corpora import librispeech
 from espnet_pgpt.data.tables import write_data_dir
+from espnet_pgpt.recipe import stage
 
 
 def main() -> None:

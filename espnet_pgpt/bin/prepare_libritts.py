@@ -4,11 +4,11 @@ import argparse
 import itertools
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.data.corpora import libritts
-from espnet_pgpt.data.progress import announce
 from espnet_pgpt.data.tables import write_data_dir
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.utils.progress import announce
 
 
 def main() -> None:

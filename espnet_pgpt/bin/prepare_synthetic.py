@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.data.corpora.synthetic import make_corpus
 from espnet_pgpt.data.tables import write_data_dir
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.synthetic import make_corpus
 
 
 def main() -> None:

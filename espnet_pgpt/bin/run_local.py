@@ -9,7 +9,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from espnet_pgpt.bin.jobs import Job, cores, main, parse
+from espnet_pgpt.recipe.jobs import Job, cores, main, parse
 
 
 def follow(process: "subprocess.Popen[str]", job: Job) -> str | None:

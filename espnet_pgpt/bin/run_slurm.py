@@ -10,7 +10,7 @@ import subprocess
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from espnet_pgpt.bin.jobs import Job, main, parse
+from espnet_pgpt.recipe.jobs import Job, main, parse
 
 POLL_SECONDS = 2
 ENDED = "# Ended with status "

@@ -8,11 +8,8 @@ from pathlib import Path
 
 from humanfriendly import format_timespan
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.data.files import count_lines
 from espnet_pgpt.data.lists import Row, write_list
-from espnet_pgpt.data.progress import announce
 from espnet_pgpt.data.tables import (
     Utterance,
     iter_data_dir,
@@ -21,6 +18,9 @@ from espnet_pgpt.data.tables import (
     write_data_dir,
     write_table,
 )
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.utils.files import count_lines
+from espnet_pgpt.utils.progress import announce
 
 
 def usable(source: Path, output: Path) -> Iterator[Utterance]:

@@ -1,7 +1,7 @@
 """Copy data directories with each speaker's lines together, as the later stages read them."""
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.data.tables import read_data_dir, write_data_dir
+from espnet_pgpt.recipe import stage
 
 
 def main() -> None:

@@ -9,9 +9,9 @@ import zlib
 from contextlib import ExitStack
 from pathlib import Path
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.data.files import write_text, writing
 from espnet_pgpt.data.tables import iter_table
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.utils.files import write_text, writing
 
 
 def split_table(table: Path, directory: Path, splits: int) -> None:

@@ -19,10 +19,10 @@ from pathlib import Path
 
 import yaml
 
-from espnet_pgpt.bin import stage
-from espnet_pgpt.data.files import read_yaml, write_text
 from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.utils.files import read_yaml, write_text
 
 MAX_EPOCH = re.compile(r"(--)?max_epoch[:= ]+\d+")
 

@@ -3,7 +3,7 @@
 import pkgutil
 import sys
 
-from espnet_pgpt.bin import stage
+from espnet_pgpt.recipe import stage
 
 TASKS = {
     "tokenizer": "espnet_pgpt.tasks.tokenizer:TokenizerTask",

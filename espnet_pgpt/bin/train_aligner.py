@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from espnet_pgpt.bin import stage
+from espnet_pgpt.align.hmm import Aligner, Chain
 from espnet_pgpt.bin.align import Examples, add_inputs
-from espnet_pgpt.data.files import read_yaml, replacing
 from espnet_pgpt.data.tables import iter_data_dir
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.layers.aligner import Aligner, Chain
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.utils.files import read_yaml, replacing
 
 TRAINING_UTTERANCES = 20000
 

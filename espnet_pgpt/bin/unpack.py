@@ -6,10 +6,11 @@ from pathlib import Path
 
 import torch
 
-from espnet_pgpt.bin import stage
 from espnet_pgpt.constants import FORMAT_VERSION
-from espnet_pgpt.data.files import write_yaml
-from espnet_pgpt.synthesis import archive, pack
+from espnet_pgpt.pack import archive
+from espnet_pgpt.pack.folder import read_folder
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.utils.files import write_yaml
 
 
 def main() -> None:
@@ -18,9 +19,9 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     args = parser.parse_args()
     with archive.opened(args.model) as directory:
-        pack.read_folder(directory, args.model)  # refuses anything else before it is copied
+        read_folder(directory, args.model)  # refuses anything else before it is copied
         shutil.copytree(directory, args.output / "pack", dirs_exist_ok=True)
-    conf, weights = pack.read_folder(args.output / "pack", args.model)
+    conf, weights = read_folder(args.output / "pack", args.model)
 
     write_yaml(args.output / "features.yaml", conf["features"])
     write_yaml(args.output / "text.yaml", conf["text"])

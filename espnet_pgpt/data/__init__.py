@@ -1,1 +1,1 @@
-"""Audio, corpora, lists and the files that stages hand to each other."""
+"""Audio, tables, lists and corpora."""

@@ -13,8 +13,8 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from espnet_pgpt.data.files import replacing
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import replacing
 
 type Samples = NDArray[np.float32]
 

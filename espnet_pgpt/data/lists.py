@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from espnet_pgpt.data.fields import SEPARATORS, is_blank, split_fields
-from espnet_pgpt.data.files import read_text, writing
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import read_text, writing
 
 LAYOUT = "id|prompt text|prompt wav|target text[|target wav]"
 

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from espnet_pgpt.data.files import reading, sorted_lines, writing
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import reading, sorted_lines, writing
 
 TABLES = ("utt2spk", "text", "wav.scp")
 

@@ -14,15 +14,15 @@ from espnet2.utils.griffin_lim import Spectrogram2Waveform
 import espnet_pgpt
 from espnet_pgpt.constants import SPACE
 from espnet_pgpt.data.audio import Samples, read_audio, write_audio
-from espnet_pgpt.data.files import read_yaml, write_yaml
 from espnet_pgpt.data.lists import Row
-from espnet_pgpt.data.progress import announce, progress
-from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.pack import archive
 from espnet_pgpt.scoring.speaker_vectors import load_extractor, usual_extractor
-from espnet_pgpt.synthesis import archive
 from espnet_pgpt.synthesis.decode import comment_in, protect_recordings, row_stamp
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
+from espnet_pgpt.utils.files import read_yaml, write_yaml
+from espnet_pgpt.utils.progress import announce, progress
+from espnet_pgpt.utils.weights import fingerprint
 
 GRIFFIN_LIM_ITERATIONS = 64
 """ESPnet's default is 8, which would sell a baseline short."""

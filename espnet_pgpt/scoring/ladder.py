@@ -7,10 +7,10 @@ import torch
 
 from espnet_pgpt.data.audio import read_audio, write_audio
 from espnet_pgpt.data.lists import Row
-from espnet_pgpt.data.progress import progress
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.synthesizer import seeded
+from espnet_pgpt.utils.progress import progress
 
 
 def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed: int) -> None:

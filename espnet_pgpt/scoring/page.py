@@ -8,12 +8,12 @@ import jinja2
 from PIL import Image
 
 from espnet_pgpt.data.audio import read_audio, write_audio
-from espnet_pgpt.data.files import write_text
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.frontend.spectrogram import picture
 from espnet_pgpt.scoring.report import score_rows
 from espnet_pgpt.scoring.results import Files, Result
 from espnet_pgpt.scoring.summary import Summary
+from espnet_pgpt.utils.files import write_text
 
 MAX_ROWS = 100
 MAX_SECONDS = 60

@@ -11,10 +11,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from espnet_pgpt.align.hmm import Aligner
 from espnet_pgpt.constants import PAUSE
 from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.tables import Utterance, by_speaker
-from espnet_pgpt.layers.aligner import Aligner
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 
 FOLDS = 3

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from importlib.metadata import version
 
-from espnet_pgpt import __version__
-from espnet_pgpt.data.markdown import literal, table
+from espnet_pgpt.constants import VERSION
 from espnet_pgpt.scoring.protocol import Protocol
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import Summary
+from espnet_pgpt.utils.markdown import literal, table
 
 FORMATS = {"wer": ".1f", "sim": ".3f", "sim_others": ".3f", "dnsmos": ".2f", "utmos": ".2f"}
 
@@ -91,7 +91,7 @@ def results_page(
 
 - date: `{date.today()}`
 - python version: `{platform.python_version()}`
-- espnet version: `espnet {version("espnet")}`, `espnet_pgpt {__version__}`
+- espnet version: `espnet {version("espnet")}`, `espnet_pgpt {VERSION}`
 - pytorch version: `pytorch {version("torch")}`
 - judges: {literal(judges_of(protocol))}
 

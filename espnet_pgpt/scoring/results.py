@@ -8,10 +8,10 @@ from statistics import median
 from typing import Any
 
 from espnet_pgpt.data.lists import Row
-from espnet_pgpt.data.progress import progress
 from espnet_pgpt.scoring.verdicts import Verdict, Verdicts, read_speech
 from espnet_pgpt.scoring.words import Edit, align
 from espnet_pgpt.text.normalize import is_mandarin
+from espnet_pgpt.utils.progress import progress
 
 OTHER_PROMPTS = 100
 RECORDINGS = "recordings"

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from espnet_pgpt.data.files import write_text
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.scoring.judges import Judges
 from espnet_pgpt.scoring.page import write_page
@@ -13,6 +12,7 @@ from espnet_pgpt.scoring.report import results_page
 from espnet_pgpt.scoring.results import Scorer, systems_of
 from espnet_pgpt.scoring.summary import Summary, summarize
 from espnet_pgpt.scoring.verdicts import Verdicts
+from espnet_pgpt.utils.files import write_text
 
 
 def score(

@@ -13,8 +13,8 @@ import soundfile
 import torch
 
 from espnet_pgpt.data.audio import Samples, read_audio
-from espnet_pgpt.data.files import read_text
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import read_text
 
 FS = 16000
 KALDI_MODEL = "downloads/0008_sitw_v2_1a/exp/xvector_nnet_1a"

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from espnet_pgpt import __version__
+from espnet_pgpt.constants import VERSION
 from espnet_pgpt.data.audio import Samples, check_speech, read_audio
-from espnet_pgpt.data.files import read_text
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.judges import Judges
 from espnet_pgpt.scoring.protocol import FS
+from espnet_pgpt.utils.files import read_text
 
 BATCH = 8
 
@@ -45,7 +45,7 @@ class Verdicts:
         # A judge that is a local path counts as another once its files change.
         paths = [Path(v) for v in vars(judges.protocol).values() if v and isinstance(v, str)]
         files = [file for path in paths for file in (path, *path.glob("*")) if file.is_file()]
-        self.panel = __version__, judges.protocol, sorted(file.stat().st_mtime for file in files)
+        self.panel = VERSION, judges.protocol, sorted(file.stat().st_mtime for file in files)
 
     def key(self, clip: Samples, language: str) -> str:
         return hashlib.sha256(ascii((self.panel, language)).encode() + clip.tobytes()).hexdigest()

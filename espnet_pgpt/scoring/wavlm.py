@@ -11,8 +11,8 @@ from s3prl.upstream.wavlm.WavLM import WavLM, WavLMConfig
 from torch import Tensor
 from torch.nn.functional import batch_norm, conv1d, instance_norm, layer_norm, linear
 
-from espnet_pgpt.data.weights import load_strictly, read_weights
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.weights import load_strictly, read_weights
 
 BACKBONE = "feature_extract.model."
 LARGE = {

@@ -13,14 +13,14 @@ from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
 from espnet_pgpt.data.audio import Samples, is_silent, read_blocks, resample
 from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.synthesis import pack
-from espnet_pgpt.synthesis.archive import STARTER
+from espnet_pgpt.pack.archive import STARTER
 from espnet_pgpt.synthesis.conversion import revoice
-from espnet_pgpt.synthesis.passages import Passage, read_passages
+from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.speaking import nth_seed, plan, speak
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
 from espnet_pgpt.synthesis.voice import Voice
+from espnet_pgpt.text.passages import Passage, read_passages
 
 type Audio = str | Path | tuple[ArrayLike, int]
 type Reference = Audio | Voice | None
@@ -68,7 +68,7 @@ class ParallelGPT:
     ) -> Self:
         """Load a pack from a folder, a zip or a Hub name, or else the starter model."""
         target = find_device(device)
-        synthesizer = pack.load(model).to(target)
+        synthesizer = load(model).to(target)
         synthesizer.set_precision(precision)
         return cls(synthesizer)
 

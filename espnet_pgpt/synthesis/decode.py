@@ -9,15 +9,15 @@ from typing import Any
 
 import soundfile
 
-from espnet_pgpt import __version__
+from espnet_pgpt.constants import VERSION
 from espnet_pgpt.data.audio import open_audio, write_audio
 from espnet_pgpt.data.lists import Row
-from espnet_pgpt.data.progress import progress
-from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.speaking import BATCH, plan, speak
 from espnet_pgpt.synthesis.speech import Speech
+from espnet_pgpt.utils.progress import progress
+from espnet_pgpt.utils.weights import fingerprint
 
 CUT_OFF = " (cut off)"
 
@@ -56,7 +56,7 @@ def decode(
     """
     protect_recordings(rows, directory)
     settings = model.synthesizer.settings(**decoding)
-    run = __version__, fingerprint([model.synthesizer]), model.synthesizer.precision, settings, seed
+    run = VERSION, fingerprint([model.synthesizer]), model.synthesizer.precision, settings, seed
     voice = functools.lru_cache(maxsize=64)(model.voice)
     failures = {}
     with progress(len(rows), "decode") as bar:

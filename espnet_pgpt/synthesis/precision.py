@@ -45,7 +45,7 @@ def prepare(ar: ParallelAR, precision: str) -> None:
     """Put the fastest thing of that precision in the place of the AR's transformer."""
     int8 = "int8" in precision
     if int8 or (precision == "float32" and is_small(ar) and fits_runtime(ar, ar.start.device)):
-        from espnet_pgpt.layers.runtime import RuntimeSteps, RuntimeTransformer  # slow to import
+        from espnet_pgpt.ar.runtime import RuntimeSteps, RuntimeTransformer  # slow to import
 
         fast: Any = RuntimeTransformer(ar.transformer, list(ar.heads.heads), int8)
         ar.transformer, ar.steps = fast, RuntimeSteps

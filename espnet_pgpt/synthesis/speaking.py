@@ -8,11 +8,11 @@ import torch
 
 from espnet_pgpt.ar.generation import Generated, Request, generate
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.synthesis.passages import Passage
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speech import Speech, Timed
 from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
 from espnet_pgpt.synthesis.voice import Voice
+from espnet_pgpt.text.passages import Passage
 
 BATCH = 8
 

@@ -12,12 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from espnet_pgpt.ar.model import ParallelAR
-from espnet_pgpt.data.config import build
-from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.frontend.extractor import FeatureExtractor
-from espnet_pgpt.frontend.source_filter import source_filter
 from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
-from espnet_pgpt.layers.memory import release_memory
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
@@ -27,6 +23,10 @@ from espnet_pgpt.synthesis.tune import Tune
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.utils.config import build
+from espnet_pgpt.utils.memory import release_memory
+from espnet_pgpt.utils.weights import fingerprint
+from espnet_pgpt.vocoder.source_filter import source_filter
 
 PEAK = 0.99
 FADE_SECONDS = 0.005
@@ -83,7 +83,7 @@ class Synthesizer(nn.Module):
         self.nar = None if nar is None else CoupledNAR(**shape, **nar)
         self.vocoder = None
         if vocoder is not None:
-            from espnet_pgpt.tokenizer.vocoder import build_generator  # slow to import
+            from espnet_pgpt.vocoder.hifigan import build_generator  # slow to import
 
             self.vocoder = build_generator(self.extractor.mel, **vocoder)
         self.precision: str | None = None
@@ -94,7 +94,7 @@ class Synthesizer(nn.Module):
         self.precision = choose(precision, self.ar, self.device)
         prepare(self.ar, self.precision)
         if self.vocoder is not None:
-            from espnet_pgpt.tokenizer.vocoder import freeze_generator
+            from espnet_pgpt.vocoder.hifigan import freeze_generator
 
             freeze_generator(self.vocoder)
 
@@ -186,7 +186,7 @@ class Synthesizer(nn.Module):
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
         transform = self.extractor.mel.to(mel.device)
         if self.vocoder is not None:
-            from espnet_pgpt.tokenizer.vocoder import run_generator
+            from espnet_pgpt.vocoder.hifigan import run_generator
 
             with self.quickly():
                 speech = run_generator(self.vocoder, mel)

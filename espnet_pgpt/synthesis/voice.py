@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import avg_pool1d
 
 from espnet_pgpt.constants import FORMAT_VERSION, VOICE_ENDING, check_format
-from espnet_pgpt.data.files import replacing
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import replacing
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import argparse
 from typing import ClassVar
 
 from espnet_pgpt.ar.model import ParallelAR
-from espnet_pgpt.data.config import build
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.tasks.base import Task
+from espnet_pgpt.utils.config import build
 
 
 class ARTask(Task):

@@ -13,15 +13,15 @@ from espnet2.train.dataset import DATA_TYPES
 from espnet2.utils.nested_dict_action import NestedDictAction
 
 from espnet_pgpt.constants import FORMAT_VERSION
-from espnet_pgpt.data.config import read_training_config
-from espnet_pgpt.data.files import read_text, read_yaml
 from espnet_pgpt.data.loaders import AudioTable
-from espnet_pgpt.data.weights import load_strictly, read_weights
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.optim.eden import Eden
-from espnet_pgpt.optim.scaled_adam import ScaledAdam
+from espnet_pgpt.tasks.optim.eden import Eden
+from espnet_pgpt.tasks.optim.scaled_adam import ScaledAdam
 from espnet_pgpt.tasks.splits import SplitIterFactory
 from espnet_pgpt.tasks.trainer import Trainer
+from espnet_pgpt.utils.config import read_training_config
+from espnet_pgpt.utils.files import read_text, read_yaml
+from espnet_pgpt.utils.weights import load_strictly, read_weights
 
 
 def register_training() -> None:

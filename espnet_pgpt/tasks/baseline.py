@@ -10,11 +10,11 @@ import torch
 from espnet2.tasks.tts import TTSTask
 from espnet2.tts.feats_extract.log_mel_fbank import LogMelFbank
 
-from espnet_pgpt.data.files import count_lines, replacing
 from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.tasks.base import register_training, yaml_file
 from espnet_pgpt.tasks.trainer import Trainer
+from espnet_pgpt.utils.files import count_lines, replacing
 
 SAMPLED_UTTERANCES = 300
 

@@ -3,10 +3,10 @@
 import argparse
 from typing import ClassVar
 
-from espnet_pgpt.data.config import build
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.nar.model import CoupledNAR
 from espnet_pgpt.tasks.base import Task
+from espnet_pgpt.utils.config import build
 
 
 class NARTask(Task):

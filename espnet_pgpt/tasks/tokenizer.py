@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from espnet_pgpt.constants import PAUSE
-from espnet_pgpt.data.config import build
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
 from espnet_pgpt.tasks.base import Task, yaml_file
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.utils.config import build
 
 
 class Preprocessor:

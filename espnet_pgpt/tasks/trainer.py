@@ -11,8 +11,8 @@ import torch
 from espnet2.train import gan_trainer, trainer
 from espnet2.train.reporter import Reporter
 
-from espnet_pgpt.data.files import replacing, require_space
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import replacing, require_space
 
 torch_save = torch.save
 

@@ -10,12 +10,12 @@ import torch
 from espnet2.tasks.abs_task import optim_classes
 
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.data.config import build
 from espnet_pgpt.frontend.extractor import normalize_level
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.tasks.base import Task
 from espnet_pgpt.tasks.trainer import GANTrainer
-from espnet_pgpt.tokenizer.vocoder import HiFiGAN
+from espnet_pgpt.utils.config import build
+from espnet_pgpt.vocoder.hifigan import HiFiGAN
 
 
 def cut_segment(

@@ -10,10 +10,10 @@ from typing import Any
 import sentencepiece
 
 from espnet_pgpt.constants import PAUSE, SPACE
-from espnet_pgpt.data.files import replacing, write_text, write_yaml
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.text import english, mandarin
 from espnet_pgpt.text.words import Word, split_words
+from espnet_pgpt.utils.files import replacing, write_text, write_yaml
 
 BOUNDARIES = ["<pause>", "<space>"]
 PHONEMES = [*BOUNDARIES, *english.PHONEMES, *mandarin.PHONEMES]

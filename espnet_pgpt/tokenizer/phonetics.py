@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torchaudio.functional import create_dct
 
+from espnet_pgpt.align.hmm import Aligner, Chain
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.layers.aligner import Aligner, Chain
 from espnet_pgpt.layers.sequences import masked_mean
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 

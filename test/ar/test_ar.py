@@ -156,7 +156,7 @@ def test_tokens_are_drawn_as_often_as_their_heated_odds():
 
 @KINDS
 def test_a_batch_says_what_each_row_would_alone(kind, monkeypatch):
-    monkeypatch.setattr("espnet_pgpt.layers.stepping.SPARE_POSITIONS", 4)  # so the cache grows
+    monkeypatch.setattr("espnet_pgpt.ar.stepping.SPARE_POSITIONS", 4)  # so the cache grows
     model = build(**kind)
     lengthen(model, -2)
     requests = [Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows())]

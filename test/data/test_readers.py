@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.audio import check_speech, read_audio
-from espnet_pgpt.data.files import replacing
 from espnet_pgpt.data.lists import Row, read_list, write_list
 from espnet_pgpt.data.tables import Utterance, read_data_dir, with_prompts, write_data_dir
+from espnet_pgpt.utils.files import replacing
 
 CLEAN = "a|Hi.|p/a.wav|One, two.|t/a.wav\nb||p/b.wav|Três\n"
 TEXTS = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters="|"), min_size=1)

@@ -13,7 +13,7 @@ import soundfile
 import tiny
 
 from espnet_pgpt import ParallelGPT
-from espnet_pgpt.bin.pgpt import main
+from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.tables import read_table
 
 CPU = ["--ngpu", "0", "--whisper", ""]

@@ -12,7 +12,7 @@ from espnet2.main_funcs.pack_funcs import pack as espnet_pack
 from espnet2.tasks.tts import TTSTask
 
 from espnet_pgpt import InputError
-from espnet_pgpt.bin.pgpt import main
+from espnet_pgpt.cli.main import main
 from espnet_pgpt.scoring.speaker_vectors import load_extractor, usual_extractor
 
 LETTERS = ["<blank>", "<unk>", "<space>", *"abcdefghi", "<sos/eos>"]

@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchaudio.functional import edit_distance
 
-from espnet_pgpt.data.markdown import table
 from espnet_pgpt.scoring.probes import Example, probe
 from espnet_pgpt.scoring.protocol import Protocol
 from espnet_pgpt.scoring.report import error_rows, judges_of, tabulate
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import summarize
 from espnet_pgpt.scoring.words import align, characters, plain_words
+from espnet_pgpt.utils.markdown import table
 
 WORDS = st.lists(st.sampled_from("abc"), max_size=8)
 

@@ -10,7 +10,7 @@ import torch
 from selenium.webdriver.support.wait import WebDriverWait
 
 from espnet_pgpt import InputError
-from espnet_pgpt.bin.pgpt import main
+from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.lists import read_list, write_list
 from espnet_pgpt.data.tables import Utterance, write_data_dir
 from espnet_pgpt.scoring import judges, wavlm

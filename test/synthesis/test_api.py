@@ -76,7 +76,7 @@ def test_register_fills_the_tables():
 
 
 def test_importing_the_package_and_the_command_stays_light():
-    code = "import sys, espnet_pgpt.bin.pgpt; print({'torch', 'espnet2'} & set(sys.modules))"
+    code = "import sys, espnet_pgpt.cli.main; print({'torch', 'espnet2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

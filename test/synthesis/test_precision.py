@@ -5,7 +5,8 @@ import torch
 from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.ar.generation import Request, generate
 from espnet_pgpt.ar.model import ParallelAR
-from espnet_pgpt.synthesis import pack, precision
+from espnet_pgpt.synthesis import precision
+from espnet_pgpt.synthesis.loading import load
 
 CPU = torch.device("cpu")
 
@@ -21,7 +22,7 @@ def logits_of(model, request):
 
 @pytest.mark.parametrize(("name", "nats"), [("auto", 1e-6), ("int8", 0.002), ("bfloat16", 0.002)])
 def test_the_starters_logits_are_float32s(name, nats):
-    starter = ParallelGPT(pack.load("starter"))  # as it was trained, all in torch
+    starter = ParallelGPT(load("starter"))  # as it was trained, all in torch
     fast = ParallelGPT.from_pretrained(device="cpu", precision=name)
     request = Request(
         torch.tensor(starter.read("Good morning.")[0].ids), starter.voice(None).tokens

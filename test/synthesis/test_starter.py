@@ -11,7 +11,7 @@ import torch
 from torchaudio.functional import edit_distance
 
 from espnet_pgpt import ParallelGPT
-from espnet_pgpt.bin.pgpt import main
+from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.frontend.pitch import Pitch, contour
 from espnet_pgpt.scoring.whisper import Whisper

@@ -5,10 +5,10 @@ from pypinyin.pinyin_dict import pinyin_dict
 
 from espnet_pgpt import InputError
 from espnet_pgpt.constants import PAUSE, SPACE
-from espnet_pgpt.data.files import read_yaml
 from espnet_pgpt.text import english, mandarin
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder, build_table
 from espnet_pgpt.text.words import split_words
+from espnet_pgpt.utils.files import read_yaml
 
 ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
 

@@ -7,14 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import pad
 
-from espnet_pgpt.data.weights import fingerprint
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.layers.sequences import length_mask
-from espnet_pgpt.tokenizer import phonetics, vocoder
+from espnet_pgpt.tokenizer import phonetics
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.tokenizer.projector import Projector
 from espnet_pgpt.tokenizer.quantizer import ResidualQuantizer
-from espnet_pgpt.tokenizer.vocoder import HiFiGAN
+from espnet_pgpt.utils.weights import fingerprint
+from espnet_pgpt.vocoder import hifigan as vocoder
+from espnet_pgpt.vocoder.hifigan import HiFiGAN
 
 SPEECH = [torch.from_numpy(tiny.sound(n, seed=n)) for n in (7600, 4100, 6000)]
 AUDIO = tiny.padded("speech", SPEECH) | tiny.padded("prompt_speech", SPEECH[::-1])

@@ -14,9 +14,9 @@ from typing import Self
 
 from espnet_pgpt.data.audio import ENDINGS, tar_member
 from espnet_pgpt.data.corpora.transcripts import fault_in
-from espnet_pgpt.data.files import count_lines, reading, writing
 from espnet_pgpt.data.tables import Utterance, iter_table
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import count_lines, reading, writing
 
 HELD_CLIPS = 5
 """The most that a held-out speaker gives."""

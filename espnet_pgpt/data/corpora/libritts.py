@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from espnet_pgpt.data.downloads import download, extract_folder
-from espnet_pgpt.data.files import read_text, require_space
 from espnet_pgpt.data.tables import Utterance, iter_table
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.downloads import download, extract_folder
+from espnet_pgpt.utils.files import read_text, require_space
 
 MIRROR = "https://www.openslr.org/resources"
 EDITIONS = {"LibriTTS": 60, "LibriTTS_R": 141}

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from espnet_pgpt.data.fields import SEPARATORS, is_blank, split_fields
-from espnet_pgpt.data.files import read_text
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import read_text
 
 TEXT_HEADS = ("normali", "text", "transcript", "sentence")
 

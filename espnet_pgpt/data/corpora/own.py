@@ -10,9 +10,9 @@ from pathlib import Path
 
 from espnet_pgpt.data.audio import ENDINGS
 from espnet_pgpt.data.corpora.metadata import read_metadata
-from espnet_pgpt.data.files import read_text
 from espnet_pgpt.data.tables import Utterance, by_speaker, read_data_dir
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import read_text
 
 TEXT_ENDINGS = (".normalized.txt", ".txt", ".lab")
 FEWEST, MOST_HELD = 6, 100

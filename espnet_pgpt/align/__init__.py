@@ -1,0 +1,1 @@
+"""Forced alignment of text and tokens."""

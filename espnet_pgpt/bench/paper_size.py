@@ -1,0 +1,65 @@
+"""A pack of the recipes' paper-size configs, with random weights."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from espnet2.beats.encoder import BeatsEncoder
+from transformers import Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2Model
+from transformers.utils import logging as transformers_logging
+
+from espnet_pgpt.bench.task import SPEECH_SECONDS, TEXT
+from espnet_pgpt.constants import FRAME_RATE, SPACE
+from espnet_pgpt.pack.folder import write_folder
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
+from espnet_pgpt.text.encoder import PHONEMES
+from espnet_pgpt.utils.files import read_yaml
+
+CONF = Path(__file__).parents[1] / "template/conf"
+
+
+def write_frontends(features: dict[str, Any], scratch: Path) -> None:
+    """Write base-size checkpoints, up to the layers that are read, and name them in `features`."""
+    transformers_logging.disable_progress_bar()
+    semantic, acoustic = features["semantic"], features["acoustic"]
+    semantic["weights"], acoustic["weights"] = str(scratch / "wav2vec2"), str(scratch / "beats.pt")
+    config = Wav2Vec2Config(num_hidden_layers=semantic["layer"])
+    for part in (Wav2Vec2Model(config), Wav2Vec2FeatureExtractor()):
+        part.save_pretrained(semantic["weights"])
+    cfg = {"embed_dim": 512, "encoder_layers": 12, "deep_norm": True}
+    cfg |= {"relative_position_embedding": True, "gru_rel_pos": True}
+    beats = BeatsEncoder(1, beats_config=cfg).state_dict()
+    torch.save({"cfg": cfg, "model": beats}, acoustic["weights"])
+
+
+def force_length(model: Synthesizer) -> None:
+    """Set the stop check so that every symbol is as long, and `TEXT` lasts `SPEECH_SECONDS`."""
+    sounds = sum(symbol != SPACE for symbol in model.text_encoder(TEXT))
+    frames = round(SPEECH_SECONDS * FRAME_RATE / sounds)
+    going_on = (1 - model.decoding.stop_threshold) ** (1 / (frames - 0.5))
+    assert model.ar.stop_check is not None
+    model.ar.stop_check.weight.data.zero_()
+    model.ar.stop_check.bias.data.fill_(torch.tensor(1 - going_on).logit())
+
+
+def write_pack(scratch: Path, conf: Path = CONF) -> Path:
+    torch.manual_seed(0)
+    features = read_yaml(conf / "features.yaml")
+    del features["teacher"]  # it serves only training
+    write_frontends(features, scratch)
+    np.savez(scratch / "aligner.npz", counts=np.zeros(1))
+    parts = ("tokenizer", "ar", "nar", "vocoder")
+    settings = {part: read_yaml(conf / f"train_{part}.yaml")["model_conf"] for part in parts}
+    settings |= {
+        "vocoder": settings["vocoder"]["generator"],
+        "features": features,
+        "text": {"symbols": PHONEMES, "languages": ["en"], "bpemodel": None},
+        "decoding": read_yaml(conf / "decode.yaml"),
+        "voice": None,
+        "aligner": str(scratch / "aligner.npz"),
+    }
+    model = Synthesizer(**settings)
+    force_length(model)
+    write_folder(scratch / "model", settings, model.state_dict())
+    return scratch / "model"

@@ -1,0 +1,139 @@
+"""The `pgpt` commands that speak and publish. Late imports let a mistake show at once."""
+
+import argparse
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from espnet_pgpt.data.lists import read_list
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import read_text, write_text
+
+if TYPE_CHECKING:
+    from espnet_pgpt.synthesis.api import ParallelGPT
+
+
+def load(args: argparse.Namespace) -> "ParallelGPT":
+    from espnet_pgpt.synthesis.api import ParallelGPT
+
+    return ParallelGPT.from_pretrained(args.model, args.device, args.precision)
+
+
+def decoding(args: argparse.Namespace) -> dict[str, Any]:
+    return {} if args.speed is None else {"speed": args.speed}
+
+
+def check_paths(inputs: dict[str, Path | None], *outputs: Path | None) -> None:
+    """Refuse a missing input, and an output that would replace an input or another output."""
+    for path in filter(None, inputs.values()):
+        if not path.exists():
+            raise InputError(f"{path}: No such file or directory.")
+    taken = {path.resolve(): role for role, path in inputs.items() if path}
+    for path in filter(None, outputs):
+        if role := taken.get(path.resolve()):
+            raise InputError(f"{path} is {role}. Choose another name for the output.")
+        taken[path.resolve()] = "the audio"
+
+
+def text_of(args: argparse.Namespace) -> str:
+    if args.text not in (None, "-"):
+        return args.text
+    if args.file:
+        return read_text(args.file)
+    if args.text is None and sys.stdin.isatty():
+        raise InputError("Give the text as an argument, in a --file, or on standard input.")
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError("Standard input is not UTF-8 text.") from error
+
+
+def say(args: argparse.Namespace) -> None:
+    """Speak a text."""
+    from espnet_pgpt.data.audio import output_format, writing_audio
+    from espnet_pgpt.synthesis.speech import Timed, subtitles
+    from espnet_pgpt.utils.progress import progress
+
+    check_paths({"the reference": args.ref, "the text": args.file}, args.output, args.subtitles)
+    output_format(args.output)
+    text, model = text_of(args), load(args)
+    total, ended = len(model.read(text)), True
+    pieces = model.stream(text, args.ref, args.seed, **decoding(args))
+    sentences: list[Timed] = []
+    with (
+        writing_audio(args.output, model.fs) as file,
+        progress(total, "say", hide=total == 1) as bar,
+    ):
+        for piece in pieces:
+            sentences += (sentence.later(file.frames / model.fs) for sentence in piece.sentences)
+            file.write(piece.samples)
+            ended &= piece.ended
+            bar.update()
+    if args.subtitles:
+        write_text(args.subtitles, subtitles(sentences))
+    if not ended:
+        print("The model did not come to an end, and was cut off.", file=sys.stderr)
+
+
+def convert(args: argparse.Namespace) -> None:
+    """Say what a recording says, in another voice."""
+    from espnet_pgpt.data.audio import output_format
+
+    check_paths({"the reference": args.ref, "the source": args.source}, args.output)
+    output_format(args.output)
+    load(args).convert(args.source, args.ref, args.seed).save(args.output)
+
+
+def voice(args: argparse.Namespace) -> None:
+    """Save a recording's voice, to give as --ref."""
+    check_paths({"the reference": args.ref}, args.output)
+    load(args).voice(args.ref).save(args.output)
+
+
+def decode(args: argparse.Namespace) -> None:
+    """Speak every row of a Seed-TTS list, to DIR/<id>.wav."""
+    rows = read_list(args.list, args.root)
+    from espnet_pgpt.synthesis import decode
+
+    failures, cut_off = decode.decode(load(args), rows, args.output, args.seed, **decoding(args))
+    if cut_off:
+        print(f"{len(cut_off)} did not end, and were cut off: {' '.join(cut_off)}", file=sys.stderr)
+    report_failures(failures, len(rows))
+
+
+def report_failures(failures: dict[str, str], rows: int) -> None:
+    if failures:
+        reasons = "".join(f"\n  {key}: {reason}" for key, reason in failures.items())
+        raise InputError(f"{len(failures)} of {rows} rows were not spoken:{reasons}")
+
+
+def new_recipe(args: argparse.Namespace) -> None:
+    """Write a recipe that trains on your own recordings."""
+    from espnet_pgpt.recipe.scaffold import write_recipe
+
+    corpus = write_recipe(args.directory, args.data, "" if args.anew else args.model, args.anew)
+    first = "" if args.data else f"Put the recordings and their texts in {corpus}. "
+    print(f"{first}To train, run {shlex.quote(str(args.directory.absolute() / 'run.sh'))}")
+
+
+def upload(args: argparse.Namespace) -> None:
+    """Publish a pack on the Hugging Face Hub, for ESPnet's model zoo."""
+    from espnet_pgpt.pack.upload import upload
+    from espnet_pgpt.synthesis.loading import load_folder
+
+    page = upload(args.pack, args.repository, args.public, check=load_folder)
+    print(
+        page if args.public else f"{page}\nA new repository is private, unless --public is given."
+    )
+
+
+def demo(args: argparse.Namespace) -> None:
+    """Serve a web page on which to try a model."""
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    try:
+        from espnet_pgpt.web.demo import launch
+    except ImportError as error:
+        raise InputError(f"{error}. Install espnet_pgpt with its `demo` extra.") from error
+    launch(load(args), args.seed, args.host, args.port)

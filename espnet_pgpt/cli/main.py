@@ -1,0 +1,126 @@
+"""Parallel GPT: speak any text in the voice of a short recording."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from espnet_pgpt.cli import commands, measuring
+from espnet_pgpt.constants import PRECISIONS, VERSION
+from espnet_pgpt.data.lists import LAYOUT
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.scoring.protocol import PRESETS, UTMOS, WAVLM
+
+type Parser = argparse.ArgumentParser
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "--model": {"default": "starter", "help": "a folder, zip or Hub name; default: the starter"},
+    "--device": {"help": "cpu, cuda, cuda:1...; default: a GPU if there is one"},
+    "--precision": {"choices": PRECISIONS, "default": "auto", "help": "default: the fastest"},
+    "--seed": {"type": int, "default": 0, "help": "default: 0"},
+    "--speed": {"type": float, "help": "from 0.5 to 2; default: 1"},
+    "--ref": {"type": Path, "help": "the voice, as audio or a .voice; default: the built-in one"},
+    "--protocol": {"choices": PRESETS, "default": "default", "help": "the judges and the counting"},
+    "--whisper": {"help": "another recognizer: a Hub name or a folder"},
+    "--wavlm": {"nargs": "?", "const": WAVLM, "help": "compare voices by this WavLM-ECAPA"},
+    "--utmos": {"nargs": "?", "const": UTMOS, "help": "also score by UTMOS, with these weights"},
+    "--json": {"action": "store_true", "help": "print JSON"},
+    "--root": {"type": Path, "help": "the folder of the list's audio; default: the list's own"},
+    "list": {"type": Path, "metavar": "LIST", "help": f"rows of {LAYOUT}"},
+}
+JUDGES = ("--protocol", "--whisper", "--wavlm", "--utmos", "--json")
+LIST = ("list", "--root")
+MODEL = ("--model", "--device", "--precision", "--seed")
+
+
+def build_parser() -> Parser:
+    parser = argparse.ArgumentParser(prog="pgpt", description=__doc__)
+    parser.add_argument("--version", action="version", version=VERSION)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Callable[..., None], *options: str, output: str = "") -> Parser:
+        name = run.__name__.replace("_", "-")
+        sub = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__)
+        sub.set_defaults(run=run)
+        for option in options:
+            sub.add_argument(option, **OPTIONS[option])
+        if output:
+            sub.add_argument("-o", "--output", type=Path, required=True, metavar=output)
+        return sub
+
+    sub = command(commands.say, "--ref", "--speed", *MODEL, output="OUT")
+    source = sub.add_mutually_exclusive_group()
+    source.add_argument("text", nargs="?", metavar="TEXT", help="default, or -: standard input")
+    source.add_argument("-f", "--file", type=Path, help="a UTF-8 file to read in place of TEXT")
+    sub.add_argument(
+        "--subtitles", type=Path, metavar="SRT", help="also write each sentence's times"
+    )
+
+    sub = command(commands.convert, "--ref", *MODEL, output="OUT")
+    sub.add_argument(
+        "source", type=Path, metavar="SOURCE", help="the recording whose words are kept"
+    )
+
+    sub = command(commands.voice, "--model", "--device", output="NAME.voice")
+    sub.set_defaults(precision="float32")
+    sub.add_argument("ref", type=Path, metavar="WAV")
+
+    command(commands.decode, *LIST, "--speed", *MODEL, output="DIR")
+    command(measuring.ladder, *LIST, *MODEL, output="DIR")
+
+    sub = command(measuring.score, *LIST, *JUDGES, "--device")
+    sub.add_argument("folders", nargs="+", metavar="[NAME=]DIR")
+    sub.add_argument("--no-dnsmos", dest="dnsmos", action="store_false", help="halves the time")
+    sub.add_argument("-o", "--output", type=Path, help="write RESULTS.md and listen.html there")
+
+    sub = command(measuring.baseline, *LIST, "--device", "--seed", output="DIR")
+    sub.add_argument("--model", required=True, help="a zoo tag, a pack, or a checkpoint")
+    sub.add_argument("--spembs", help="kaldi:DIR, espnet:MODEL or pgpt:MODEL; default: as trained")
+    sub.add_argument("--config", type=Path, help="YAML: Text2Speech's options, by --model")
+
+    sub = command(measuring.disentangle, *MODEL, *JUDGES, output="DIR")
+    sub.set_defaults(dnsmos=False)
+    sub.add_argument("data", type=Path, metavar="DATA", help="a Kaldi data directory")
+
+    sub = command(measuring.bench, "--device", "--precision", "--json")
+    model = sub.add_mutually_exclusive_group()
+    model.add_argument("--model", **OPTIONS["--model"])
+    model.add_argument("--size", choices=["paper"], help="random weights of this size instead")
+
+    sub = command(commands.upload)
+    sub.add_argument("pack", metavar="PACK", help="a recipe's exp/pack/model.zip, or a folder")
+    sub.add_argument("repository", metavar="OWNER/NAME")
+    sub.add_argument("--public", action="store_true", help="let anyone see a new repository")
+
+    sub = command(commands.demo, *MODEL)
+    sub.add_argument("--host", default="127.0.0.1", help="default: only this machine")
+    sub.add_argument("--port", type=int, help="default: 7860, or the next that is free")
+
+    sub = command(commands.new_recipe)
+    sub.add_argument("directory", type=Path, metavar="DIR")
+    sub.add_argument(
+        "--data", type=Path, help="the recordings; default: those you put in DIR/recordings"
+    )
+    start = sub.add_mutually_exclusive_group()
+    start.add_argument(
+        "--model", default="starter", help="the pack to fine-tune; default: the starter"
+    )
+    start.add_argument(
+        "--anew", choices=["small", "paper"], help="train a model of this size instead"
+    )
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> None:
+    args = build_parser().parse_args(arguments)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):
+            args.run(args)
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,117 @@
+"""The `pgpt` commands that measure. Late imports let a mistake show at once."""
+
+import argparse
+import io
+import itertools
+import json
+from contextlib import redirect_stderr
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from espnet_pgpt.cli.commands import load, report_failures
+from espnet_pgpt.data.lists import read_list
+from espnet_pgpt.data.tables import by_speaker, read_data_dir
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.scoring.protocol import PRESETS
+from espnet_pgpt.utils.files import read_yaml, write_text
+from espnet_pgpt.utils.markdown import table
+
+if TYPE_CHECKING:
+    from espnet_pgpt.scoring.judges import Judges
+
+MAX_UTTERANCES = 2000
+"""The probes hold every frame in memory."""
+
+
+def load_judges(args: argparse.Namespace) -> "Judges":
+    from espnet_pgpt.scoring.judges import Judges
+    from espnet_pgpt.synthesis.api import find_device
+
+    chosen = {name: vars(args)[name] for name in ("whisper", "wavlm", "utmos") if vars(args)[name]}
+    protocol = replace(PRESETS[args.protocol], dnsmos=args.dnsmos, **chosen)
+    return Judges(protocol, find_device(args.device))
+
+
+def named_folder(argument: str) -> tuple[str, Path]:
+    name, _, folder = argument.partition("=")
+    if Path(argument).is_dir():
+        return Path(argument).resolve().name, Path(argument)
+    if not folder or not Path(folder).is_dir():
+        raise InputError(f"{folder or argument}: no such folder.")
+    return name, Path(folder)
+
+
+def score(args: argparse.Namespace) -> None:
+    """Score folders of <id>.wav: word error rate, speaker similarity and quality."""
+    rows = read_list(args.list, args.root)
+    folders = dict(map(named_folder, args.folders))
+    if len(folders) < len(args.folders):
+        raise InputError("Two folders have the same name. Give each its own, as NAME=DIR.")
+    from espnet_pgpt.scoring.report import tabulate
+    from espnet_pgpt.scoring.score import score
+
+    summaries = score(rows, folders, load_judges(args), args.output)
+    print(json.dumps(summaries, indent=2) if args.json else tabulate(summaries))
+
+
+def ladder(args: argparse.Namespace) -> None:
+    """Write five folders to score: the recordings, then with each model added in turn."""
+    rows = read_list(args.list, args.root)
+    from espnet_pgpt.scoring.ladder import write_ladder
+
+    write_ladder(load(args), rows, args.output, args.seed)
+
+
+def baseline(args: argparse.Namespace) -> None:
+    """Speak a list through a stock ESPnet model, to DIR/<id>.wav."""
+    rows = read_list(args.list, args.root)
+    options = (read_yaml(args.config).get(args.model) or {}) if args.config else {}
+    if args.spembs:
+        options["spembs"] = args.spembs
+    with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
+        from espnet_pgpt.scoring.baseline import decode_baseline
+    from espnet_pgpt.synthesis.api import find_device
+
+    device = find_device(args.device)
+    failures = decode_baseline(args.model, rows, args.output, device, args.seed, **options)
+    report_failures(failures, len(rows))
+
+
+def disentangle(args: argparse.Namespace) -> None:
+    """Probe each stream for phonemes and speakers, and swap them between utterances."""
+    utterances = list(itertools.islice(read_data_dir(args.data), MAX_UTTERANCES + 1))
+    groups = by_speaker(utterances).values()
+    if len(utterances) > MAX_UTTERANCES or len(groups) < 2 or min(map(len, groups)) < 2:
+        raise InputError(
+            f"{args.data} must hold two or more utterances of each of two or more speakers, "
+            f"and at most {MAX_UTTERANCES} in all."
+        )
+    from espnet_pgpt.scoring.probes import probe, read_examples
+    from espnet_pgpt.scoring.swaps import pair_speakers, swap_test
+    from espnet_pgpt.scoring.verdicts import Verdicts
+
+    model, verdicts = load(args), Verdicts(load_judges(args), args.output / "verdicts.jsonl")
+    figures = {
+        "probe": probe(read_examples(model.synthesizer, utterances)),
+        "swap": swap_test(model, pair_speakers(utterances), verdicts, args.output, args.seed),
+    }
+    tables = "\n\n".join(figure_table(name, rows) for name, rows in figures.items())
+    write_text(args.output / "RESULTS.md", tables + "\n")
+    print(json.dumps(figures, indent=2) if args.json else tables)
+
+
+def figure_table(title: str, rows: dict[str, dict[str, float]]) -> str:
+    body = (
+        [name, *(format(value, ".3f" if "sim" in key else ".1f") for key, value in row.items())]
+        for name, row in rows.items()
+    )
+    return table([[title, *next(iter(rows.values()))], *body])
+
+
+def bench(args: argparse.Namespace) -> None:
+    """Time every part of synthesis, beside GPT-2, F5-TTS and the memory's bandwidth."""
+    from espnet_pgpt.bench.run import benchmark, report
+
+    figures = benchmark(None if args.size else args.model, args.device, args.precision)
+    print(json.dumps(figures, indent=2) if args.json else report(figures))

@@ -1,0 +1,1 @@
+"""A stored model: its files, their formats and migrations, its card and its upload."""

@@ -1,0 +1,1 @@
+"""What a recipe's stages do, and how they are run: stamps, jobs and shards."""

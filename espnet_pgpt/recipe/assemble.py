@@ -1,0 +1,74 @@
+"""Making a pack from a recipe's experiments."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.pack.folder import write_folder
+from espnet_pgpt.synthesis.api import ParallelGPT
+from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
+from espnet_pgpt.utils.config import build, read_training_config
+from espnet_pgpt.utils.weights import fingerprint, load_strictly, read_weights
+
+
+def assemble(
+    checkpoints: Mapping[str, Path],
+    aligner: Path,
+    decoding: Mapping[str, Any],
+    output: Path,
+    voice: Path | None = None,
+    half: bool = False,
+) -> None:
+    """Join the `tokenizer`, `ar`, and any `nar` and `vocoder`, without their training parts.
+
+    The recording `voice` becomes the built-in voice. `half` stores weight matrices as float16.
+    """
+    configs = {part: read_training_config(path) for part, path in checkpoints.items()}
+    features = {k: v for k, v in configs["tokenizer"]["features"].items() if k != "teacher"}
+    conf: dict[str, Any] = {"features": features, "text": configs["ar"]["text"]}
+    conf |= {"nar": None, "vocoder": None} | {p: c["model_conf"] for p, c in configs.items()}
+    conf |= {"decoding": asdict(build(Decoding, decoding)), "voice": None, "aligner": str(aligner)}
+    if "vocoder" in configs:
+        conf["vocoder"] = conf["vocoder"].get("generator", {})
+        if configs["vocoder"]["features"]["mel"] != features["mel"]:
+            raise InputError(
+                f"{checkpoints['vocoder']} was trained on another mel. Train it again."
+            )
+    if "nar" in configs and conf["ar"].get("all_layers"):
+        raise InputError("This AR predicts every layer, so it takes no NAR: pass --nar_config ''.")
+
+    weights: dict[str, Tensor] = {}
+    for part, path in checkpoints.items():
+        weights |= {f"{part}.{k}": v for k, v in needed(part, read_weights(path)).items()}
+    synthesizer = build(Synthesizer, conf)
+    load_strictly(synthesizer, weights, "the experiments")
+    codebooks = fingerprint(synthesizer.tokenizer.streams.values())
+    for part in sorted(configs.keys() & {"ar", "nar"}):
+        if configs[part]["tokens"]["fingerprint"] != codebooks:
+            raise InputError(
+                f"{checkpoints[part]} learnt the tokens of another tokenizer than "
+                f"{checkpoints['tokenizer']}. Run the recipe again from the token dump."
+            )
+    if half:
+        matrices = [name for name, value in synthesizer.named_parameters() if value.ndim > 1]
+        weights |= {name: weights[name].half() for name in matrices}
+        load_strictly(synthesizer, weights, "the experiments")  # as the voice will find them
+    with tempfile.TemporaryDirectory() as directory:
+        if voice:
+            conf["voice"] = f"{directory}/voice"
+            ParallelGPT(synthesizer).voice(voice).write(Path(conf["voice"]))
+        write_folder(output, conf, weights)
+
+
+def needed(part: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Leave out the discriminators and the heads that serve only a loss."""
+    if part == "vocoder":
+        prefix = "generator."
+        return {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+    return {k: v for k, v in weights.items() if not k.partition(".")[0].endswith("_losses")}

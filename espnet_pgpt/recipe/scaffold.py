@@ -1,0 +1,74 @@
+"""Writing a recipe for one's own recordings, which needs no checkout."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from espnet_pgpt.data.corpora import own
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import write_text
+
+TEMPLATE = Path(__file__).parents[1] / "template"
+
+RUN = """\
+#!/usr/bin/env bash
+# Parallel GPT on your own recordings. See ./run.sh --help.
+set -euo pipefail
+cd "$(dirname "${{BASH_SOURCE[0]}}")"
+
+exec ./pgpt.sh \\
+{options}    "$@"
+"""
+
+PATH = """\
+# The environment that espnet_pgpt is installed in, and the job runners.
+export PATH={bin}:$PWD/utils:$PATH
+"""
+
+DATA = """\
+#!/usr/bin/env bash
+set -euo pipefail
+exec python -m espnet_pgpt.bin.prepare_own "$1" data
+"""
+
+
+def write_recipe(directory: Path, corpus: Path | None, pretrained: str, size: str) -> Path:
+    """Write a recipe that fine-tunes `pretrained`, or with "" trains a model of `size`.
+
+    Return where its recordings are: at `corpus`, or else in a new folder of its own.
+    """
+    if directory.exists() and (directory.is_file() or any(directory.iterdir())):
+        raise InputError(
+            f"{directory} is not empty. Name a new folder, and the recordings by --data."
+        )
+    if corpus:
+        own.find_utterances(corpus)
+    shutil.copytree(TEMPLATE / "utils", directory / "utils")
+    for name in ("pgpt.sh", "cmd.sh"):
+        shutil.copyfile(TEMPLATE / name, directory / name)
+    (directory / "conf").mkdir()
+    options = {"corpus": str(corpus.resolve()) if corpus else "recordings", "builtin_voice": "auto"}
+    if pretrained:
+        conf = TEMPLATE / "conf/finetune"
+        local = Path(pretrained).expanduser()
+        model = str(local.resolve()) if pretrained != "starter" and local.exists() else pretrained
+        options |= {"pretrained": model, "inference_config": ""}
+    else:
+        conf = TEMPLATE / {"small": "conf/small", "paper": "conf"}[size]
+    for config in conf.glob("*.yaml"):
+        shutil.copyfile(config, directory / "conf" / config.name)
+    if not (conf / "train_vocoder.yaml").exists():
+        options["vocoder_config"] = ""
+
+    lines = "".join(f"    --{name} {shlex.quote(value)} \\\n" for name, value in options.items())
+    write_text(directory / "run.sh", RUN.format(options=lines))
+    write_text(
+        directory / "path.sh", PATH.format(bin=shlex.quote(str(Path(sys.executable).parent)))
+    )
+    write_text(directory / "local/data.sh", DATA)
+    for script in ("run.sh", "pgpt.sh", "local/data.sh", "utils/run.pl", "utils/slurm.pl"):
+        (directory / script).chmod(0o755)
+    if not corpus:
+        (directory / "recordings").mkdir()
+    return corpus or directory / "recordings"

@@ -1,0 +1,1 @@
+"""Files, configs and progress. Nothing here is about speech."""

@@ -1,0 +1,66 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import hub
+import numpy as np
+import stages
+import yaml
+
+TOKEN = "hf_secret"
+
+PUBLISH_AND_LOAD = """
+import os, sys, numpy, pytest, soundfile, espnet_pgpt
+from espnet2.bin.tts_inference import Text2Speech
+from espnet_pgpt.cli.main import main
+
+with pytest.raises(SystemExit, match="hf auth login"):
+    main(["upload", sys.argv[1], "lab/voice"])
+os.environ["HF_TOKEN"] = sys.argv[3]
+main(["upload", sys.argv[1], "lab/voice"])
+os.remove(sys.argv[1])
+
+model = espnet_pgpt.ParallelGPT.from_pretrained("lab/voice", "cpu")
+espnet_pgpt.register()
+speech = soundfile.read(sys.argv[2])[0]
+stock = Text2Speech.from_pretrained("lab/voice")("Hi", speech=speech, decode_conf={"seed": 0})
+numpy.savez("said", ours=model.say("Hi", sys.argv[2]).samples, stock=stock["wav"])
+"""
+
+
+def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference, tmp_path):
+    folder = shutil.copytree(pack, tmp_path / "model")
+    (folder / "notes.txt").write_text("Not for publication.")
+    config = folder / "config.yaml"  # as packs were first written
+    config.write_text(config.read_text().replace("./carrier", "carrier"))
+    (tmp_path / "test").mkdir()
+    (tmp_path / "test/RESULTS.md").write_text("# RESULTS\n\n| wer |\n|---|\n| 12.5 |\n")
+    card = ["--train", corpus / "raw/train", "--credit", "By <b>", "--license", "cc-by-4.0"]
+    card += ["--pretrained", pack, "--results", tmp_path / "test/RESULTS.md"]
+    stages.run("pack", folder, tmp_path / "model.zip", *card)
+    zipped = {
+        name for name in zipfile.ZipFile(tmp_path / "model.zip").namelist() if name[-1] != "/"
+    }
+
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    outside = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    with hub.serve(TOKEN) as server:
+        variables = {"HF_ENDPOINT": server.url, "HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
+        command = [sys.executable, "-c", PUBLISH_AND_LOAD, tmp_path / "model.zip", reference, TOKEN]
+        done = subprocess.run(command, cwd=elsewhere, env=outside | variables, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert [path.name for path in elsewhere.iterdir()] == ["said.npz"]
+    for samples in np.load(elsewhere / "said.npz").values():
+        np.testing.assert_allclose(samples, model.say("Hi", reference).samples, atol=1e-5)
+
+    assert server.created["visibility"] == "private"
+    assert server.files.keys() == zipped
+    assert "notes.txt" not in zipped
+    for secret in (TOKEN, str(tmp_path.parent), str(pack.parent)):
+        assert not any(secret.encode() in content for content in server.files.values())
+    text = server.files["README.md"].decode()
+    assert yaml.safe_load(text.split("---")[1])["license"] == "cc-by-4.0"
+    for part in ('from_pretrained("lab/voice")', "### test", "| 12.5 |", r"By \<b>", "8 speakers"):
+        assert part in text
