@@ -1,5 +1,3 @@
-import copy
-
 import pytest
 import tiny
 import torch
@@ -7,15 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import pad
 
-from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.layers.sequences import length_mask
 from espnet_pgpt.tokenizer import phonetics
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.tokenizer.projector import Projector
 from espnet_pgpt.tokenizer.quantizer import ResidualQuantizer
 from espnet_pgpt.utils.weights import fingerprint
-from espnet_pgpt.vocoder import hifigan as vocoder
-from espnet_pgpt.vocoder.hifigan import HiFiGAN
 
 SPEECH = [torch.from_numpy(tiny.sound(n, seed=n)) for n in (7600, 4100, 6000)]
 AUDIO = tiny.padded("speech", SPEECH) | tiny.padded("prompt_speech", SPEECH[::-1])
@@ -154,23 +149,6 @@ def test_quantizer_starts_from_the_data_and_revives_dead_codes():
     assert quantizer.usage(tokens[0])[0] > 0.7
 
 
-def test_vocoder_overfits_one_batch_and_each_turn_trains_its_side():
-    model = HiFiGAN(MelSpectrogram(**tiny.MEL), **copy.deepcopy(tiny.MODELS["vocoder"]))
-    speech, mel_losses = SPEECH[0][None, :1600], []
-    optimizers = [
-        torch.optim.Adam(m.parameters(), 0.003) for m in (model.generator, model.discriminator)
-    ]
-    for _ in range(60):
-        for generator_turn in (False, True):
-            output = model(speech, forward_generator=generator_turn)
-            model.zero_grad()
-            output["loss"].backward()
-            assert generator_turn == (model.generator.input_conv.bias.grad is not None)
-            optimizers[output["optim_idx"]].step()
-        mel_losses.append(output["stats"]["mel_loss"])
-    assert mel_losses[-1] < 0.25 * mel_losses[0]
-
-
 @torch.no_grad()
 def test_calibration_brings_the_regression_closer_to_a_new_recording(trained, extractor):
     model, features = trained[0], cached(extractor, [torch.from_numpy(tiny.sound(16000, seed=9))])
@@ -217,18 +195,6 @@ def test_phonetic_training_ends_with_the_streams_steps(extractor, batch):
     first, last = tiny.fit(model, batch | tiny.padded("text", [torch.tensor([0, 5, 0])] * 3), 2)
     assert "envelope_loss" in first
     assert "envelope_loss" not in last
-
-
-def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
-    monkeypatch.setattr(vocoder, "PIECE_STEPS", 16)
-    generator = vocoder.build_generator(MelSpectrogram(**tiny.MEL), channels=32).double()
-    for weight in generator.parameters():
-        weight.data.normal_(std=0.5)  # so that the farthest step that can matter does
-    mel = torch.randn(70, 16).double()
-    generator.output_conv = torch.nn.Sequential(*generator.output_conv[:2])
-    whole = generator(mel.T[None])[0, 0]
-    vocoder.freeze_generator(generator)
-    torch.testing.assert_close(vocoder.run_generator(generator, mel), whole, rtol=0, atol=1e-11)
 
 
 def test_fixed_codebooks_have_the_librarys_state_and_give_its_tokens():

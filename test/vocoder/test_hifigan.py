@@ -1,0 +1,37 @@
+import copy
+
+import tiny
+import torch
+
+from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.vocoder import hifigan
+from espnet_pgpt.vocoder.hifigan import HiFiGAN
+
+
+def test_vocoder_overfits_one_batch_and_each_turn_trains_its_side():
+    model = HiFiGAN(MelSpectrogram(**tiny.MEL), **copy.deepcopy(tiny.MODELS["vocoder"]))
+    speech, mel_losses = torch.from_numpy(tiny.sound(7600, seed=7600))[None, :1600], []
+    optimizers = [
+        torch.optim.Adam(m.parameters(), 0.003) for m in (model.generator, model.discriminator)
+    ]
+    for _ in range(60):
+        for generator_turn in (False, True):
+            output = model(speech, forward_generator=generator_turn)
+            model.zero_grad()
+            output["loss"].backward()
+            assert generator_turn == (model.generator.input_conv.bias.grad is not None)
+            optimizers[output["optim_idx"]].step()
+        mel_losses.append(output["stats"]["mel_loss"])
+    assert mel_losses[-1] < 0.25 * mel_losses[0]
+
+
+def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
+    monkeypatch.setattr(hifigan, "PIECE_STEPS", 16)
+    generator = hifigan.build_generator(MelSpectrogram(**tiny.MEL), channels=32).double()
+    for weight in generator.parameters():
+        weight.data.normal_(std=0.5)  # so that the farthest step that can matter does
+    mel = torch.randn(70, 16).double()
+    generator.output_conv = torch.nn.Sequential(*generator.output_conv[:2])
+    whole = generator(mel.T[None])[0, 0]
+    hifigan.freeze_generator(generator)
+    torch.testing.assert_close(hifigan.run_generator(generator, mel), whole, rtol=0, atol=1e-11)
