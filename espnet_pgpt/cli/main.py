@@ -73,7 +73,8 @@ def build_parser() -> Parser:
 
     sub = command(measuring.score, *LIST, *JUDGES, "--device")
     sub.add_argument("folders", nargs="+", metavar="[NAME=]DIR")
-    sub.add_argument("--no-dnsmos", dest="dnsmos", action="store_false", help="halves the time")
+    sub.add_argument("--no-distill-mos", dest="distill_mos", action="store_false", help="skip it")
+    sub.add_argument("--no-dnsmos", dest="dnsmos", action="store_false", help="skip it")
     sub.add_argument("-o", "--output", type=Path, help="write RESULTS.md and listen.html there")
 
     sub = command(measuring.baseline, *LIST, "--device", "--seed", output="DIR")
@@ -82,7 +83,7 @@ def build_parser() -> Parser:
     sub.add_argument("--config", type=Path, help="YAML: Text2Speech's options, by --model")
 
     sub = command(measuring.disentangle, *MODEL, *JUDGES, output="DIR")
-    sub.set_defaults(dnsmos=False)
+    sub.set_defaults(distill_mos=False, dnsmos=False)
     sub.add_argument("data", type=Path, metavar="DATA", help="a Kaldi data directory")
 
     sub = command(measuring.bench, "--device", "--precision", "--json")

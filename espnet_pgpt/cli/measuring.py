@@ -29,7 +29,8 @@ def load_judges(args: argparse.Namespace) -> "Judges":
     from espnet_pgpt.synthesis.api import find_device
 
     chosen = {name: vars(args)[name] for name in ("whisper", "wavlm", "utmos") if vars(args)[name]}
-    protocol = replace(PRESETS[args.protocol], dnsmos=args.dnsmos, **chosen)
+    chosen |= {"distill_mos": args.distill_mos, "dnsmos": args.dnsmos}
+    protocol = replace(PRESETS[args.protocol], **chosen)
     return Judges(protocol, find_device(args.device))
 
 

@@ -2,8 +2,12 @@
 
 import functools
 import importlib
+import io
+import math
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -40,6 +44,21 @@ def load_speaker_model(wavlm: str | None, device: torch.device) -> Callable[[Sam
     return lambda samples: encoder.embed_utterance(resemblyzer.preprocess_wav(samples))
 
 
+def load_distill_mos(device: torch.device) -> Callable[[Samples], float]:
+    """The mean over the package's own windows. It would hold them all at once, at 100 MB each."""
+    sqa = require("distillmos.sqa")
+    with redirect_stdout(io.StringIO()):  # it prints the path of its weights
+        model = sqa.ConvTransformerSQAModel().eval().to(device)
+
+    @torch.no_grad()
+    def predict(samples: Samples) -> float:
+        speech, extra = torch.from_numpy(samples).to(device), max(0, len(samples) - sqa.SEQ_LEN)
+        starts = np.linspace(0, extra, math.ceil(extra / sqa.MAX_HOP_LEN) + 1, dtype=int)
+        return fmean(float(model(speech[None, start : start + sqa.SEQ_LEN])) for start in starts)
+
+    return predict
+
+
 def load_dnsmos() -> Callable[[Samples], float]:
     """P.835's overall score."""
     dnsmos = require("speechmos.dnsmos")
@@ -66,7 +85,9 @@ class Judges:
 
     def __init__(self, protocol: Protocol, device: torch.device) -> None:
         self.protocol, self.device = protocol, device
-        self.raters = {"dnsmos": load_dnsmos()} if protocol.dnsmos else {}
+        self.raters = {"distill_mos": load_distill_mos(device)} if protocol.distill_mos else {}
+        if protocol.dnsmos:
+            self.raters["dnsmos"] = load_dnsmos()
         if protocol.utmos:
             self.raters["utmos"] = load_utmos(protocol.utmos, device)
         self.speaker_model = load_speaker_model(protocol.wavlm, device)

@@ -10,6 +10,7 @@ from PIL import Image
 from espnet_pgpt.data.audio import read_audio, write_audio
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.frontend.spectrogram import picture
+from espnet_pgpt.scoring.protocol import MOS_NAMES
 from espnet_pgpt.scoring.report import score_rows
 from espnet_pgpt.scoring.results import Files, Result
 from espnet_pgpt.scoring.summary import Summary
@@ -54,4 +55,5 @@ def write_page(
         sentences.append({"row": rows[place], "prompt": prompt, "clips": clips})
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     content = {"sentences": sentences, "total": len(rows), "scores": score_rows(summaries)}
-    write_text(directory / "listen.html", pages.get_template("listen.html").render(content))
+    page = pages.get_template("listen.html").render(content, mos_names=MOS_NAMES)
+    write_text(directory / "listen.html", page)

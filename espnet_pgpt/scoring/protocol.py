@@ -5,6 +5,9 @@ from dataclasses import dataclass
 FS = 16000
 """The rate at which every judge listens."""
 
+MOS_NAMES = {"distill_mos": "Distill-MOS", "dnsmos": "DNSMOS", "utmos": "UTMOS"}
+"""The MOS predictors, by the key of their score."""
+
 
 @dataclass(frozen=True)
 class Protocol:
@@ -14,6 +17,7 @@ class Protocol:
         whisper: The recognizer, a Hub name or a folder.
         paraformer: A FunASR model to recognize Mandarin in Whisper's place.
         wavlm: UniSpeech's WavLM-ECAPA checkpoint, to compare voices in Resemblyzer's place.
+        distill_mos: Whether Distill-MOS scores.
         dnsmos: Whether DNSMOS scores.
         utmos: UTMOS's weights, if it is to score.
         seed_tts: Count as Seed-TTS does: even out only case and punctuation, and average the
@@ -23,6 +27,7 @@ class Protocol:
     whisper: str = "openai/whisper-small"
     paraformer: str | None = None
     wavlm: str | None = None
+    distill_mos: bool = True
     dnsmos: bool = True
     utmos: str | None = None
     seed_tts: bool = False

@@ -9,12 +9,12 @@ from datetime import date
 from importlib.metadata import version
 
 from espnet_pgpt.constants import VERSION
-from espnet_pgpt.scoring.protocol import Protocol
+from espnet_pgpt.scoring.protocol import MOS_NAMES, Protocol
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import Summary
 from espnet_pgpt.utils.markdown import literal, table
 
-FORMATS = {"wer": ".1f", "sim": ".3f", "sim_others": ".3f", "dnsmos": ".2f", "utmos": ".2f"}
+FORMATS = {"wer": ".1f", "sim": ".3f", "sim_others": ".3f"} | dict.fromkeys(MOS_NAMES, ".2f")
 
 
 def cell(summary: Summary, figure: str, sign: str = "") -> str:
@@ -69,7 +69,8 @@ def judges_of(protocol: Protocol) -> str:
         )
 
     named = [protocol.whisper, protocol.paraformer, protocol.wavlm or "Resemblyzer"]
-    named += ["DNSMOS" if protocol.dnsmos else None, protocol.utmos]
+    named += [MOS_NAMES[key] for key in ("distill_mos", "dnsmos") if getattr(protocol, key)]
+    named += [protocol.utmos]
     return ", ".join(map(public, filter(None, named)))
 
 

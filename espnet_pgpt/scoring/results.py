@@ -30,6 +30,7 @@ class Result:
     heard: str = ""
     sim: float = 0.0
     sim_others: float | None = None
+    distill_mos: float | None = None
     dnsmos: float | None = None
     utmos: float | None = None
     missing: bool = True
@@ -85,6 +86,7 @@ class Scorer:
             verdict.heard,
             sim=float(self.voices[row.prompt] @ verdict.voice),
             sim_others=median(similarities) if similarities else None,
+            distill_mos=verdict.distill_mos,
             dnsmos=verdict.dnsmos,
             utmos=verdict.utmos,
             missing=False,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from espnet_pgpt.scoring.protocol import MOS_NAMES
 from espnet_pgpt.scoring.results import Result
 
 RESAMPLES = 2000
@@ -18,7 +19,7 @@ def ratios(results: Sequence[Result], pooled: bool) -> dict[str, NDArray[np.floa
     """Give each figure as `(rows, 2)`: it is the first column's sum over the second's."""
     wer = [(r.errors, r.words) if pooled else (r.errors / max(1, r.words), 1) for r in results]
     figures = {"wer": np.array(wer, float) * (100, 1)}
-    for name in ("sim", "dnsmos", "utmos"):
+    for name in ("sim", *MOS_NAMES):
         if getattr(results[0], name) is not None:
             figures[name] = np.array([(getattr(result, name), 1) for result in results], float)
     return figures

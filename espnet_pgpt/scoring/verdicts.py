@@ -22,6 +22,7 @@ BATCH = 8
 class Verdict:
     heard: str
     voice: list[float]
+    distill_mos: float | None = None
     dnsmos: float | None = None
     utmos: float | None = None
 

@@ -82,7 +82,7 @@ def test_a_report_holds_no_markup_and_no_path():
         table([["sim_others"], ["_a_ <b>\n[c]"]]) == "| sim_others |\n|---|\n"
         r"| \_a\_ \<b> \[c\] |"
     )
-    assert judges_of(Protocol("/home/me/whisper/")) == "whisper, Resemblyzer, DNSMOS"
+    assert judges_of(Protocol("/home/me/whisper/")) == "whisper, Resemblyzer, Distill-MOS, DNSMOS"
 
 
 def test_a_probe_finds_what_a_part_holds_and_nothing_else():

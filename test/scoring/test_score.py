@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from types import SimpleNamespace
@@ -6,6 +7,7 @@ from types import SimpleNamespace
 import checkpoints
 import pytest
 import soundfile
+import tiny
 import torch
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -36,6 +38,7 @@ def test_recordings_beat_swapped_ones(real_speech, tmp_path, capsys):
     assert true["sim"] > 0.75 > swapped["sim"]
     assert true["sim_others"] == pytest.approx(swapped["sim"])
     assert true["dnsmos"] > 2.5
+    assert true["distill_mos"] > 3.5 > 1 == empty["distill_mos"]
     assert (empty["wer"], empty["dnsmos"], empty["missing"]) == (100, 1, 2)
     assert swapped["minus"]["recordings"]["wer"] == pytest.approx(swapped["wer"] - true["wer"])
 
@@ -64,6 +67,7 @@ def test_a_second_run_hears_nothing_twice(scored, monkeypatch, capsys):
     main(command)
     assert json.loads(capsys.readouterr().out)["recordings"]["missing"] == 2
     assert (output / "RESULTS.md").read_text() == first
+    assert "| distill_mos |" in first
     assert "| system | Snt | Wrd | Corr |" in first
 
 
@@ -75,6 +79,7 @@ def test_the_page_plays_and_shows_markup_as_text(scored, browser):
     assert "apples" in [word.text for word in browser.find_elements("tag name", "del")]
     players = browser.find_elements("tag name", "audio")
     assert len(players) == 4
+    assert re.search(r"Distill-MOS [1-4]\.\d\d", browser.find_element("tag name", "section").text)
     for player in players:
         browser.execute_script("arguments[0].scrollIntoView(); arguments[0].play()", player)
         WebDriverWait(browser, 60, 0.1).until(lambda _, p=player: p.get_property("currentTime"))
@@ -85,6 +90,17 @@ def test_the_page_plays_and_shows_markup_as_text(scored, browser):
 def test_a_typographic_apostrophe_is_no_error():
     whisper = Whisper("openai/whisper-tiny", torch.device("cpu"))
     assert whisper.words("It’s 2, isn’t it?") == ["it", "is", "2", "is", "not", "it"]
+
+
+def test_distill_mos_is_the_packages_own_and_prints_nothing(capsys):
+    from distillmos import ConvTransformerSQAModel
+
+    predict = judges.load_distill_mos(torch.device("cpu"))
+    assert not capsys.readouterr().out
+    speech = torch.as_tensor(tiny.sound(9 * 16000), dtype=torch.float32)  # three windows
+    with torch.no_grad():
+        expected = float(ConvTransformerSQAModel().eval()(speech[None]))
+    assert predict(speech.numpy()) == pytest.approx(expected, abs=1e-4)
 
 
 def test_utmos_wants_every_weight(monkeypatch, reference):
