@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
-from typeguard import typechecked
 
 from espnet_pgpt.ar.pointer import Pointer, segment
 from espnet_pgpt.ar.stepping import GraphedSteps, Steps
@@ -59,7 +58,6 @@ class ParallelAR(Model):
         prompt_frames: How much of the prompt is read.
     """
 
-    @typechecked
     def __init__(
         self,
         symbols: int,

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from typeguard import typechecked
 
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sampling import nearest
@@ -46,7 +45,6 @@ class CoupledBlock(nn.Module):
 class CoupledNAR(Model):
     """One block for each layer below the top: the paper's blocks I and II. It reads no text."""
 
-    @typechecked
     def __init__(
         self,
         streams: int,

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +78,8 @@ class Synthesizer(nn.Module):
         stream = {**(tokenizer.get("stream") or {}), "learns": False}
         self.tokenizer = ParallelTokenizer(self.extractor, **{**tokenizer, "stream": stream})
         shape: Conf = self.tokenizer.token_shape
-        self.ar = ParallelAR(len(text["symbols"]), **shape, **ar)
-        self.nar = None if nar is None else CoupledNAR(**shape, **nar)
+        self.ar = build(ParallelAR, ar, "ar", symbols=len(text["symbols"]), **shape)
+        self.nar = None if nar is None else build(CoupledNAR, nar, "nar", **shape)
         self.vocoder = None
         if vocoder is not None:
             from espnet_pgpt.vocoder.hifigan import build_generator  # slow to import
@@ -115,7 +114,7 @@ class Synthesizer(nn.Module):
         return self.ar.start.device
 
     def settings(self, **overrides: Any) -> Decoding:
-        return build(lambda **changes: replace(self.decoding, **changes), overrides)
+        return build(Decoding, vars(self.decoding) | overrides, "decoding")
 
     def sampler(self, decoding: Decoding) -> Sampler:
         return Sampler(decoding.top_k, decoding.temperature, decoding.spread, self.tokenizer.codes)

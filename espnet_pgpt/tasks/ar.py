@@ -16,4 +16,6 @@ class ARTask(Task):
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> ParallelAR:
         symbols = len(args.text["symbols"])
-        return build(ParallelAR, args.model_conf, symbols=symbols, **token_shape(args.tokens))
+        return build(
+            ParallelAR, args.model_conf, "model_conf", symbols=symbols, **token_shape(args.tokens)
+        )

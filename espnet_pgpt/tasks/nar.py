@@ -15,4 +15,4 @@ class NARTask(Task):
 
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> CoupledNAR:
-        return build(CoupledNAR, args.model_conf, **token_shape(args.tokens))
+        return build(CoupledNAR, args.model_conf, "model_conf", **token_shape(args.tokens))

@@ -18,6 +18,7 @@ from torch.nn.functional import mse_loss
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.layers.model import report
+from espnet_pgpt.utils.config import build, check
 
 PIECE_STEPS = 256
 
@@ -39,11 +40,12 @@ def build_generator(
             f"The vocoder's upsample_scales {list(upsample_scales)} must multiply to the "
             f"mel's hop_length, {mel.hop_length}."
         )
-    generator = hifigan.HiFiGANGenerator(
+    generator = build(
+        hifigan.HiFiGANGenerator,
+        options | {"upsample_scales": upsample_scales},
+        "generator",
         in_channels=mel.n_mels,
-        upsample_scales=list(upsample_scales),
         upsample_kernel_sizes=[2 * scale for scale in upsample_scales],
-        **options,
     )
     generator.output_conv = InFloat32(*generator.output_conv)
     return generator
@@ -58,7 +60,7 @@ def freeze_generator(generator: hifigan.HiFiGANGenerator) -> None:
 
 
 def run_generator(generator: hifigan.HiFiGANGenerator, mel: Tensor) -> Tensor:
-    """`(steps, n_mels)` to samples, in overlapping pieces that stay in the processor's cache."""
+    """`(steps, n_mels)` to samples, in overlapping pieces that stay in the CPU's cache."""
     margin, pieces = reach(generator), []
     for start in range(0, len(mel), PIECE_STEPS):
         first = max(0, start - margin)
@@ -82,6 +84,17 @@ def reach(generator: hifigan.HiFiGANGenerator) -> int:
     return math.ceil(steps + own(generator.output_conv) / rate)
 
 
+def build_discriminator(conf: Mapping[str, Any]) -> torch.nn.Module:
+    """Build ESPnet's discriminators. It passes two sections on, so those are checked first."""
+    sections = {
+        "scale_discriminator_params": hifigan.HiFiGANScaleDiscriminator,
+        "period_discriminator_params": hifigan.HiFiGANPeriodDiscriminator,
+    }
+    checked = {key: check(part, conf[key], key) for key, part in sections.items() if key in conf}
+    both = hifigan.HiFiGANMultiScaleMultiPeriodDiscriminator
+    return build(both, {**conf, **checked}, "discriminator")
+
+
 class HiFiGAN(AbsGANESPnetModel):
     """The generator with its multi-scale and multi-period discriminators."""
 
@@ -95,10 +108,8 @@ class HiFiGAN(AbsGANESPnetModel):
     ) -> None:
         super().__init__()
         self.mel, self.mel_weight, self.feature_match_weight = mel, mel_weight, feature_match_weight
-        self.generator = build_generator(mel, **generator or {})
-        self.discriminator = hifigan.HiFiGANMultiScaleMultiPeriodDiscriminator(
-            **discriminator or {}
-        )
+        self.generator = build(build_generator, generator, "generator", mel=mel)
+        self.discriminator = build_discriminator(discriminator or {})
         self.generator_loss = GeneratorAdversarialLoss(average_by_discriminators=False)
         self.discriminator_loss = DiscriminatorAdversarialLoss(average_by_discriminators=False)
         self.feature_match_loss = FeatureMatchLoss(
@@ -113,8 +124,8 @@ class HiFiGAN(AbsGANESPnetModel):
         if forward_generator:
             loss, stats = self.generator_turn(real, fake, mel)
         else:
-            verdicts = self.discriminator(fake), self.discriminator(real)
-            loss = torch.stack(self.discriminator_loss(*verdicts)).sum()
+            scores = self.discriminator(fake), self.discriminator(real)
+            loss = torch.stack(self.discriminator_loss(*scores)).sum()
             stats = {"discriminator_loss": loss}
         loss, stats, weight = report(loss, stats, len(speech))
         del stats["loss"]  # the two turns share one log

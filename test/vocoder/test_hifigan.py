@@ -1,8 +1,10 @@
 import copy
 
+import pytest
 import tiny
 import torch
 
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.vocoder import hifigan
 from espnet_pgpt.vocoder.hifigan import HiFiGAN
@@ -35,3 +37,21 @@ def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
     whole = generator(mel.T[None])[0, 0]
     hifigan.freeze_generator(generator)
     torch.testing.assert_close(hifigan.run_generator(generator, mel), whole, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("section", "conf", "message"),
+    [
+        ("generator", {"upsample_scale": [160]}, "in `generator`. Did you mean `upsample_scales`"),
+        ("generator", {"channels": "many"}, "`channels` in `generator` must be an integer"),
+        ("discriminator", {"period": [2]}, "in `discriminator`. Did you mean `periods`"),
+        (
+            "discriminator",
+            {"scale_discriminator_params": {"bias": False, "chanels": 4}},
+            "in `scale_discriminator_params`. Did you mean `channels`",
+        ),
+    ],
+)
+def test_a_wrong_setting_is_named_at_any_depth(section, conf, message):
+    with pytest.raises(InputError, match=message):
+        HiFiGAN(MelSpectrogram(**tiny.MEL), **tiny.MODELS["vocoder"] | {section: conf})
