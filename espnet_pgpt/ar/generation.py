@@ -1,15 +1,17 @@
-"""Sampling from the Parallel AR, a frame at a time, for several texts at once."""
+"""The decoding loop: prefill, then one frame a step, for several texts at once."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
-from espnet_pgpt.ar.cursor import Cursor
-from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.backends import Backend, new_backend
+from espnet_pgpt.ar.model import Condition, ParallelAR
+from espnet_pgpt.ar.pointer import Alignment
+from espnet_pgpt.ar.variants import LookaheadAR, PointerAR
 from espnet_pgpt.constants import SPACE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sampling import Sampler
@@ -22,7 +24,7 @@ MAX_MEAN_FRAMES = 15
 """The plain AR is cut off at this many frames a symbol, several times what speech takes."""
 
 CHECK_FRAMES = 8
-"""How often the loop asks whether all is said, for which it must wait on a GPU."""
+"""How often the loop asks whether all is said, which is a host sync on a GPU."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ class Request:
     text: Tensor  # (symbols,)
     prompt: Tensor  # (frames, streams, layers)
     seed: int = 0
-    durations: Tensor | None = None  # as in `Generated`, to overrule the stop check
+    durations: Tensor | None = None  # as in `Generated`; kept as they are, at any speed or pace
     semantic: Tensor | None = None  # (frames, layers), to take in place of the first stream's
+    pace: float = 1.0  # multiplies `speed` for this request alone; the plain AR ignores it
 
 
 @dataclass(frozen=True)
@@ -41,40 +44,6 @@ class Generated:
     tokens: Tensor  # (frames, streams, layers)
     durations: Tensor  # frames of each symbol; without the pointer, of the whole text
     ended: bool  # False if the plain AR had to be cut off
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Leave the cores to ONNX Runtime, with whose threads torch's idle ones would compete."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def frame_limits(model: ParallelAR, request: Request) -> Tensor:
-    """Return the most frames that each symbol, or else the whole text, may last."""
-    if request.durations is not None:
-        return request.durations
-    if model.pointer is None:
-        return request.text.new_tensor([MAX_MEAN_FRAMES * len(request.text)])
-    return (request.text != SPACE) * MAX_SYMBOL_FRAMES
-
-
-def stretch(durations: Tensor, factor: float) -> Tensor:
-    """Scale durations so that their roundings cancel, and no sound is lost."""
-    scaled, owed = [], 0.0
-    for frames in durations.tolist():
-        owed += frames * factor
-        scaled.append(max(1, round(owed)) if frames else 0)
-        owed -= scaled[-1]
-    return durations.new_tensor(scaled)
-
-
-def read_inputs(requests: Sequence[Request]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    return *padded([r.text for r in requests]), *padded([r.prompt for r in requests])
 
 
 @torch.inference_mode()
@@ -88,63 +57,159 @@ def generate(
     """Speak each request. All of them bring `durations`, or none; likewise `semantic`.
 
     A segment ends once it is over with probability `stop_threshold`. At 0.5 that is its median
-    length, which is steadier than a sampled one. `speed` then divides those lengths.
+    length, which is steadier than a sampled one. `speed` times the request's `pace` then divides
+    those lengths.
     """
     if model.pointer is None and speed != 1:
         raise InputError("This model has no pointer, so its speed cannot be set.")
-    if requests[0].durations is not None or not (model.lookahead or speed != 1):
-        return run(model, requests, sampler, stop_threshold)
-    if model.pointer is not None and model.lookahead:
-        planned = model.pointer.durations(model.context(*read_inputs(requests)), stop_threshold)
+    if model.pointer is None or requests[0].durations is not None:
+        return decode(model, requests, sampler, stop_threshold)
+
+    speeds = [speed * request.pace for request in requests]
+    if isinstance(model, LookaheadAR):
+        predicted = model.predict_durations(collate(requests), stop_threshold)
         natural = [
-            d[: len(r.text)] * (r.text != SPACE) for r, d in zip(requests, planned, strict=True)
+            d[: len(r.text)] * (r.text != SPACE) for r, d in zip(requests, predicted, strict=True)
         ]
-    else:
-        natural = [result.durations for result in run(model, requests, sampler, stop_threshold)]
-    timed = [
-        replace(r, durations=stretch(d, 1 / speed)) for r, d in zip(requests, natural, strict=True)
-    ]
-    return run(model, timed, sampler, stop_threshold, pace=1 if model.lookahead else speed)
+        return decode(model, retime(requests, natural, speeds), sampler, stop_threshold)
+
+    # The stop check gives durations only while it decodes, so another speed takes a second pass.
+    results = decode(model, requests, sampler, stop_threshold)
+    if set(speeds) == {1}:
+        return results
+    natural = [result.durations for result in results]
+    return decode(model, retime(requests, natural, speeds), sampler, stop_threshold, speeds)
 
 
-def run(
+def decode(
     model: ParallelAR,
     requests: Sequence[Request],
     sampler: Sampler,
     stop_threshold: float,
-    pace: float = 1.0,
+    speeds: Sequence[float] | None = None,
 ) -> list[Generated]:
-    """The loop over frames. The pointer counts each as `pace` frames."""
-    inputs = read_inputs(requests)
+    """One pass over the frames. With `speeds`, the pointer counts each frame as so many."""
+    condition, forced = collate(requests), requests[0].durations is not None
     limits = [frame_limits(model, request) for request in requests]
-    forced = requests[0].durations is not None
-    stop_check = None if forced else model.stop_check
-    cursor = Cursor(pad_sequence(limits, batch_first=True), stop_threshold)
-    context = None if model.pointer is None else model.context(*inputs)
+    cursor = Cursor(pad_sequence(limits, batch_first=True), stop_threshold, speeds)
     longest = int(cursor.limits.sum(1).max())
-    shape = (longest, len(model.heads.heads), model.depth)
-    draws = [torch.rand(shape, generator=torch.Generator().manual_seed(r.seed)) for r in requests]
-    uniform = torch.stack(draws, dim=1).to(model.start.device)
+    uniform = draw_uniform(requests, (longest, model.config.streams, model.depth))
     given = [request.semantic for request in requests if request.semantic is not None]
     semantic = pad_sequence(given)[..., : model.depth] if given else None
+    encoded = model.encode_text(condition) if isinstance(model, PointerAR) else None
 
-    step = model.begin(*inputs)
-    previous, frames = model.start.expand(len(requests), 1, -1), []
-    with one_thread() if model.steps else nullcontext():
+    backend = prefill(model, condition)
+    x, frames = model.start.expand(len(requests), 1, -1), []
+    with backend.stepping():
         for frame in range(longest):
             if model.pointer is not None:
-                elapsed = cursor.elapsed if pace == 1 else (cursor.elapsed * pace).long()
-                previous = previous + model.pointer(context, cursor.index, elapsed, cursor.left)
-            hidden, logits = step(previous)
-            frames.append(sampler(logits, uniform[frame]))
+                x = x + model.pointer(encoded, cursor.alignment)
+            hidden, logits = backend.step(x)
+            tokens = sampler(logits, uniform[frame])
             if semantic is not None:
-                frames[-1][:, 0] = semantic[frame]
-            previous = model.recall(frames[-1])[:, None]
-            cursor.step(None if stop_check is None else stop_check(hidden)[:, None])
+                tokens[:, 0] = semantic[frame]
+            frames.append(tokens)
+            x = model.embed_history(tokens)[:, None]
+            cursor.advance(None if forced else model.stop_check(hidden)[:, None])
             if (frame + 1) % CHECK_FRAMES == 0 and cursor.finished:
                 break
+
     results = []
     for tokens, spent, limit in zip(torch.stack(frames, 1), cursor.durations, limits, strict=True):
         ended = forced or model.pointer is not None or bool(spent[0] < limit[0])
         results.append(Generated(tokens[: spent.sum()], spent[: len(limit)], ended))
     return results
+
+
+def prefill(model: ParallelAR, condition: Condition) -> Backend:
+    """Return a back end whose KV cache holds the text and the prompt."""
+    backend = new_backend(model)
+    backend.prefill(*model.embed_prefix(condition))
+    return backend
+
+
+def collate(requests: Sequence[Request]) -> Condition:
+    return Condition(*padded([r.text for r in requests]), *padded([r.prompt for r in requests]))
+
+
+def draw_uniform(requests: Sequence[Request], shape: tuple[int, int, int]) -> Tensor:
+    """Return all that the sampler will draw, `(frames, batch, streams, layers)`, from the seeds."""
+    draws = [torch.rand(shape, generator=torch.Generator().manual_seed(r.seed)) for r in requests]
+    return torch.stack(draws, dim=1).to(requests[0].text.device)
+
+
+def frame_limits(model: ParallelAR, request: Request) -> Tensor:
+    """Return the most frames that each symbol, or else the whole text, may last."""
+    if request.durations is not None:
+        return request.durations
+    if model.pointer is None:
+        return request.text.new_tensor([MAX_MEAN_FRAMES * len(request.text)])
+    return (request.text != SPACE) * MAX_SYMBOL_FRAMES
+
+
+def retime(
+    requests: Sequence[Request], durations: Sequence[Tensor], speeds: Sequence[float]
+) -> list[Request]:
+    return [
+        replace(request, durations=stretch(natural, 1 / speed))
+        for request, natural, speed in zip(requests, durations, speeds, strict=True)
+    ]
+
+
+def stretch(durations: Tensor, factor: float) -> Tensor:
+    """Scale durations so that their roundings cancel, and no sound is lost."""
+    scaled, owed = [], 0.0
+    for frames in durations.tolist():
+        owed += frames * factor
+        scaled.append(max(1, round(owed)) if frames else 0)
+        owed -= scaled[-1]
+    return durations.new_tensor(scaled)
+
+
+class Cursor:
+    """Moves each row through segments that last at most `limits` `(batch, segments)` frames.
+
+    A segment is a symbol, or for the plain AR the whole text. One with a limit of 0 is passed by.
+    The state stays on the device, so a step needs no host sync.
+    """
+
+    def __init__(
+        self, limits: Tensor, stop_threshold: float, speeds: Sequence[float] | None
+    ) -> None:
+        self.end, self.stop_threshold = limits.shape[1], stop_threshold
+        self.limits = pad(limits, (0, 2))  # a row rests at `end`
+        self.spent = torch.zeros_like(self.limits)
+        places = torch.arange(self.end + 2, device=limits.device).expand_as(self.limits)
+        visited = places.where(self.limits > 0, self.end)
+        self.first_from = visited.flip(1).cummin(1).values.flip(1)
+        self.index = self.first_from[:, :1]  # (batch, 1), as are the rest
+        self.elapsed = torch.zeros_like(self.index)
+        self.remaining = self.limits.gather(1, self.index) - 1  # the most frames after this one
+        self.survival = torch.ones_like(self.index, dtype=torch.float32)
+        self.speeds = None if speeds is None else self.survival.new_tensor(speeds)[:, None]
+
+    @property
+    def alignment(self) -> Alignment:
+        elapsed = self.elapsed if self.speeds is None else (self.elapsed * self.speeds).long()
+        return Alignment(self.index, elapsed, self.remaining)
+
+    @property
+    def durations(self) -> Tensor:
+        return self.spent[:, : self.end]
+
+    @property
+    def finished(self) -> bool:
+        return bool((self.index == self.end).all())
+
+    def advance(self, stop_logits: Tensor | None) -> None:
+        """Count one frame, given any logits `(batch, 1)` that it is its segment's last."""
+        over = self.remaining <= 0
+        self.elapsed += 1
+        self.spent.scatter_(1, self.index, self.elapsed)
+        if stop_logits is not None:
+            self.survival *= (-stop_logits).sigmoid()
+            over |= self.survival <= 1 - self.stop_threshold
+        self.index = self.first_from.gather(1, self.index + over)
+        self.elapsed.masked_fill_(over, 0)
+        self.survival.masked_fill_(over, 1)
+        self.remaining = self.limits.gather(1, self.index).sub_(self.elapsed).sub_(1)

@@ -1,4 +1,6 @@
-"""The pointer, which tells the AR what symbol each frame belongs to."""
+"""The pointer: a monotonic alignment, which tells the AR what symbol each frame belongs to."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -6,58 +8,80 @@ from torch import Tensor, nn
 from espnet_pgpt.layers.sequences import take
 
 MAX_ELAPSED = 31
+"""Counts of frames are embedded up to this, and larger ones share its embedding."""
 
 
-def segment(durations: Tensor, frames: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Expand durations `(batch, segments)`, which may be 0, to three `(batch, frames)`.
+class Alignment(NamedTuple):
+    """Each frame's symbol, and how many frames of it come before and after: `(batch, frames)`."""
 
-    They give each frame's segment, and how many frames of it come before and after.
-    """
+    symbol: Tensor
+    elapsed: Tensor
+    remaining: Tensor
+
+
+def align(durations: Tensor, frames: int) -> Alignment:
+    """Expand durations `(batch, symbols)`, which may be 0."""
     ends = durations.cumsum(1)
     time = torch.arange(frames, device=durations.device).repeat(len(durations), 1)
-    index = torch.searchsorted(ends, time, right=True)
-    return index, time - take(ends - durations, index), take(ends, index) - time - 1
+    symbol = torch.searchsorted(ends, time, right=True)
+    return Alignment(symbol, time - take(ends - durations, symbol), take(ends, symbol) - time - 1)
+
+
+def count_embedding(width: int) -> nn.Embedding:
+    embedding = nn.Embedding(MAX_ELAPSED + 1, width)
+    nn.init.normal_(embedding.weight, std=0.1)
+    return embedding
 
 
 class Pointer(nn.Module):
-    """Adds to a frame its symbol, seen among its neighbours, and how long it has lasted.
+    """Adds to a frame its symbol, seen among its neighbours, and how long it has lasted."""
 
-    With `lookahead` it plans each symbol's length first, and also adds how much of it is left.
-    A frame can then lead into the next sound in time.
-    """
-
-    def __init__(self, width: int, convolutions: int, lookahead: bool, kernel: int = 5) -> None:
+    def __init__(self, width: int, convolutions: int, kernel: int = 5) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(
             nn.Sequential(nn.Conv1d(width, width, kernel, padding="same"), nn.GELU())
             for _ in range(convolutions)
         )
         self.output = nn.Linear(width, width)
-        self.elapsed = nn.Embedding(MAX_ELAPSED + 1, width)
-        nn.init.normal_(self.elapsed.weight, std=0.1)
-        self.lookahead = lookahead
-        if lookahead:
-            self.planner = nn.Sequential(nn.GELU(), nn.Linear(width, MAX_ELAPSED + 1))
-            self.remaining = nn.Embedding(MAX_ELAPSED + 1, width)
-            nn.init.normal_(self.remaining.weight, std=0.1)
+        self.elapsed = count_embedding(width)
 
-    def read(self, text: Tensor, mask: Tensor) -> Tensor:
+    def encode(self, text: Tensor, mask: Tensor) -> Tensor:
         """Put embedded symbols `(batch, symbols, width)` in context."""
         for convolution in self.convolutions:
             text = text + convolution((text * mask[..., None]).mT).mT
         return self.output(text)
 
-    def plan(self, context: Tensor, index: Tensor, elapsed: Tensor) -> Tensor:
-        """Return the log-odds `(batch, frames)` that each frame is the last of its symbol."""
-        odds = take(self.planner(context), index)
-        return odds.gather(-1, elapsed.clamp(max=MAX_ELAPSED)[..., None])[..., 0]
+    def forward(self, encoded: Tensor, alignment: Alignment) -> Tensor:
+        """Return what is added to each frame's input, `(batch, frames, width)`."""
+        symbols = take(encoded, alignment.symbol)
+        return symbols + self.elapsed(alignment.elapsed.clamp(max=MAX_ELAPSED))
 
-    def durations(self, context: Tensor, stop_threshold: float) -> Tensor:
+
+class DurationPredictor(nn.Sequential):
+    """For each symbol and count, the logit of ending there, having lasted so long: a hazard."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(nn.GELU(), nn.Linear(width, MAX_ELAPSED + 1))
+
+    def stop_logits(self, encoded: Tensor, alignment: Alignment) -> Tensor:
+        """Return the logits `(batch, frames)` that each frame is the last of its symbol."""
+        logits = take(self(encoded), alignment.symbol)
+        return logits.gather(-1, alignment.elapsed.clamp(max=MAX_ELAPSED)[..., None])[..., 0]
+
+    def durations(self, encoded: Tensor, stop_threshold: float) -> Tensor:
         """Return the frames `(batch, symbols)` after which each is over with that probability."""
-        survival = (-self.planner(context)).sigmoid().cumprod(-1)
+        survival = (-self(encoded)).sigmoid().cumprod(-1)
         return 1 + (survival > 1 - stop_threshold).sum(-1)
 
-    def forward(self, context: Tensor, index: Tensor, elapsed: Tensor, remaining: Tensor) -> Tensor:
-        """Return `(batch, frames, width)` for frames at symbols `index` of what `read` gave."""
-        added = take(context, index) + self.elapsed(elapsed.clamp(max=MAX_ELAPSED))
-        return added + self.remaining(remaining.clamp(0, MAX_ELAPSED)) if self.lookahead else added
+
+class LookaheadPointer(Pointer):
+    """Has a duration predictor, and so can also add how much of the symbol is left."""
+
+    def __init__(self, width: int, convolutions: int) -> None:
+        super().__init__(width, convolutions)
+        self.planner = DurationPredictor(width)  # stored weights go by this name
+        self.remaining = count_embedding(width)
+
+    def forward(self, encoded: Tensor, alignment: Alignment) -> Tensor:
+        remaining = self.remaining(alignment.remaining.clamp(0, MAX_ELAPSED))
+        return super().forward(encoded, alignment) + remaining

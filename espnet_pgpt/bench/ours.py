@@ -3,17 +3,16 @@
 import functools
 import resource
 import sys
-from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
-from unittest import mock
 
 import torch
 
-from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.ar import generation
 from espnet_pgpt.bench.task import OPENING, PROMPT_SECONDS, TEXT, now, seconds
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.synthesis import speaking
@@ -26,42 +25,47 @@ MARKS, SPAN = (150, 1500), 20
 """The frames at which a step is timed, each over so many steps to either side."""
 
 
+@contextmanager
+def timing(owner: object, name: str, device: torch.device) -> Iterator[list[float]]:
+    """Inside the block, list the seconds of each call of `owner`'s function `name`."""
+    function, times = getattr(owner, name), []
+
+    def timed(*args: Any, **kwargs: Any) -> Any:
+        start = now(device)
+        result = function(*args, **kwargs)
+        times.append(now(device) - start)
+        return result
+
+    setattr(owner, name, timed)
+    try:
+        yield times
+    finally:
+        setattr(owner, name, function)
+
+
 def time_parts(model: ParallelGPT, prompt: Any) -> dict[str, float]:
     """Return the seconds of one `say`, and of each part of it."""
-    inner, spent = model.synthesizer, Counter[str]()
+    inner = model.synthesizer
     parts = {
         "prompt": (model, "voice"),
-        "ar_prefix": (inner.ar, "begin"),
+        "ar_prefix": (generation, "prefill"),
         "ar": (speaking, "generate_top"),
         "nar": (inner, "complete"),
         "flow": (inner.tokenizer, "decode"),
         "vocoder": (inner, "vocode"),
+        "total": (model, "say"),
     }
-
-    def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            start = now(inner.device)
-            result = function(*args, **kwargs)
-            spent[name] += now(inner.device) - start  # type: ignore[assignment]
-            return result
-
-        return call
-
     with ExitStack() as stack:
-        for name, (owner, method) in parts.items():
-            stack.enter_context(
-                mock.patch.object(owner, method, timed(name, getattr(owner, method)))
-            )
-        speech = timed("total", model.say)(TEXT, prompt)
-    return {**spent, "speech": speech.seconds}
+        times = {part: stack.enter_context(timing(*parts[part], inner.device)) for part in parts}
+        speech = model.say(TEXT, prompt)
+    return {part: sum(calls) for part, calls in times.items()} | {"speech": speech.seconds}
 
 
-def time_steps(model: Synthesizer, job: speaking.Job) -> dict[str, float]:
+def time_steps(model: Synthesizer, request: generation.Request) -> dict[str, float]:
     """Return the milliseconds of a whole step at each of `MARKS`, in one forced run."""
-    text, frames = torch.tensor(job.passage.ids, device=model.device), MARKS[-1] + SPAN + 1
+    text, frames = request.text, MARKS[-1] + SPAN + 1
     segments = 1 if model.ar.pointer is None else len(text)
     durations = text.new_full((segments,), -(-frames // segments))
-    request = Request(text, job.voice.prompt(model.ar.prompt_frames), 0, durations)
     ends, times = {mark + side for mark in MARKS for side in (-SPAN, SPAN)}, list[float]()
     sampler = model.sampler(model.decoding)
 
@@ -69,17 +73,17 @@ def time_steps(model: Synthesizer, job: speaking.Job) -> dict[str, float]:
         times.append(now(model.device) if len(times) in ends else 0.0)
         return sampler(*arguments)
 
-    generate(model.ar, [request], draw)  # type: ignore[arg-type]
+    generation.generate(model.ar, [replace(request, durations=durations)], draw)  # type: ignore[arg-type]
     return {str(n): 1000 * (times[n + SPAN] - times[n - SPAN]) / (2 * SPAN) for n in MARKS}
 
 
 def step_bytes(model: Synthesizer, positions: int) -> int:
-    """Return what a step must read: the layers' and heads' weights, and the keys and values."""
-    ar, transformer = model.ar, model.ar.transformer
-    floats = sum(w.nbytes for w in (*transformer.parameters(), *ar.heads.parameters()))
-    value = 2 if model.precision == "bfloat16" else 4
-    cache = 2 * transformer.depth * positions * transformer.heads * transformer.head_size * value
-    return getattr(transformer, "nbytes", floats) + cache
+    """Return what a step must read: the layers' and heads' weights, and the KV cache."""
+    ar, value = model.ar, 2 if model.precision == "bfloat16" else 4
+    kv_cache = 2 * ar.config.layers * positions * ar.config.width * value
+    if ar.exported is not None:
+        return ar.exported.nbytes + kv_cache
+    return sum(w.nbytes for w in (*ar.transformer.parameters(), *ar.heads.parameters())) + kv_cache
 
 
 def peak_gigabytes(device: torch.device) -> dict[str, float]:
@@ -107,9 +111,9 @@ def measure(source: str | Path, device: str | None, precision: str) -> dict[str,
     )
     # A run of many seconds evens out its own noise.
     batch = median(seconds(together, inner.device) for _ in range(RUNS if parts["ar"] < 2 else 1))
-    heard = len(job.voice.prompt(inner.ar.prompt_frames))
-    prefix = 0 if inner.ar.summary else len(job.passage.ids) + 1 + heard
-    transformer = inner.ar.transformer
+    text = torch.tensor(job.passage.ids, device=inner.device)
+    request = generation.Request(text, job.voice.prompt(inner.ar.prompt_frames))
+    prefix, config = int(inner.ar.embed_prefix(generation.collate([request]))[1]), inner.ar.config
     return {
         "device": str(inner.device),
         "threads": torch.get_num_threads(),
@@ -123,14 +127,14 @@ def measure(source: str | Path, device: str | None, precision: str) -> dict[str,
         **memory,
         "ar_frames_a_second": frames / (parts["ar"] - parts["ar_prefix"]),
         "ar_batch_gain": speaking.BATCH * parts["ar"] / batch,
-        "ar_step_ms": time_steps(inner, job),
+        "ar_step_ms": time_steps(inner, request),
         "ar_step_mb": step_bytes(inner, prefix + frames // 2) / 1e6,
         "ar_shape": {
-            "layers": transformer.depth,
-            "heads": transformer.heads,
-            "width": transformer.heads * transformer.head_size,
-            "expansion": transformer.expansion,
-            "tokens": inner.tokenizer.token_shape["codebook_size"],
+            "layers": config.layers,
+            "heads": config.heads,
+            "width": config.width,
+            "expansion": config.expansion,
+            "tokens": config.codebook_size,
             "prefix": prefix,
             "frames": frames,
         },

@@ -9,6 +9,7 @@ from espnet2.beats.encoder import BeatsEncoder
 from transformers import Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2Model
 from transformers.utils import logging as transformers_logging
 
+from espnet_pgpt.ar.variants import LookaheadAR
 from espnet_pgpt.bench.task import SPEECH_SECONDS, TEXT
 from espnet_pgpt.constants import FRAME_RATE, SPACE
 from espnet_pgpt.pack.folder import write_folder
@@ -34,13 +35,14 @@ def write_frontends(features: dict[str, Any], scratch: Path) -> None:
 
 
 def force_length(model: Synthesizer) -> None:
-    """Set the stop check so that every symbol is as long, and `TEXT` lasts `SPEECH_SECONDS`."""
+    """Give every symbol the same duration, at which `TEXT` lasts `SPEECH_SECONDS`."""
     sounds = sum(symbol != SPACE for symbol in model.text_encoder(TEXT))
     frames = round(SPEECH_SECONDS * FRAME_RATE / sounds)
     going_on = (1 - model.decoding.stop_threshold) ** (1 / (frames - 0.5))
-    assert model.ar.stop_check is not None
-    model.ar.stop_check.weight.data.zero_()
-    model.ar.stop_check.bias.data.fill_(torch.tensor(1 - going_on).logit())
+    ar = model.ar
+    stop: Any = ar.pointer.planner[-1] if isinstance(ar, LookaheadAR) else ar.stop_check
+    stop.weight.data.zero_()
+    stop.bias.data.fill_(torch.tensor(1 - going_on).logit())
 
 
 def write_pack(scratch: Path, conf: Path = CONF) -> Path:

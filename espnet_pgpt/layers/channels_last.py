@@ -1,4 +1,4 @@
-"""The fastest float32 kernels of a processor, which torch keeps for 2-D convolutions."""
+"""The fastest float32 kernels of a CPU, which torch keeps for 2-D convolutions."""
 
 from typing import Any
 

@@ -34,11 +34,11 @@ class Sampler:
 
     def draw(self, stream: int, logits: Tensor, uniform: Tensor) -> Tensor:
         values, tokens = logits.topk(min(self.top_k[stream], logits.shape[-1]))
-        odds = (values / self.temperature[stream]).softmax(-1)
-        rank = (odds.cumsum(-1)[..., :-1] < uniform[..., None]).sum(-1, keepdim=True)
+        probs = (values / self.temperature[stream]).softmax(-1)
+        rank = (probs.cumsum(-1)[..., :-1] < uniform[..., None]).sum(-1, keepdim=True)
         if self.codes is None or (spread := self.spread[stream]) == 1:
             return tokens.gather(-1, rank)[..., 0]
         codes = self.codes[stream, : logits.shape[1]]
-        weights = (odds * (1 - spread)).scatter_add(-1, rank, torch.full_like(odds, spread))
+        weights = (probs * (1 - spread)).scatter_add(-1, rank, torch.full_like(probs, spread))
         candidates = codes[torch.arange(len(codes), device=codes.device)[:, None], tokens]
         return nearest((weights[..., None] * candidates).sum(-2), codes)

@@ -1,5 +1,7 @@
 """How tokens enter and leave a transformer: each stream has its own share of the width."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -26,6 +28,26 @@ class StreamEmbedding(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         """`(..., streams, any of the first layers)` to `(..., width)`."""
         return self.table(tokens + self.offsets[:, : tokens.shape[-1]]).sum(-2).flatten(-2)
+
+
+class StreamDropout(nn.Module):
+    """Zeroes a stream's whole share of a frame in training, at that stream's rate.
+
+    A rate of 1 holds at synthesis too, so that a poor draw cannot lead the next one astray.
+    """
+
+    def __init__(self, rates: Sequence[float]) -> None:
+        super().__init__()
+        self.rates = rates
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not any(self.rates):
+            return x
+        kept = []
+        for part, rate in zip(x.chunk(len(self.rates), dim=-1), self.rates, strict=True):
+            drops = rate == 1 or (self.training and rate > 0)
+            kept.append(part * (torch.rand_like(part[..., :1]) >= rate) if drops else part)
+        return torch.cat(kept, dim=-1)
 
 
 class SplitHeads(nn.Module):

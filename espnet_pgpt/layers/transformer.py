@@ -42,8 +42,8 @@ class Layer(nn.Module):
         qkv = qkv.permute(2, 0, 3, 1, 4)  # three of (batch, heads, time, head size)
         (query, key), value = rotate(qkv[:2], rotation), qkv[2]
         if cache is not None:
-            memory, positions = cache
-            key, value = memory.index_copy_(-2, positions, torch.stack([key, value]))
+            kv_cache, positions = cache
+            key, value = kv_cache.index_copy_(-2, positions, torch.stack([key, value]))
         attended = scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
         x = x + self.dropout(self.output(attended.transpose(1, 2).flatten(2)))
         return x + self.dropout(self.mlp(x))
@@ -57,7 +57,6 @@ class Transformer(nn.Module):
         if width % (2 * heads):
             raise InputError(f"A width of {width} does not give {heads} heads an even size each.")
         self.heads, self.head_size, self.causal = heads, width // heads, causal
-        self.depth, self.expansion = layers, expansion
         self.layers = nn.ModuleList(Layer(width, heads, expansion, dropout) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
 
@@ -66,17 +65,21 @@ class Transformer(nn.Module):
         positions = torch.arange(x.shape[1], device=x.device)
         return self.run(x, positions, None if mask is None else mask[:, None, None, :])
 
+    def new_kv_cache(self, batch: int, positions: int) -> Tensor:
+        """Return zeros `(layers, 2, batch, heads, positions, head size)`: keys, then values."""
+        shape = len(self.layers), 2, batch, self.heads, positions, self.head_size
+        return self.norm.weight.new_zeros(shape)
+
     def run(
-        self, x: Tensor, positions: Tensor, mask: Tensor | None, memory: Tensor | None = None
+        self, x: Tensor, positions: Tensor, mask: Tensor | None, kv_cache: Tensor | None = None
     ) -> Tensor:
         """Attend as `mask` says, or else causally or to all.
 
-        A `memory` `(layers, 2, batch, heads, time, head size)` holds earlier keys and values, and
-        takes those of `x` at its `positions`.
+        A `kv_cache` holds earlier keys and values, and takes those of `x` at its `positions`.
         """
         rotation = sinusoids(positions, self.head_size)
         causal = self.causal and mask is None and x.shape[1] > 1
         for number, layer in enumerate(self.layers):
-            cache = None if memory is None else (memory[number], positions)
+            cache = None if kv_cache is None else (kv_cache[number], positions)
             x = layer(x, rotation, mask, causal, cache)
         return self.norm(x)

@@ -103,8 +103,8 @@ class CoupledNAR(Model):
             logits = block(prompt, prompt_lengths, likeliest, tokens_lengths)
             likeliest = torch.cat([likeliest, logits.argmax(-1)], dim=-1)
             if codes is not None:
-                odds = logits[..., 0, :].softmax(-1)
-                expected.append(torch.einsum("bfse,sed->bfsd", odds, codes[:, layer]))
+                probs = logits[..., 0, :].softmax(-1)
+                expected.append(torch.einsum("bfse,sed->bfsd", probs, codes[:, layer]))
         if codes is None or not expected:
             return likeliest
         rest, streams = torch.stack(expected).sum(0), torch.arange(len(codes), device=codes.device)

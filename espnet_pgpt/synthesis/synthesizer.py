@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
 from espnet_pgpt.layers.sampling import Sampler
@@ -78,7 +78,7 @@ class Synthesizer(nn.Module):
         stream = {**(tokenizer.get("stream") or {}), "learns": False}
         self.tokenizer = ParallelTokenizer(self.extractor, **{**tokenizer, "stream": stream})
         shape: Conf = self.tokenizer.token_shape
-        self.ar = build(ParallelAR, ar, "ar", symbols=len(text["symbols"]), **shape)
+        self.ar = build_ar(ar, symbols=len(text["symbols"]), **shape)
         self.nar = None if nar is None else build(CoupledNAR, nar, "nar", **shape)
         self.vocoder = None
         if vocoder is not None:

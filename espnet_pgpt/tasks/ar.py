@@ -4,9 +4,9 @@ import argparse
 from typing import ClassVar
 
 from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.tasks.base import Task
-from espnet_pgpt.utils.config import build
 
 
 class ARTask(Task):
@@ -16,6 +16,4 @@ class ARTask(Task):
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> ParallelAR:
         symbols = len(args.text["symbols"])
-        return build(
-            ParallelAR, args.model_conf, "model_conf", symbols=symbols, **token_shape(args.tokens)
-        )
+        return build_ar(args.model_conf, "model_conf", symbols=symbols, **token_shape(args.tokens))

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import pytest
 import tiny
 import torch
 
-from espnet_pgpt.ar.generation import MAX_SYMBOL_FRAMES, Request, generate
-from espnet_pgpt.ar.model import ParallelAR
-from espnet_pgpt.ar.pointer import segment
+from espnet_pgpt.ar.generation import MAX_SYMBOL_FRAMES, Request, generate, stretch
+from espnet_pgpt.ar.model import Condition
+from espnet_pgpt.ar.pointer import align
+from espnet_pgpt.ar.variants import build_ar
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sampling import Sampler
 
 TEXTS = [[0, 5, 6, 1, 7, 0], [0, 8, 0]]
@@ -18,11 +22,11 @@ KINDS = pytest.mark.parametrize(
 
 
 def lengthen(model, bias):
-    (model.stop_check or model.pointer.planner[1]).bias.data.fill_(bias)
+    (model.pointer.planner[1] if model.config.lookahead else model.stop_check).bias.data.fill_(bias)
 
 
 def build(**kind):
-    return ParallelAR(10, **tiny.SHAPE, **tiny.TRANSFORMER, **kind).eval()
+    return build_ar(tiny.TRANSFORMER | kind, symbols=10, **tiny.SHAPE).eval()
 
 
 def say(model, row, sampler=GREEDY, **options):
@@ -49,6 +53,12 @@ def collate(rows, fill=0):
     return batch
 
 
+def predict(model, rows, fill=0):
+    batch = collate(rows, fill)
+    condition = Condition(*(batch[name] for name in Condition._fields))
+    return model.predict(condition, batch["tokens"], batch["tokens_lengths"], batch["durations"])
+
+
 @KINDS
 def test_overfits_one_batch_and_then_recites_it(kind):
     model, rows = build(**kind), make_rows()
@@ -64,9 +74,9 @@ def test_overfits_one_batch_and_then_recites_it(kind):
 @KINDS
 def test_padding_and_batch_mates_change_nothing(kind):
     model, rows = build(**kind), make_rows()
-    together = model.predict(**collate(rows, fill=3))
+    together = predict(model, rows, fill=3)
     for index, row in enumerate(rows):
-        for both, alone in zip(together, model.predict(**collate([row])), strict=True):
+        for both, alone in zip(together, predict(model, [row]), strict=True):
             torch.testing.assert_close(both[index, : len(row["tokens"])], alone[0])
 
 
@@ -79,9 +89,7 @@ def test_cached_decoding_equals_uncached(kind):
     hook.remove()
     row |= {"tokens": said.tokens, "durations": said.durations}
     assert len(steps) > 2
-    torch.testing.assert_close(
-        torch.cat(steps)[: len(said.tokens)], model.predict(**collate([row]))[0][0]
-    )
+    torch.testing.assert_close(torch.cat(steps)[: len(said.tokens)], predict(model, [row])[0][0])
 
 
 @KINDS
@@ -89,15 +97,15 @@ def test_a_frame_sees_neither_itself_nor_the_future(kind):
     model, row = build(**kind), make_rows()[0]
     changed = row | {"tokens": row["tokens"].clone()}
     changed["tokens"][5:] = (changed["tokens"][5:] + 1) % 16
-    for one, other in zip(*(model.predict(**collate([r])) for r in (row, changed)), strict=True):
+    for one, other in zip(*(predict(model, [r]) for r in (row, changed)), strict=True):
         assert torch.equal(one[0, :6], other[0, :6])
-        assert not torch.equal(one[0, 6], other[0, 6]) or (one.ndim == 2 and model.lookahead)
+        assert not torch.equal(one[0, 6], other[0, 6]) or (one.ndim == 2 and model.config.lookahead)
 
 
 def test_a_frame_does_not_see_when_its_symbol_ends():
     model, row = build(), make_rows()[0]
     longer = row | {"durations": torch.tensor([2, 4, 1, 0, 3, 2])}
-    stops = [model.predict(**collate([r]))[1][0] for r in (row, longer)]
+    stops = [predict(model, [r])[1][0] for r in (row, longer)]
     assert torch.equal(stops[0][:5], stops[1][:5])
 
 
@@ -132,8 +140,8 @@ def test_a_plain_ar_that_runs_on_is_cut_off():
     assert not say(model, row).ended
 
 
-def test_segment():
-    index, elapsed, remaining = segment(torch.tensor([[2, 0, 3]]), 5)
+def test_align():
+    index, elapsed, remaining = align(torch.tensor([[2, 0, 3]]), 5)
     assert index.tolist() == [[0, 0, 2, 2, 2]]
     assert elapsed.tolist() == [[0, 1, 0, 1, 2]]
     assert remaining.tolist() == [[1, 0, 2, 1, 0]]
@@ -143,12 +151,12 @@ def test_segment():
 def test_a_symbol_ends_when_it_is_over_with_the_thresholds_probability(threshold, frames):
     model, row = build(), make_rows()[1]
     for parameter in model.stop_check.parameters():
-        parameter.data.zero_()  # even odds at every frame
+        parameter.data.zero_()  # a probability of a half at every frame
     said = say(model, row, stop_threshold=threshold)
     assert said.durations.tolist() == [frames] * 3
 
 
-def test_tokens_are_drawn_as_often_as_their_heated_odds():
+def test_tokens_are_drawn_as_often_as_their_tempered_probs():
     logits = torch.tensor([1.0, 2.0]).log().expand(1000, 1, 1, 2)
     drawn = Sampler([2], [0.5])(logits, (torch.arange(1000.0)[:, None, None] + 0.5) / 1000)
     assert drawn.sum() == 800
@@ -156,7 +164,7 @@ def test_tokens_are_drawn_as_often_as_their_heated_odds():
 
 @KINDS
 def test_a_batch_says_what_each_row_would_alone(kind, monkeypatch):
-    monkeypatch.setattr("espnet_pgpt.ar.stepping.SPARE_POSITIONS", 4)  # so the cache grows
+    monkeypatch.setattr("espnet_pgpt.ar.backends.SPARE_POSITIONS", 4)  # so the cache grows
     model = build(**kind)
     lengthen(model, -2)
     requests = [Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows())]
@@ -165,6 +173,52 @@ def test_a_batch_says_what_each_row_would_alone(kind, monkeypatch):
         alone = generate(model, [request], FREE)[0]
         assert torch.equal(found.tokens, alone.tokens)
         assert torch.equal(found.durations, alone.durations)
+
+
+@pytest.mark.parametrize("kind", [{}, {"lookahead": True}, SMALL], ids=str)
+@pytest.mark.parametrize("speed", [1.0, 0.5])
+def test_pace_multiplies_the_speed_of_its_request_alone(kind, speed):
+    model, row = build(**kind), make_rows()[0]
+    lengthen(model, -2)
+    request, paces = Request(row["text"], row["prompt"]), (1.0, 2.0, 0.8)
+    natural = generate(model, [request], FREE)[0].durations
+    together = generate(model, [replace(request, pace=p) for p in paces], FREE, speed=speed)
+    assert len({len(found.tokens) for found in together}) == len(paces)
+    for pace, found in zip(paces, together, strict=True):
+        assert torch.equal(found.durations, stretch(natural, 1 / (speed * pace)))
+        assert torch.equal(found.tokens, say(model, row, FREE, speed=speed * pace).tokens)
+
+
+def test_the_plain_ar_ignores_pace_and_refuses_speed():
+    model, row = build(pointer=False), make_rows()[0]
+    lengthen(model, -2)
+    (paced,) = generate(model, [Request(row["text"], row["prompt"], pace=2.0)], FREE)
+    assert torch.equal(paced.tokens, say(model, row, FREE).tokens)
+    with pytest.raises(InputError, match="no pointer"):
+        say(model, row, speed=2.0)
+
+
+@pytest.mark.parametrize(
+    "kind", [{"lookahead": True}, {"prefix": False}, {"history_dropout": [1, 0]}], ids=str
+)
+def test_what_needs_the_pointer_is_refused_without_it(kind):
+    with pytest.raises(InputError, match="Without `pointer`"):
+        build(pointer=False, **kind)
+
+
+@pytest.mark.parametrize(
+    ("kind", "order"),
+    [
+        ({"pointer": False}, "separator prompt_mark start {} transformer heads stop_check"),
+        ({}, "separator prompt_mark start {} pointer transformer heads stop_check"),
+        ({"lookahead": True}, "separator prompt_mark start {} pointer transformer heads"),
+        ({"prefix": False}, "start {} pointer summary transformer heads stop_check"),
+        (SMALL, "start {} pointer summary transformer heads"),
+    ],
+)
+def test_weights_keep_the_order_that_stored_optimizer_states_go_by(kind, order):
+    parts = dict.fromkeys(key.partition(".")[0] for key in build(**kind).state_dict())
+    assert " ".join(parts) == order.format("text_embedding token_embedding")
 
 
 def test_given_durations_and_semantic_tokens_are_kept():
@@ -180,7 +234,7 @@ def test_given_durations_and_semantic_tokens_are_kept():
 def test_without_a_prefix_the_prompt_is_still_heard():
     model, row = build(prefix=False), make_rows()[0]
     other = row | {"prompt": (row["prompt"] + 1) % 16}
-    assert not torch.equal(*(model.predict(**collate([r]))[0] for r in (row, other)))
+    assert not torch.equal(*(predict(model, [r])[0] for r in (row, other)))
 
 
 def test_a_stream_whose_history_is_dropped_is_never_heard():
@@ -188,7 +242,7 @@ def test_a_stream_whose_history_is_dropped_is_never_heard():
     for stream, heard in enumerate([False, True]):
         changed = row | {"tokens": row["tokens"].clone()}
         changed["tokens"][:, stream] = (changed["tokens"][:, stream] + 1) % 16
-        assert torch.equal(*(model.predict(**collate([r]))[0] for r in (row, changed))) != heard
+        assert torch.equal(*(predict(model, [r])[0] for r in (row, changed))) != heard
 
 
 def test_no_spread_takes_the_token_between_two_likely_ones():

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import tiny
 import torch
 
 from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.ar.generation import Request, generate
-from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.synthesis import precision
 from espnet_pgpt.synthesis.loading import load
 
@@ -50,17 +51,17 @@ def test_the_vocoder_and_the_flow_in_bfloat16_stay_near(model, pack, reference):
         (192, 3, True, "float32"),
     ],
 )
-def test_auto_narrows_a_large_model_as_far_as_the_processor_can(
+def test_auto_narrows_a_large_model_as_far_as_the_cpu_can(
     width, heads, bfloat16, chosen, monkeypatch
 ):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": bfloat16})
     with torch.device("meta"):
-        ar = ParallelAR(10, 2, 3, 512, width=width, heads=heads)
+        ar = build_ar({"width": width, "heads": heads}, symbols=10, **tiny.SHAPE)
     assert precision.choose("auto", ar, CPU) == chosen
 
 
 def test_a_precision_that_cannot_be_is_named(starter):
     with pytest.raises(InputError, match="Unknown precision 'half'"):
         precision.choose("half", starter.synthesizer.ar, CPU)
-    with pytest.raises(InputError, match="int8 needs the cpu"):
+    with pytest.raises(InputError, match="int8 needs the CPU"):
         precision.choose("int8", starter.synthesizer.ar, torch.device("cuda"))

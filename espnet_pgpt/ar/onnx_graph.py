@@ -1,24 +1,13 @@
-"""A causal transformer stepped by ONNX Runtime, in which all layers are one call.
+"""The AR's layers and heads as one ONNX graph, in float32 or with int8 weights."""
 
-A small model's step is mostly the cost of calls. A large one's takes as long as reading its weights
-does, so those can be cut to 8 bits.
-"""
-
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import onnxruntime
 import torch
 from onnx import TensorProto, helper
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import pad
-
-from espnet_pgpt.ar import stepping
-from espnet_pgpt.layers.sequences import sinusoids
-from espnet_pgpt.layers.transformer import Transformer
-from espnet_pgpt.utils.memory import release_memory
 
 BLOCK = 256
 """So many weights share a scale, and so do as many of a row's activations."""
@@ -128,79 +117,3 @@ class Graph:
         return onnxruntime.InferenceSession(
             model.SerializeToString(), options, ["CPUExecutionProvider"]
         )
-
-
-class RuntimeTransformer(nn.Module):
-    """Takes a trained `Transformer`'s place, and frees its layers as it goes.
-
-    Its output goes on with the logits of `heads`, which so cost no call of their own.
-    """
-
-    def __init__(self, source: Transformer, heads: Sequence[Any], int8: bool) -> None:
-        super().__init__()
-        self.heads, self.head_size = source.heads, source.head_size
-        self.depth, self.expansion = source.depth, source.expansion
-        self.size = len(source.norm.weight) + sum(head.out_features for head in heads)
-        graph, x, added = Graph(int8), "x", None
-        for number in range(self.depth):
-            x, added = graph.layer(x, added, source.layers.pop(0), number)
-            release_memory()
-        self.result = graph.heads(graph.norm(x, added, source.norm)[1], heads)
-        self.caches = [f"{kind}{n}" for n in range(self.depth) for kind in ("keys", "values")]
-        self.session = graph.open(self.result, self.caches)
-        # The session has its own copy of the weights. A digest stands for them in the state.
-        self.nbytes, digest = sum(w.nbytes for w in graph.weights.values()), hashlib.sha256()
-        for weight in graph.weights.values():
-            digest.update(weight.numpy().data)
-        self.digest = nn.Buffer(torch.tensor(list(digest.digest())))
-        graph.weights.clear()
-        release_memory()
-
-
-class RuntimeSteps:
-    """As `stepping.Steps`. Each row keeps its own length, so no padding is computed."""
-
-    def __init__(self, transformer: RuntimeTransformer, prefix: Tensor, lengths: Tensor) -> None:
-        self.transformer, (batch, size, width) = transformer, prefix.shape
-        shape = batch, transformer.heads, size + stepping.SPARE_POSITIONS, transformer.head_size
-        self.memory = torch.zeros(len(transformer.caches), *shape)
-        counts = torch.cat([lengths - 1, lengths.max()[None]]).int()
-        self.last, self.longest = counts[:-1], counts[-1]  # each row's position; the most seen
-        self.counts = counts.numpy()
-        self.input, self.output = (torch.zeros(batch, 1, n) for n in (width, transformer.size))
-        for row, length in enumerate(lengths.tolist() if size else ()):
-            x, rows = prefix[row : row + 1, :length].contiguous(), slice(row, row + 1)
-            self.run(
-                self.bind(x, torch.empty(1, length, transformer.size), rows, self.last[row] + 1)
-            )
-        self.binding = self.bind(self.input, self.output, slice(None), self.longest)
-
-    def bind(self, x: Tensor, output: Tensor, rows: slice, longest: Tensor) -> tuple[Any, object]:
-        """Return a binding to these tensors, with the tensors, which must outlive it."""
-        angles = sinusoids(torch.arange(self.memory.shape[-2]), self.transformer.head_size)
-        cos, sin = (half.contiguous() for half in angles.chunk(2, dim=-1))
-        caches = dict(zip(self.transformer.caches, self.memory[:, rows], strict=True))
-        inputs = {"x": x, "cos": cos, "sin": sin, "last": self.last[rows], "longest": longest}
-        # A cache is its own output, so that a step writes one position and copies none.
-        outputs = {self.transformer.result: output} | {f"new_{k}": v for k, v in caches.items()}
-        binding = self.transformer.session.io_binding()
-        for attach, tensors in (
-            (binding.bind_input, inputs | caches),
-            (binding.bind_output, outputs),
-        ):
-            for name, tensor in tensors.items():
-                kind = np.float32 if tensor.is_floating_point() else np.int32
-                attach(name, "cpu", 0, kind, list(tensor.shape), tensor.data_ptr())
-        return binding, (inputs, outputs)
-
-    def run(self, binding: tuple[Any, object]) -> None:
-        self.transformer.session.run_with_iobinding(binding[0])
-
-    def __call__(self, x: Tensor) -> Tensor:
-        if self.counts[-1] == self.memory.shape[-2]:
-            self.memory = stepping.doubled(self.memory)
-            self.binding = self.bind(self.input, self.output, slice(None), self.longest)
-        self.counts += 1
-        self.input.copy_(x)
-        self.run(self.binding)
-        return self.output.clone()

@@ -1,0 +1,73 @@
+import copy
+
+import pytest
+import tiny
+import torch
+
+from espnet_pgpt.ar import backends
+from espnet_pgpt.ar.onnx_backend import export
+from espnet_pgpt.ar.onnx_graph import quantize
+from espnet_pgpt.ar.variants import build_ar
+
+STEPS = 12
+SIZES = {"width": 160, "layers": 2, "heads": 5, "expansion": 2, "all_layers": True}
+
+
+def cuda_graph(model):
+    return backends.CudaGraphBackend(model.transformer, model.heads)
+
+
+def onnx(model, int8=False):
+    export(model, int8)
+    return backends.new_backend(model)
+
+
+def int8(model):
+    return onnx(model, int8=True)
+
+
+def bfloat16(model):
+    model.transformer.bfloat16()
+    return backends.new_backend(model)
+
+
+@pytest.mark.parametrize("lengths", [[7], [3, 7, 1], [0, 0]], ids=str)
+@pytest.mark.parametrize(
+    ("new_backend", "error"),
+    [
+        (backends.new_backend, 1e-5),
+        (cuda_graph, 1e-5),
+        (onnx, 1e-5),
+        (int8, 0.04),
+        (bfloat16, 0.04),
+    ],
+)
+@torch.no_grad()
+def test_prefill_and_steps_give_what_the_whole_sequence_does(
+    new_backend, error, lengths, monkeypatch
+):
+    monkeypatch.setattr(backends, "SPARE_POSITIONS", 2)  # so the KV cache grows
+    monkeypatch.setattr(backends, "capture", lambda work: work() or work)  # a graph needs a GPU
+    model = build_ar(SIZES, symbols=10, **tiny.SHAPE).eval()
+    for layer in model.transformer.layers:
+        layer.qkv.weight *= 3  # so that attention is sharp, and a wrong position shows
+    prefix, frames = (torch.randn(len(lengths), n, 160) for n in (max(lengths), STEPS))
+    backend = new_backend(copy.deepcopy(model))
+    backend.prefill(prefix, torch.tensor(lengths))
+    with backend.stepping():
+        steps = [backend.step(frame) for frame in frames.split(1, dim=1)]
+    hidden, logits = (torch.stack(parts, dim=1) for parts in zip(*steps, strict=True))
+    torch.testing.assert_close(logits, model.heads(hidden))
+    for row, length in enumerate(lengths):
+        sequence = torch.cat([prefix[row, :length], frames[row]])
+        whole = model.transformer(sequence[None])[0, length:]
+        assert ((hidden[row] - whole).norm(dim=1) / whole.norm(dim=1)).max() < error
+
+
+def test_a_large_weight_costs_only_its_own_block_precision():
+    weight = torch.randn(3, 300)
+    weight[0, 0], weight[1] = 1000, 0
+    values, scales = quantize(weight)
+    error = ((values.float() - 128) * scales[..., None]).flatten(1)[:, :300] - weight
+    assert error[:, 256:].abs().max() < 0.02
+    assert not error[1].any()
