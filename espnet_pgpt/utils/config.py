@@ -51,7 +51,8 @@ def check(
         raise InputError(f"`{section}` must be `name: value` pairs, not {conf!r}.")
     parameters = inspect.signature(factory, eval_str=True).parameters.values()
     others = next((p for p in parameters if p.kind is p.VAR_KEYWORD), None)
-    settings = {p.name: p for p in parameters if p.kind < p.VAR_KEYWORD and p.name not in given}
+    named = (p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
+    settings = {p.name: p for p in named if p.name not in given}
     checked = {}
     for key, value in conf.items():
         if key in given:

@@ -84,7 +84,7 @@ def test_what_the_code_gives_is_no_setting():
 
 
 def test_open_keywords_are_checked_by_their_annotation():
-    def total(**parts: int):
+    def total(*_, **parts: int):
         return sum(parts.values())
 
     assert build(total, {"a": 1, "b": 2}) == 3
