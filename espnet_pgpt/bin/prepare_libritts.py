@@ -1,14 +1,10 @@
 """Write data/{train,dev,test} from LibriTTS or LibriTTS-R, with the paper's splits."""
 
 import argparse
-import itertools
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import libritts
-from espnet_pgpt.data.tables import write_data_dir
-from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import stage
-from espnet_pgpt.utils.progress import announce
+from espnet_pgpt.recipe import preparation, stage
 
 
 def main() -> None:
@@ -25,17 +21,8 @@ def main() -> None:
     root = libritts.find_root(args.corpus, args.edition)
     if args.fetch_only:
         libritts.fetch(root, args.edition, args.mirror, args.download)
-        return
-    for name, subsets in libritts.SETS.items():
-        if not (present := [subset for subset in subsets if (root / subset).is_dir()]):
-            raise InputError(
-                f"{root} has none of {', '.join(subsets)}. "
-                "Pass --local_data_opts --download to fetch what it lacks."
-            )
-        for subset in sorted(set(subsets) - set(present)):
-            announce(f"{name} goes without {subset}. --local_data_opts --download would fetch it.")
-        found = (libritts.find_utterances(root / subset) for subset in present)
-        write_data_dir(args.output / name, itertools.chain(*found))
+    else:
+        preparation.prepare_libritts(root, args.output)
 
 
 if __name__ == "__main__":

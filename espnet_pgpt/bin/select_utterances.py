@@ -1,57 +1,10 @@
-"""Write data directories of the usable utterances, with prompts, speaker ids and a list.
+"""Write data directories of the usable utterances, with prompts, speaker ids and a list."""
 
-The first set is the training set. Only its speakers get ids; the others get -1.
-"""
-
-from collections.abc import Iterator
-from pathlib import Path
-
-from humanfriendly import format_timespan
-
-from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.data.lists import Row, write_list
-from espnet_pgpt.data.tables import (
-    Utterance,
-    iter_data_dir,
-    iter_table,
-    with_prompts,
-    write_data_dir,
-    write_table,
-)
-from espnet_pgpt.recipe import stage
-from espnet_pgpt.utils.files import count_lines
-from espnet_pgpt.utils.progress import announce
-
-
-def usable(source: Path, output: Path) -> Iterator[Utterance]:
-    utterances = iter_data_dir(source)
-    for key, _ in iter_table(output / "utt2num_frames"):
-        yield next(utterance for utterance in utterances if utterance.id == key)
-
-
-def pairs(directory: Path) -> Iterator[tuple[Utterance, Utterance]]:
-    return with_prompts((u.speaker, u) for u in iter_data_dir(directory))
+from espnet_pgpt.recipe import selection, stage
 
 
 def main() -> None:
-    args = stage.sets_parser(__doc__).parse_args()
-    ids: dict[str, int] = {}
-    for name in args.sets:
-        output = args.output / name
-        stage.merge_kept(output, stage.set_size(args, name))
-        write_data_dir(output, usable(args.data / name, output))
-        ids = ids or {speaker: n for n, (speaker, _) in enumerate(iter_table(output / "spk2utt"))}
-        labels = ((key, ids.get(speaker, -1)) for key, speaker in iter_table(output / "utt2spk"))
-        write_table(output / "speaker_id", labels)
-        write_table(output / "prompt_wav.scp", ((u.id, p.audio) for u, p in pairs(output)))
-        rows = (
-            Row(u.id, p.text, p.audio.absolute(), u.text, u.audio.absolute())
-            for u, p in pairs(output)
-        )
-        write_list(output / "meta.lst", rows)
-        frames = sum(int(frames) for _, frames in iter_table(output / "utt2num_frames"))
-        length = format_timespan(frames // FRAME_RATE, max_units=2)
-        announce(f"{name}: {count_lines(output / 'utt2spk')} utterances, {length}")
+    selection.select_utterances(stage.sets_parser(__doc__).parse_args())
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from espnet_pgpt.bin import run_slurm
+from espnet_pgpt.recipe import slurm
 
 SBATCH = """\
 #!/usr/bin/env bash
@@ -33,7 +33,7 @@ def submitted(tmp_path, monkeypatch):
 def test_an_array_keeps_its_words_and_reports_the_job_that_failed(submitted, tmp_path, capsys):
     code = "import sys; print('Progress:', sys.argv[1]); 1 / (2 - int(sys.argv[2]))"
     options = ["--partition", "long", "--max-jobs-run", "2", "--gpu", "1", "JOB=1:3"]
-    report = run_slurm.run([*options, "a b/JOB.log", sys.executable, "-c", code, "$x'; y", "JOB"])
+    report = slurm.run([*options, "a b/JOB.log", sys.executable, "-c", code, "$x'; y", "JOB"])
     assert {"--array=1-3%2", "--gres=gpu:1", "--partition=long", "--wait"} <= submitted()
     assert "ZeroDivisionError" in report
     assert report.endswith(f"{tmp_path}/a b/2.log")
@@ -42,6 +42,6 @@ def test_an_array_keeps_its_words_and_reports_the_job_that_failed(submitted, tmp
 
 def test_several_nodes_get_one_task_each_and_cmd_sh_has_the_last_word(submitted):
     options = ["--num_threads", "32", "--gpu", "0", "--num_threads", "8", "--num_nodes", "2"]
-    assert run_slurm.run([*options, "train.log", "true"]) is None
+    assert slurm.run([*options, "train.log", "true"]) is None
     assert {"--nodes=2", "--ntasks-per-node=1", "--cpus-per-task=32"} <= submitted()
     assert not any("gres" in option for option in submitted())

@@ -8,9 +8,9 @@ import stages
 import tiny
 
 from espnet_pgpt import InputError
-from espnet_pgpt.bin import run_local
-from espnet_pgpt.bin.stamp import must_run
 from espnet_pgpt.data.tables import Utterance, read_table, write_data_dir
+from espnet_pgpt.recipe import local
+from espnet_pgpt.recipe.legacy import must_run
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_replaced_recording_redoes_the_stage(tmp_path):
 def test_jobs_show_progress_and_a_failure_its_cause_and_log(tmp_path, capsys):
     code = "import sys; print('noise\\nProgress:', sys.argv[1]); 1 / (2 - int(sys.argv[2]))"
     log = f"{tmp_path}/a b/JOB.log"
-    report = run_local.run(["--gpu", "0", "JOB=1:2", log, sys.executable, "-c", code, "$x;", "JOB"])
+    report = local.run(["--gpu", "0", "JOB=1:2", log, sys.executable, "-c", code, "$x;", "JOB"])
     assert "ZeroDivisionError" in report
     assert report.endswith(f"{tmp_path}/a b/2.log")
     assert sorted(capsys.readouterr().out.splitlines()) == ["  job 1: $x;", "  job 2: $x;"]

@@ -1,0 +1,71 @@
+"""Training the HMM aligner on a token dump, and aligning every utterance with it."""
+
+import argparse
+import itertools
+from contextlib import suppress
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+
+from espnet_pgpt.align.hmm import Aligner, Chain, Ints
+from espnet_pgpt.data.tables import Follower, Utterance, iter_data_dir
+from espnet_pgpt.data.tokens import token_shape
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.shards import Results
+from espnet_pgpt.text.encoder import TextEncoder
+from espnet_pgpt.utils.files import read_yaml, replacing
+
+TRAINING_UTTERANCES = 20000
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    parser.add_argument("--tokens", type=Path, required=True, help="the token dump")
+    parser.add_argument("--text", type=Path, required=True, help="the table's text.yaml")
+    return parser
+
+
+class Examples:
+    """Gives the symbols and the top tokens of utterances that come in their sets' order."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.encoder = TextEncoder(**read_yaml(args.text))
+        self.places = Follower(args.tokens / name / "tokens.scp" for name in args.sets)
+
+    def __call__(self, utterance: Utterance) -> tuple[Ints, Ints]:
+        tokens = kaldiio.load_mat(self.places[utterance.id])[:, 0, 0].astype(np.int64)
+        return np.array(self.encoder(utterance.text)), tokens
+
+
+def train_aligner(args: argparse.Namespace) -> None:
+    read, shape = Examples(args), token_shape(read_yaml(args.tokens / "tokens.yaml"))
+    aligner = Aligner(len(read.encoder.ids), shape["codebook_size"])
+    if args.pretrained:
+        aligner.set_counts(np.load(args.pretrained)["counts"])
+    stride, examples = -(-stage.set_size(args, args.sets[0]) // TRAINING_UTTERANCES), []
+    for utterance in itertools.islice(iter_data_dir(args.data / args.sets[0]), 0, None, stride):
+        with suppress(InputError):  # the alignment stage lists the utterance with its reason
+            text, tokens = read(utterance)
+            examples.append((Chain(text, len(tokens)), tokens))
+    aligner.fit(examples)
+    with replacing(args.output / "aligner.npz") as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, counts=aligner.counts, least_fit=aligner.least_fit(examples))
+
+
+def align_all(args: argparse.Namespace) -> None:
+    read, stored = Examples(args), dict(np.load(args.output / "aligner.npz"))
+    aligner = Aligner.from_counts(stored["counts"])
+
+    def align(utterance: Utterance) -> Results:
+        try:
+            text, durations = aligner.align(*read(utterance), float(stored["least_fit"]))
+        except InputError as error:
+            return {"skipped": str(error)}
+        return {
+            "text": " ".join(map(str, text)),
+            "durations": " ".join(map(str, durations)),
+            "shape": len(text) + int(durations.sum()),
+        }
+
+    stage.run_job(args, align)

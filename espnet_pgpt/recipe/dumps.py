@@ -1,0 +1,83 @@
+"""The feature cache and the token dump. Late imports spare a job with no shard from torch."""
+
+import argparse
+
+import kaldiio
+
+from espnet_pgpt.data.audio import read_audio
+from espnet_pgpt.data.tables import Follower, Utterance, iter_table, with_prompts, write_table
+from espnet_pgpt.data.tokens import describe_tokens
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import shards, stage
+from espnet_pgpt.recipe.shards import Results
+from espnet_pgpt.utils.files import read_yaml, require_space, write_yaml
+
+
+def frames_left(args: argparse.Namespace, name: str) -> float:
+    frames = sum(int(count) for _, count in iter_table(args.data / name / "utt2num_frames"))
+    size = stage.set_size(args, name)
+    return frames * sum(shards.pending(args.output / name, size).values()) / size
+
+
+def dump_features(args: argparse.Namespace) -> None:
+    import torch
+
+    from espnet_pgpt.frontend.extractor import FeatureExtractor
+    from espnet_pgpt.utils.config import build
+
+    extractor = build(FeatureExtractor, read_yaml(args.features_config))
+    device = stage.job_device(args)
+    width = sum(
+        frontend.size for role, frontend in extractor.frontends.items() if role != "teacher"
+    )
+    width += extractor.mel.n_mels * extractor.mel.steps_per_frame
+    size = 2 * width * sum(frames_left(args, name) for name in args.sets)
+    require_space(args.output, size, "The feature cache, which --cache_features false leaves out,")
+
+    def extract(utterance: Utterance) -> Results:
+        speech = torch.from_numpy(read_audio(utterance.audio, extractor.fs)).to(device)
+        return {name: value.half().cpu().numpy() for name, value in extractor(speech).items()}
+
+    stage.run_job(args, extract)
+
+
+def dump_tokens(args: argparse.Namespace) -> None:
+    import torch
+
+    from espnet_pgpt.tasks.tokenizer import TokenizerTask
+    from espnet_pgpt.utils.weights import fingerprint
+
+    device = stage.job_device(args)
+    tokenizer = TokenizerTask.load(args.checkpoint).to(device)
+    if tokenizer.token_shape["codebook_size"] > 2**15:
+        raise InputError("A token dump holds codebooks of at most 32,768 entries.")
+    description = describe_tokens(tokenizer.token_shape, fingerprint(tokenizer.streams.values()))
+    write_yaml(args.output / "tokens.yaml", description)
+    names = ["mel", *tokenizer.roles]
+    cache = {
+        name: Follower(args.features / split / f"{name}.scp" for split in args.sets)
+        for name in (names if args.features else [])
+    }
+
+    @torch.no_grad()
+    def tokenize(utterance: Utterance) -> Results:
+        if cache:
+            features = {n: torch.tensor(kaldiio.load_mat(cache[n][utterance.id])) for n in names}
+        else:
+            speech = torch.from_numpy(read_audio(utterance.audio, tokenizer.extractor.fs))
+            features = tokenizer.extractor(speech.to(device), names)
+        batch = {name: value[None].to(device).float() for name, value in features.items()}
+        frames = torch.tensor([tokenizer.stack(batch["mel"]).shape[1]], device=device)
+        return {"tokens": tokenizer.encode(batch, frames)[0].short().cpu().numpy()}
+
+    stage.run_job(args, tokenize)
+
+
+def merge_dump(args: argparse.Namespace) -> None:
+    for name in args.sets:
+        output = args.output / name
+        stage.merge_kept(output, stage.set_size(args, name))
+        for file in (path.name for path in output.glob("shards/0/*.scp")):
+            speakers = Follower([args.data / name / "utt2spk"])
+            paired = with_prompts((speakers[row[0]], row) for row in iter_table(output / file))
+            write_table(output / f"prompt_{file}", ((own[0], other[1]) for own, other in paired))
