@@ -23,15 +23,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--seed": {"type": int, "default": 0, "help": "default: 0"},
     "--speed": {"type": float, "help": "from 0.5 to 2; default: 1"},
     "--ref": {"type": Path, "help": "the voice, as audio or a .voice; default: the built-in one"},
-    "--protocol": {"choices": PRESETS, "default": "default", "help": "the judges and the counting"},
-    "--whisper": {"help": "another recognizer: a Hub name or a folder"},
+    "--protocol": {"choices": PRESETS, "default": "default", "help": "a preset of metrics"},
+    "--whisper": {"help": "another ASR model: a Hub name or a folder"},
     "--wavlm": {"nargs": "?", "const": WAVLM, "help": "compare voices by this WavLM-ECAPA"},
     "--utmos": {"nargs": "?", "const": UTMOS, "help": "also score by UTMOS, with these weights"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--root": {"type": Path, "help": "the folder of the list's audio; default: the list's own"},
     "list": {"type": Path, "metavar": "LIST", "help": f"rows of {LAYOUT}"},
 }
-JUDGES = ("--protocol", "--whisper", "--wavlm", "--utmos", "--json")
+METRICS = ("--protocol", "--whisper", "--wavlm", "--utmos", "--json")
 LIST = ("list", "--root")
 MODEL = ("--model", "--device", "--precision", "--seed")
 
@@ -71,7 +71,7 @@ def build_parser() -> Parser:
     command(commands.decode, *LIST, "--speed", *MODEL, output="DIR")
     command(measuring.ladder, *LIST, *MODEL, output="DIR")
 
-    sub = command(measuring.score, *LIST, *JUDGES, "--device")
+    sub = command(measuring.score, *LIST, *METRICS, "--device")
     sub.add_argument("folders", nargs="+", metavar="[NAME=]DIR")
     sub.add_argument("--no-distill-mos", dest="distill_mos", action="store_false", help="skip it")
     sub.add_argument("--no-dnsmos", dest="dnsmos", action="store_false", help="skip it")
@@ -82,7 +82,7 @@ def build_parser() -> Parser:
     sub.add_argument("--spembs", help="kaldi:DIR, espnet:MODEL or pgpt:MODEL; default: as trained")
     sub.add_argument("--config", type=Path, help="YAML: Text2Speech's options, by --model")
 
-    sub = command(measuring.disentangle, *MODEL, *JUDGES, output="DIR")
+    sub = command(measuring.disentangle, *MODEL, *METRICS, output="DIR")
     sub.set_defaults(distill_mos=False, dnsmos=False)
     sub.add_argument("data", type=Path, metavar="DATA", help="a Kaldi data directory")
 

@@ -18,20 +18,20 @@ from espnet_pgpt.utils.files import read_yaml, write_text
 from espnet_pgpt.utils.markdown import table
 
 if TYPE_CHECKING:
-    from espnet_pgpt.scoring.judges import Judges
+    from espnet_pgpt.scoring.metrics import Metrics
 
 MAX_UTTERANCES = 2000
 """The probes hold every frame in memory."""
 
 
-def load_judges(args: argparse.Namespace) -> "Judges":
-    from espnet_pgpt.scoring.judges import Judges
+def load_metrics(args: argparse.Namespace) -> "Metrics":
+    from espnet_pgpt.scoring.metrics import Metrics
     from espnet_pgpt.synthesis.api import find_device
 
     chosen = {name: vars(args)[name] for name in ("whisper", "wavlm", "utmos") if vars(args)[name]}
     chosen |= {"distill_mos": args.distill_mos, "dnsmos": args.dnsmos}
     protocol = replace(PRESETS[args.protocol], **chosen)
-    return Judges(protocol, find_device(args.device))
+    return Metrics(protocol, find_device(args.device))
 
 
 def named_folder(argument: str) -> tuple[str, Path]:
@@ -52,12 +52,12 @@ def score(args: argparse.Namespace) -> None:
     from espnet_pgpt.scoring.report import tabulate
     from espnet_pgpt.scoring.score import score
 
-    summaries = score(rows, folders, load_judges(args), args.output)
+    summaries = score(rows, folders, load_metrics(args), args.output)
     print(json.dumps(summaries, indent=2) if args.json else tabulate(summaries))
 
 
 def ladder(args: argparse.Namespace) -> None:
-    """Write five folders to score: the recordings, then with each model added in turn."""
+    """Oracle resynthesis: write five folders to score, adding each model in turn."""
     rows = read_list(args.list, args.root)
     from espnet_pgpt.scoring.ladder import write_ladder
 
@@ -88,14 +88,14 @@ def disentangle(args: argparse.Namespace) -> None:
             f"{args.data} must hold two or more utterances of each of two or more speakers, "
             f"and at most {MAX_UTTERANCES} in all."
         )
+    from espnet_pgpt.scoring.cache import ScoreCache
     from espnet_pgpt.scoring.probes import probe, read_examples
     from espnet_pgpt.scoring.swaps import pair_speakers, swap_test
-    from espnet_pgpt.scoring.verdicts import Verdicts
 
-    model, verdicts = load(args), Verdicts(load_judges(args), args.output / "verdicts.jsonl")
+    model, cache = load(args), ScoreCache(load_metrics(args), args.output / "verdicts.jsonl")
     figures = {
         "probe": probe(read_examples(model.synthesizer, utterances)),
-        "swap": swap_test(model, pair_speakers(utterances), verdicts, args.output, args.seed),
+        "swap": swap_test(model, pair_speakers(utterances), cache, args.output, args.seed),
     }
     tables = "\n\n".join(figure_table(name, rows) for name, rows in figures.items())
     write_text(args.output / "RESULTS.md", tables + "\n")

@@ -1,4 +1,4 @@
-"""Speech that is true up to each model, to find out which of them loses most."""
+"""Oracle resynthesis: each model is given ground-truth input, to find which loses most."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from espnet_pgpt.utils.progress import progress
 
 
 def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed: int) -> None:
-    """Write a folder of `<id>.wav` for each rung. The voice is always the row's prompt."""
+    """Write a folder of `<id>.wav` for each condition. The voice is always the row's prompt."""
     synthesizer, decoding = model.synthesizer, model.synthesizer.decoding
     with progress(len(rows), "ladder") as bar:
         for row in rows:
@@ -25,13 +25,13 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
             (tokens,), (mel,) = synthesizer.tokenize(speech)
             completed = synthesizer.complete(tokens[..., : synthesizer.ar.depth], voice, decoding)
             with seeded(seed, synthesizer.device):
-                rungs = {
+                oracles = {
                     "1_recording": speech,
                     "2_true_mel": synthesizer.vocode(mel, tokens),
                     "3_true_tokens": synthesizer.render(tokens, voice, decoding),
                     "4_true_top_tokens": synthesizer.render(completed, voice, decoding),
                 }
-            for name, samples in rungs.items():
+            for name, samples in oracles.items():
                 write_audio(row.output(directory / name), samples.cpu().numpy(), model.fs)
             model.say(row.text, voice, seed).save(row.output(directory / "5_text"))
             bar.update()

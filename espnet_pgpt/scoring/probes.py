@@ -51,7 +51,7 @@ def read_examples(model: Synthesizer, utterances: Sequence[Utterance]) -> list[E
 
 
 def accuracy(features: NDArray[np.float32], labels: NDArray[np.str_], folds: NDArray) -> float:
-    """Return the percentage that is right, each fold judged by a probe trained on the others."""
+    """Return the accuracy in percent, each fold classified by a probe trained on the others."""
     probe = make_pipeline(StandardScaler(), LogisticRegression(max_iter=60))
     found = cross_val_predict(probe, features, labels, cv=PredefinedSplit(folds))
     return 100 * float((found == labels).mean())

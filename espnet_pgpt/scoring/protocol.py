@@ -1,9 +1,9 @@
-"""Which judges score, and how their verdicts are counted."""
+"""Which metrics run, with which models, and how word errors are counted."""
 
 from dataclasses import dataclass
 
 FS = 16000
-"""The rate at which every judge listens."""
+"""The sample rate of every metric's model."""
 
 MOS_NAMES = {"distill_mos": "Distill-MOS", "dnsmos": "DNSMOS", "utmos": "UTMOS"}
 """The MOS predictors, by the key of their score."""

@@ -58,8 +58,8 @@ def error_rows(systems: Mapping[str, Sequence[Result]]) -> Iterable[Sequence[obj
         yield name, len(results), words, *(f"{100 * share:.1f}" for share in shares)
 
 
-def judges_of(protocol: Protocol) -> str:
-    """Name the judges. Of a local path only the last part is given, as the report is published."""
+def metrics_of(protocol: Protocol) -> str:
+    """Name their models. Of a local path only the last part is given, as reports are published."""
 
     def public(source: str) -> str:
         return (
@@ -94,7 +94,7 @@ def results_page(
 - python version: `{platform.python_version()}`
 - espnet version: `espnet {version("espnet")}`, `espnet_pgpt {VERSION}`
 - pytorch version: `pytorch {version("torch")}`
-- judges: {literal(judges_of(protocol))}
+- metrics: {literal(metrics_of(protocol))}
 
 ## Scores
 

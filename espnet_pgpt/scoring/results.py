@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any
 
 from espnet_pgpt.data.lists import Row
-from espnet_pgpt.scoring.verdicts import Verdict, Verdicts, read_speech
+from espnet_pgpt.scoring.cache import ScoreCache, Scores, read_speech
 from espnet_pgpt.scoring.words import Edit, align
 from espnet_pgpt.text.normalize import is_mandarin
 from espnet_pgpt.utils.progress import progress
@@ -53,10 +53,10 @@ def systems_of(rows: Sequence[Row], folders: Mapping[str, Path]) -> dict[str, Fi
 class Scorer:
     """Scores any number of systems against one list."""
 
-    def __init__(self, rows: Sequence[Row], verdicts: Verdicts) -> None:
-        self.rows, self.verdicts, self.judges = rows, verdicts, verdicts.judges
+    def __init__(self, rows: Sequence[Row], cache: ScoreCache) -> None:
+        self.rows, self.cache, self.metrics = rows, cache, cache.metrics
         prompts = dict.fromkeys(row.prompt for row in rows)
-        self.voices = {path: self.judges.embed(read_speech(path)) for path in prompts}
+        self.voices = {path: self.metrics.embed(read_speech(path)) for path in prompts}
 
     def __call__(self, name: str, files: Files) -> list[Result]:
         results = {}
@@ -64,31 +64,33 @@ class Scorer:
         with progress(len(self.rows), f"score {name}") as bar:
             for language in sorted(set(languages)):
                 places = [n for n, own in enumerate(languages) if own == language]
-                found = self.verdicts([files[n] for n in places], language)
-                for place, verdict in zip(places, found, strict=True):
-                    results[place] = self.judge(self.rows[place], verdict)
+                found = self.cache([files[n] for n in places], language)
+                for place, scores in zip(places, found, strict=True):
+                    results[place] = self.result(self.rows[place], scores)
                     bar.update()
         return [results[place] for place in range(len(self.rows))]
 
-    def judge(self, row: Row, verdict: Verdict | None) -> Result:
-        texts = row.text, verdict.heard if verdict else ""
-        said, heard = (self.judges.words(text, language_of(row.text)) for text in texts)
+    def result(self, row: Row, scores: Scores | None) -> Result:
+        texts = row.text, scores.heard if scores else ""
+        said, heard = (self.metrics.words(text, language_of(row.text)) for text in texts)
         edits = align(said, heard)
         counts = row.id, len(said), sum(edit.kind != "correct" for edit in edits)
-        if verdict is None:
-            worst: dict[str, Any] = dict.fromkeys(self.judges.raters, 1.0)
+        if scores is None:
+            worst: dict[str, Any] = dict.fromkeys(self.metrics.predictors, 1.0)
             return replace(Result(*counts, edits=edits), **worst)
         # A list names no speakers, but most other prompts are another's, and so is the median.
         others = (other for path, other in self.voices.items() if path != row.prompt)
-        similarities = [float(o @ verdict.voice) for o in itertools.islice(others, OTHER_PROMPTS)]
+        similarities = [
+            float(o @ scores.embedding) for o in itertools.islice(others, OTHER_PROMPTS)
+        ]
         return Result(
             *counts,
-            verdict.heard,
-            sim=float(self.voices[row.prompt] @ verdict.voice),
+            scores.heard,
+            sim=float(self.voices[row.prompt] @ scores.embedding),
             sim_others=median(similarities) if similarities else None,
-            distill_mos=verdict.distill_mos,
-            dnsmos=verdict.dnsmos,
-            utmos=verdict.utmos,
+            distill_mos=scores.distill_mos,
+            dnsmos=scores.dnsmos,
+            utmos=scores.utmos,
             missing=False,
             edits=edits,
         )

@@ -7,9 +7,9 @@ import numpy as np
 
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.data.tables import Utterance, by_speaker
+from espnet_pgpt.scoring.cache import ScoreCache
 from espnet_pgpt.scoring.results import Scorer
 from espnet_pgpt.scoring.summary import summarize
-from espnet_pgpt.scoring.verdicts import Verdicts
 from espnet_pgpt.synthesis.api import ParallelGPT
 
 type Pair = tuple[Utterance, Utterance]
@@ -42,14 +42,14 @@ def write_swaps(model: ParallelGPT, pairs: Sequence[Pair], directory: Path, seed
 
 
 def swap_test(
-    model: ParallelGPT, pairs: Sequence[Pair], verdicts: Verdicts, directory: Path, seed: int
+    model: ParallelGPT, pairs: Sequence[Pair], cache: ScoreCache, directory: Path, seed: int
 ) -> dict[str, dict[str, float]]:
     """Score each swap against A's text and voice, and against B's."""
     found: dict[str, dict[str, float]] = {n: {} for n in write_swaps(model, pairs, directory, seed)}
     for side, utterances in zip("ab", zip(*pairs, strict=True), strict=True):
         rows = [Row(str(n), "", own.audio, own.text) for n, own in enumerate(utterances)]
-        scorer = Scorer(rows, verdicts)
+        scorer = Scorer(rows, cache)
         results = {name: scorer(name, [r.output(directory / name) for r in rows]) for name in found}
-        for name, summary in summarize(results, not verdicts.judges.protocol.seed_tts).items():
+        for name, summary in summarize(results, not cache.metrics.protocol.seed_tts).items():
             found[name] |= {f"{figure}_{side}": summary[figure] for figure in ("wer", "sim")}
     return found

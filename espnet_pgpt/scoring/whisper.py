@@ -1,6 +1,7 @@
-"""Whisper, as the judge of what was said."""
+"""Whisper, the ASR model behind the word error rate."""
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,5 +53,10 @@ class Whisper:
         return self.processor.batch_decode(ids, skip_special_tokens=True)
 
     def words(self, text: str) -> list[str]:
-        """Split by its English normaliser, which evens out spellings and numbers."""
-        return self.processor.tokenizer.normalize(text.replace("’", "'")).split()
+        """Split by its English normaliser, which evens out spellings and numbers.
+
+        Left alone, that drops whatever stands in brackets, and keeps a dot of "..." as a word.
+        """
+        plain = re.sub(r"[][()<>…]|\.(?:\s*\.)+", " ", text.replace("’", "'"))
+        words = self.processor.tokenizer.normalize(plain).split()
+        return [word for word in words if any(map(str.isalnum, word))]

@@ -4,11 +4,22 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Literal, NamedTuple
+
+import jiwer
 
 from espnet_pgpt.constants import HAN
 
 type Kind = Literal["correct", "substituted", "deleted", "inserted"]
+
+KINDS: dict[str, Kind] = {
+    "equal": "correct",
+    "substitute": "substituted",
+    "delete": "deleted",
+    "insert": "inserted",
+}
+"""By jiwer's names."""
 
 
 class Edit(NamedTuple):
@@ -39,24 +50,14 @@ def plain_words(text: str, language: str) -> list[str]:
 
 
 def align(said: Sequence[str], heard: Sequence[str]) -> list[Edit]:
-    """Return a shortest way from one to the other."""
-    costs = [list(range(len(heard) + 1))]
-    for word in said:
-        above, row = costs[-1], [len(costs)]
-        for n, other in enumerate(heard):
-            row.append(min(above[n] + (word != other), above[n + 1] + 1, row[n] + 1))
-        costs.append(row)
-    edits, i, j = [], len(said), len(heard)
-    while i or j:
-        if i and j and costs[i][j] == costs[i - 1][j - 1] + (said[i - 1] != heard[j - 1]):
-            i, j = i - 1, j - 1
-            edits.append(
-                Edit("correct" if said[i] == heard[j] else "substituted", said[i], heard[j])
-            )
-        elif i and costs[i][j] == costs[i - 1][j] + 1:
-            i -= 1
-            edits.append(Edit("deleted", said[i], ""))
-        else:
-            j -= 1
-            edits.append(Edit("inserted", "", heard[j]))
-    return edits[::-1]
+    """Return the Levenshtein alignment of a reference and a hypothesis, word by word."""
+    (chunks,) = jiwer.process_words(" ".join(said), " ".join(heard)).alignments
+    return [
+        Edit(KINDS[chunk.type], *pair)
+        for chunk in chunks
+        for pair in zip_longest(
+            said[chunk.ref_start_idx : chunk.ref_end_idx],
+            heard[chunk.hyp_start_idx : chunk.hyp_end_idx],
+            fillvalue="",
+        )
+    ]

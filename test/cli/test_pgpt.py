@@ -52,12 +52,12 @@ def test_no_command_overwrites_its_recordings(pack, reference, tmp_path):
     assert voice.read_bytes() == reference.read_bytes()
 
 
-def test_ladder_writes_five_rungs(pack, reference, tmp_path):
+def test_ladder_writes_five_conditions(pack, reference, tmp_path):
     (tmp_path / "list").write_text(f"a||{reference}|Hi|{reference}\n")
     pgpt("ladder", tmp_path / "list", "--model", pack, "-o", tmp_path / "out")
-    rungs = [soundfile.info(path).frames for path in sorted(tmp_path.glob("out/*/a.wav"))]
-    assert len(rungs) == 5
-    assert rungs[:4] == [16000] * 4
+    lengths = [soundfile.info(path).frames for path in sorted(tmp_path.glob("out/*/a.wav"))]
+    assert len(lengths) == 5
+    assert lengths[:4] == [16000] * 4
 
 
 def test_a_device_that_is_not_there_is_named(pack, reference, tmp_path):

@@ -15,7 +15,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.lists import read_list, write_list
 from espnet_pgpt.data.tables import Utterance, write_data_dir
-from espnet_pgpt.scoring import judges, wavlm
+from espnet_pgpt.scoring import metrics, wavlm
 from espnet_pgpt.scoring.whisper import Whisper
 from espnet_pgpt.text import espeak
 
@@ -58,12 +58,12 @@ def scored(tmp_path_factory):
     return folder / "out", command
 
 
-def test_a_second_run_hears_nothing_twice(scored, monkeypatch, capsys):
+def test_a_second_run_scores_nothing_twice(scored, monkeypatch, capsys):
     output, command = scored
     first = (output / "RESULTS.md").read_text()
     with (output / "verdicts.jsonl").open("a") as store:
         store.write('\n["cut short by a ki')
-    monkeypatch.setattr(judges.Judges, "transcribe", None)
+    monkeypatch.setattr(metrics.Metrics, "transcribe", None)
     main(command)
     assert json.loads(capsys.readouterr().out)["recordings"]["missing"] == 2
     assert (output / "RESULTS.md").read_text() == first
@@ -87,15 +87,22 @@ def test_the_page_plays_and_shows_markup_as_text(scored, browser):
     WebDriverWait(browser, 60, 0.1).until(lambda _: browser.execute_script(widths))
 
 
-def test_a_typographic_apostrophe_is_no_error():
+def test_every_word_counts_and_no_punctuation_does():
     whisper = Whisper("openai/whisper-tiny", torch.device("cpu"))
-    assert whisper.words("It’s 2, isn’t it?") == ["it", "is", "2", "is", "not", "it"]
+    cases = {
+        "It’s 2, isn’t it?": "it is 2 is not it",
+        "She left (for good) [they say] <today>.": "she left for good they say today",
+        "Well... I mean...no… wait . . . yes...": "well i mean no wait yes",
+        "Wait...5 more, at $1.50 or 3%. Really?...": "wait 5 more at $1.50 or 3% really",
+        "... — % $": "",
+    }
+    assert {text: " ".join(whisper.words(text)) for text in cases} == cases
 
 
 def test_distill_mos_is_the_packages_own_and_prints_nothing(capsys):
     from distillmos import ConvTransformerSQAModel
 
-    predict = judges.load_distill_mos(torch.device("cpu"))
+    predict = metrics.load_distill_mos(torch.device("cpu"))
     assert not capsys.readouterr().out
     speech = torch.as_tensor(tiny.sound(9 * 16000), dtype=torch.float32)  # three windows
     with torch.no_grad():
@@ -107,13 +114,13 @@ def test_utmos_wants_every_weight(monkeypatch, reference):
     from utmos_pytorch.utmos_torch import UTMOSModel
 
     weights = UTMOSModel().state_dict()
-    monkeypatch.setattr(judges, "read_weights", lambda _: weights)  # the file is 400 MB
-    rate = judges.load_utmos(str(reference), torch.device("cpu"))
+    monkeypatch.setattr(metrics, "read_weights", lambda _: weights)  # the file is 400 MB
+    rate = metrics.load_utmos(str(reference), torch.device("cpu"))
     samples = soundfile.read(reference, dtype="float32")[0]
     assert 1 < rate(samples[:100]) != rate(samples) == rate(samples) < 5
     weights.popitem()
     with pytest.raises(InputError, match="do not fit"):
-        judges.load_utmos(str(reference), torch.device("cpu"))
+        metrics.load_utmos(str(reference), torch.device("cpu"))
 
 
 def test_a_swap_has_the_words_of_the_semantic_tokens(tmp_path, capsys):
@@ -132,7 +139,7 @@ def test_a_swap_has_the_words_of_the_semantic_tokens(tmp_path, capsys):
     assert swaps["converted"]["sim_b"] > swaps["b_acoustic"]["sim_b"]
 
 
-def test_the_seed_tts_protocol_has_its_own_judges_and_counting(
+def test_the_seed_tts_protocol_has_its_own_metrics_and_counting(
     scored, tmp_path, monkeypatch, capsys
 ):
     small = {"encoder_layers": 2, "encoder_embed_dim": 64, "encoder_ffn_embed_dim": 32}

@@ -1,4 +1,4 @@
-"""The models that judge speech. None of them is ever trained on."""
+"""The metrics' models: ASR, speaker embeddings and MOS predictors. None is ever trained on."""
 
 import functools
 import importlib
@@ -22,7 +22,7 @@ from espnet_pgpt.scoring.words import characters, plain_words
 from espnet_pgpt.utils.weights import load_strictly, read_weights
 
 SHORTEST = FS // 4
-"""A shorter clip is padded, as the judges' convolutions need a few frames."""
+"""A shorter clip is padded, as the models' convolutions need a few frames."""
 
 
 def require(module: str, remedy: str = "Install espnet_pgpt with its `score` extra.") -> Any:
@@ -80,16 +80,16 @@ def load_utmos(weights: str, device: torch.device) -> Callable[[Samples], float]
     return lambda samples: float(model.score(torch.from_numpy(lengthen(samples)).to(device)))
 
 
-class Judges:
+class Metrics:
     """Those of a `Protocol`, on samples at `FS`."""
 
     def __init__(self, protocol: Protocol, device: torch.device) -> None:
         self.protocol, self.device = protocol, device
-        self.raters = {"distill_mos": load_distill_mos(device)} if protocol.distill_mos else {}
+        self.predictors = {"distill_mos": load_distill_mos(device)} if protocol.distill_mos else {}
         if protocol.dnsmos:
-            self.raters["dnsmos"] = load_dnsmos()
+            self.predictors["dnsmos"] = load_dnsmos()
         if protocol.utmos:
-            self.raters["utmos"] = load_utmos(protocol.utmos, device)
+            self.predictors["utmos"] = load_utmos(protocol.utmos, device)
         self.speaker_model = load_speaker_model(protocol.wavlm, device)
         self.whisper = Whisper(protocol.whisper, device)
 
@@ -115,8 +115,8 @@ class Judges:
         return vector / np.linalg.norm(vector)
 
     def quality(self, samples: Samples) -> dict[str, float]:
-        """Return each rater's score, from 1 to 5."""
-        return {name: rate(samples) for name, rate in self.raters.items()}
+        """Return each predicted MOS, from 1 to 5."""
+        return {name: predict(samples) for name, predict in self.predictors.items()}
 
 
 def lengthen(samples: Samples) -> Samples:

@@ -6,7 +6,7 @@ from torchaudio.functional import edit_distance
 
 from espnet_pgpt.scoring.probes import Example, probe
 from espnet_pgpt.scoring.protocol import Protocol
-from espnet_pgpt.scoring.report import error_rows, judges_of, tabulate
+from espnet_pgpt.scoring.report import error_rows, metrics_of, tabulate
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import summarize
 from espnet_pgpt.scoring.words import align, characters, plain_words
@@ -82,7 +82,7 @@ def test_a_report_holds_no_markup_and_no_path():
         table([["sim_others"], ["_a_ <b>\n[c]"]]) == "| sim_others |\n|---|\n"
         r"| \_a\_ \<b> \[c\] |"
     )
-    assert judges_of(Protocol("/home/me/whisper/")) == "whisper, Resemblyzer, Distill-MOS, DNSMOS"
+    assert metrics_of(Protocol("/home/me/whisper/")) == "whisper, Resemblyzer, Distill-MOS, DNSMOS"
 
 
 def test_a_probe_finds_what_a_part_holds_and_nothing_else():
