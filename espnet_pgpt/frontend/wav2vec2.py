@@ -4,6 +4,7 @@ Importing `transformers` would add half to the time of `pgpt say`.
 """
 
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import torchaudio
 from torch import Tensor
 from torch.nn.functional import layer_norm, pad
 
-from espnet_pgpt.constants import FRONTEND_HOP
+from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend, require_weights, uninitialized
 from espnet_pgpt.frontend.weights import CONFIGS, TENSORS, find_folder
@@ -29,12 +30,38 @@ PLACES = {
 }
 """What torchaudio calls each part."""
 
+ASSUMED = {
+    "model_type": "wav2vec2",
+    "hidden_act": "gelu",
+    "feat_extract_activation": "gelu",
+    "layer_norm_eps": 1e-5,
+    "adapter_attn_dim": None,
+    "sampling_rate": FRONTEND_FS,
+    "hop": FRONTEND_HOP,
+}
+"""WavLM, MMS and others have all of wav2vec 2.0's weights, and would load to wrong features."""
+
+
+def check_architecture(config: Mapping[str, Any], inputs: Mapping[str, Any], name: str) -> None:
+    found = {**config, **inputs, "hop": math.prod(config["conv_stride"])}
+    for key, assumed in ASSUMED.items():
+        if found.get(key, assumed) != assumed:
+            raise InputError(
+                f"{name} is not plain wav2vec 2.0: its {key} is {found[key]!r}, not {assumed!r}. "
+                "`type: wav2vec2` takes a model such as facebook/wav2vec2-base."
+            )
+
+
+def weight_files(folder: Path, pattern: str) -> list[Path]:
+    """Return the whole model's file, or else its shards. Beside it may lie an fp16 copy."""
+    return list(folder.glob(pattern.replace("*", ""))) or sorted(folder.glob(pattern))
+
 
 def read_tensors(folder: Path) -> dict[str, Tensor]:
     stored: dict[str, Tensor] = {}
-    for path in folder.glob(TENSORS[0]):
+    for path in weight_files(folder, TENSORS[0]):
         stored |= safetensors.torch.load_file(path)
-    for path in () if stored else folder.glob(TENSORS[1]):
+    for path in () if stored else weight_files(folder, TENSORS[1]):
         stored |= torch.load(path, map_location="cpu", weights_only=True)
     return {
         new + name.removeprefix("wav2vec2.").removeprefix(old): tensor
@@ -77,10 +104,13 @@ class Wav2Vec2(Frontend):
         folder = find_folder(weights)
         try:
             config, inputs = (json.loads((folder / name).read_bytes()) for name in CONFIGS)
+            check_architecture(config, inputs, weights)
             depth = config["num_hidden_layers"]
             with uninitialized():
                 self.model = build_network(config, min(layer, depth))
             loaded = self.model.load_state_dict(read_tensors(folder), strict=False)
+        except InputError:
+            raise
         except Exception as error:  # each kind of file has its own
             raise InputError(f"{weights}: cannot load wav2vec 2.0: {error!r}") from error
         if not 1 <= layer <= depth:

@@ -125,6 +125,42 @@ def test_beats_with_other_names_is_an_error(features, tmp_path):
         build_frontend("beats", weights=str(tmp_path / "renamed.pt"))
 
 
+def test_beats_tokenizer_is_not_taken_for_beats(features, tmp_path):
+    stored = torch.load(features["acoustic"]["weights"])
+    stored["model"]["quantize.embedding.weight"] = torch.zeros(4, 4)
+    torch.save(stored, tmp_path / "tokenizer.pt")
+    with pytest.raises(InputError, match="is BEATs' tokenizer"):
+        build_frontend("beats", weights=str(tmp_path / "tokenizer.pt"))
+
+
+def test_wavlm_is_not_taken_for_wav2vec2(tmp_path):
+    from transformers import WavLMConfig, WavLMModel
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    WavLMModel(WavLMConfig(**sizes, conv_dim=[8] * 7)).save_pretrained(tmp_path)
+    Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="its model_type is 'wavlm'"):
+        build_frontend("wav2vec2", weights=str(tmp_path), layer=2)
+
+
+@pytest.mark.parametrize(
+    "change", [{"hidden_act": "relu"}, {"adapter_attn_dim": 4}, {"conv_stride": [5] + [1] * 6}]
+)
+def test_a_wav2vec2_that_would_be_run_wrongly_is_an_error(tmp_path, change):
+    with pytest.raises(InputError, match="is not plain wav2vec"):
+        build_frontend("wav2vec2", weights=checkpoints.write_wav2vec2(tmp_path, **change), layer=2)
+
+
+def test_wav2vec2_ignores_other_weights_in_its_folder(tmp_path):
+    conf = {"weights": checkpoints.write_wav2vec2(tmp_path), "layer": 2}
+    expected = build_frontend("wav2vec2", **conf)(sound(6400))
+    stored = safetensors.torch.load((tmp_path / "model.safetensors").read_bytes())
+    for name in ("model-old", "model.fp16", "model_2"):
+        doubled = {key: 2 * tensor for key, tensor in stored.items()}
+        safetensors.torch.save_file(doubled, tmp_path / f"{name}.safetensors")
+    torch.testing.assert_close(build_frontend("wav2vec2", **conf)(sound(6400)), expected)
+
+
 def test_wav2vec2_with_a_weight_missing_is_an_error(tmp_path):
     weights, file = checkpoints.write_wav2vec2(tmp_path), tmp_path / "model.safetensors"
     stored = safetensors.torch.load(file.read_bytes())
