@@ -41,6 +41,12 @@ def spreadsheet(rows, **dialect):
         spreadsheet(ROWS, delimiter="\t"),
         spreadsheet(ROWS, delimiter="|", quoting=csv.QUOTE_ALL),
         "id|speaker|text\n" + "".join(f"{key}|Ann Lee|{text}\n" for key, text in ROWS),
+        spreadsheet([("path", "sentence_id", "sentence"), *((k, "5f3a", t) for k, t in ROWS)]),
+        spreadsheet([("id", "context", "text"), *((k, "Before", t) for k, t in ROWS)]),
+        spreadsheet([("id", "text_length", "Text"), *((k, len(t), t) for k, t in ROWS)]),
+        "My voice, second take\n" + spreadsheet(ROWS),
+        "client_id\tpath\tsentence_id\tsentence\tsentence_domain\n"  # Common Voice
+        + "".join(f"c0\t{key}.wav\t5f3a\t{text}\t\n" for key, text in ROWS),
     ],
 )
 def test_metadata_as_people_save_it(folder, content):
@@ -56,6 +62,11 @@ def test_metadata_as_people_save_it(folder, content):
         ("id,text\nLJ-1,Well, then\n", "more fields than the header"),
         ('LJ-0,"One\nLJ-1,Two\n', "a quote is open"),
         ("id,speaker\nLJ-1,ann\n", "no column `text`"),
+        ("path,sentence_id\nLJ-1,5f3a\n", "no column `text`"),
+        ("id|text|Text\nLJ-1|a|b\n", "columns 2 and 3 of the header"),
+        ('LJ-0,"One\nLJ-1,Two"\n', "a quote is open"),
+        ("LJ-0|One\nLJ-1|Home|About us\n", "cannot tell which field"),
+        ("LJ-0|One\nand so on\n", "`and so on` is no row"),
         ("other|One\n", "names a recording"),
         ("LJ-0|One\nLJ-0|Two\n", "would both be"),
         ("LJ-0|One\n", "6 are needed"),
@@ -65,6 +76,26 @@ def test_ambiguous_metadata_names_the_cause(folder, content, cause):
     (folder / "metadata.csv").write_text(content)
     with pytest.raises(InputError, match=cause):
         find_utterances(folder)
+
+
+def test_the_speaker_is_the_column_of_that_name(folder):
+    rows = "".join(f"{key}|f|ann|{text}\n" for key, text in ROWS)
+    (folder / "metadata.csv").write_text(f"id|speaker_gender|speaker_id|text\n{rows}")
+    assert {utterance.speaker for utterance in find_utterances(folder)} == {"ann"}
+
+
+@pytest.mark.parametrize("header", ["", "id|text\n"])
+def test_no_row_is_dropped_and_no_text_cut(folder, header):
+    rows = [("lost", "Its recording is gone"), *ROWS[1:], ("LJ-0", "Home | Home page")]
+    (folder / "metadata.csv").write_text(header + "".join(f"{k}|{text}\n" for k, text in rows))
+    assert found(folder) == rows
+
+
+def test_recordings_that_differ_in_case_keep_their_own_texts(tmp_path):
+    for key in "abcABC":
+        (tmp_path / f"{key}.wav").touch()
+        (tmp_path / f"{key}.txt").write_text(key)
+    assert found(tmp_path) == [(key, key) for key in "ABCabc"]
 
 
 def test_texts_beside_recordings_and_a_speaker_a_folder(folder):

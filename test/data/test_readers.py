@@ -31,6 +31,11 @@ TEXTS = st.text(st.characters(exclude_categories=["C", "Z"], exclude_characters=
         'a,Hi.,p/a.wav,"One, two.",t/a.wav,\nb,,p/b.wav,Três,,',
         '"a";"Hi.";"p/a.wav";"One, two.";"t/a.wav"\n;;;;\n"b";"";"p/b.wav";"Três";""',
         '"a|Hi.|p/a.wav|One, two.|t/a.wav"\nb||p/b.wav|Três',
+        "name|ID|refined_audio|ref_text|ref_audio|text|target_text|wav|target_wav\n"
+        "x|a|x.wav|Hi.|p/a.wav|x|One, two.|x.wav|t/a.wav\ny|b|y.wav||p/b.wav|y|Três|y.wav|",
+        CLEAN.replace("|t/", " | t/"),
+        "My list, second take\n" + CLEAN,
+        "".join(f"id|prompt text|prompt wav|text|wav\n{row}\n" for row in CLEAN.splitlines()),
     ],
 )
 def test_a_list_as_people_save_it(tmp_path, content):
@@ -46,9 +51,16 @@ def test_a_list_as_people_save_it(tmp_path, content):
     [
         (b"", "no rows"),
         (b"a hi a.wav text", "has 1 fields"),
-        (b"a,,a.wav,One, two", "the text of a has a ','"),
-        (b"a||p|x\nb||p.wav|y", "`a..p.x` names no audio"),
-        (b"id|words|prompt wav|prompt text\na|x|p.wav|y", "names no audio, nor the fields"),
+        (b"a,,a.wav,One, two", "a, `two`, is no audio file. If a text has a ','"),
+        (b"a||p|x\nb||p.wav|y", "`a..p.x` is not a row"),
+        (b"id|words|prompt wav|prompt text\na|x|p.wav|y", "nor a header"),
+        (b"a1|prompts/x|One\nb||p.wav|y", "`a1.prompts/x.One` is not a row"),
+        (b"a1,prompts/x,One\nb,,p.wav,y", "`a1,prompts/x,One` is not a row"),
+        (b"a||p.wav|Home|About us", "`About us`, is no audio file"),
+        (b"a||p.wav|Play|b.mp3 now", "`b.mp3 now`, is no audio file"),
+        (b"a | | p.wav | Home | About us", "`About us`, is no audio file"),
+        (b"id|prompt wav|text|Text\na|p.wav|x|y", "columns 3 and 4 of the header"),
+        (b'a,,p.wav,"One\nb,,p.wav,Two"', "a quote is open in `a,"),
         (b"id,prompt text,prompt wav,target text", "no rows"),
         (b"id,prompt wav,text\na,p.wav,One, two", "has 4 fields"),
         (b"1-2-3\t4.5\tHi\t1-2-4\t5\tYes", "Name LibriSpeech's folder by --root"),
@@ -63,11 +75,50 @@ def test_a_bad_list_names_the_cause(tmp_path, content, cause):
         read_list(tmp_path / "list")
 
 
-def test_a_librispeech_pc_list(tmp_path):
+@pytest.mark.parametrize(
+    ("content", "recording"),
+    [
+        ("a||p.wav|Home | About us", None),
+        ("a||p.wav|Home | About us|t.wav", "t.wav"),
+        ("a|Yes | No|p.wav|Home | About us|", None),
+        ("id|prompt wav|text\na|p.wav|Home | About us", None),
+        ("id|prompt wav|text|note\na|p.wav|Home | About us", None),
+        ("a\t\tp.wav\tHome | About us", None),
+        ("a,,p.wav,Home | About us,t.wav", "t.wav"),
+    ],
+)
+def test_a_bar_in_a_text_stays_in_it(tmp_path, content, recording):
+    (tmp_path / "list").write_text(content)
+    (row,) = read_list(tmp_path / "list")
+    assert (row.prompt.name, row.text) == ("p.wav", "Home | About us")
+    assert row.recording == (recording and tmp_path / recording)
+
+
+@given(st.lists(st.text("ab |,", max_size=9), min_size=1, max_size=3), st.booleans())
+def test_a_list_gives_every_row_its_whole_text_or_is_refused(tmp_path_factory, texts, broken):
+    rows = [f"u{n}||p.wav|x{text}x" for n, text in enumerate(texts)]
+    path = tmp_path_factory.mktemp("whole") / "list"
+    path.write_text("\n".join(["first|p|x"] * broken + rows))
+    try:
+        found = [row.text for row in read_list(path)]
+    except InputError:
+        assert broken or "|" in "".join(texts)
+    else:
+        assert (found, broken) == ([f"x{text}x" for text in texts], False)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '1-2-3\t4.5\t"Hi," he said.\t1-2-4\t5.0\t"Yes | no\n',
+        'Cross-sentence\n"1-2-3";4,5;"""Hi,"" he said.";"1-2-4";;"""Yes | no";\n',
+    ],
+)
+def test_a_librispeech_pc_list(tmp_path, content):
     chapter = tmp_path / "corpus/test-clean/1/2"
     chapter.mkdir(parents=True)
     (chapter / "1-2-3.flac").touch()
-    (tmp_path / "list").write_text('1-2-3\t4.5\t"Hi," he said.\t1-2-4\t5.0\t"Yes | no\n')
+    (tmp_path / "list").write_text(content)
     assert read_list(tmp_path / "list", tmp_path / "corpus") == [
         Row("1-2-4", '"Hi," he said.', chapter / "1-2-3.flac", '"Yes | no', chapter / "1-2-4.flac")
     ]

@@ -3,12 +3,65 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import mode
 
-from espnet_pgpt.data.fields import SEPARATORS, is_blank, split_fields
+from espnet_pgpt.data.fields import (
+    SEPARATORS,
+    column_names,
+    find_columns,
+    is_blank,
+    is_title,
+    split_around_text,
+    split_fields,
+)
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import read_text
 
-TEXT_HEADS = ("normali", "text", "transcript", "sentence")
+TEXT = "(text|transcript(ion)?|sentence)s?"
+TEXTS = (
+    f"normali[sz]ed({TEXT})?|{TEXT}normali[sz]ed",
+    "texts?",
+    "transcript(ion)?s?",
+    "sentences?",
+    f"(raw|original){TEXT}|{TEXT}(raw|original)",
+)
+SPEAKERS = ("(speaker|spk)id", "speaker|spk", "speakername", "clientid")
+RECORDINGS = (
+    "(audio|wav)?(file)?path",
+    "(audio|wav)?file(name)?",
+    "audio|wav",
+    "(utt|utterance)?id",
+)
+"""What a header may call each field, the preferred first."""
+
+type IsAudio = Callable[[str], bool]
+
+
+def is_header(line: str, separator: str) -> bool:
+    names = column_names(line.rstrip(SEPARATORS), separator)
+    known = "|".join((*TEXTS, *SPEAKERS, *RECORDINGS))
+    return len(names) > 1 and any(re.fullmatch(known, name) for name in names)
+
+
+def find_start(lines: list[str], is_audio: IsAudio, path: Path) -> tuple[int, str, list[str]]:
+    """Return where the rows begin, their separator, and the header's names if there is one."""
+    headers: dict[str, int] = {}
+    for number, line in enumerate(lines):
+        for separator in (s for s in SEPARATORS if s in line):
+            fields = [field.strip(' "') for field in line.split(separator)]
+            if separator in headers and any(map(is_audio, fields)):
+                header = headers[separator]
+                return header + 1, separator, column_names(lines[header], separator)
+            if is_audio(fields[0]):
+                # A row above this one has lost its recording, which the audio check will say.
+                rows = (n for n in range(number) if not is_title(lines[n], separator, line))
+                return next(rows, number), separator, []
+            if is_header(line, separator):
+                headers[separator] = number
+    raise InputError(
+        f"{path} has no row that names a recording in its folder. Begin each row with the "
+        "recording, or the file with a header such as `speaker|path|text`."
+    )
 
 
 def alike(one: str, other: str) -> bool:
@@ -16,54 +69,59 @@ def alike(one: str, other: str) -> bool:
     return not other or 2 * len(words & others) >= max(len(words), len(others))
 
 
-def find_columns(
-    head: list[str], rows: list[list[str]], path: Path
-) -> tuple[list[int], int | None]:
-    """Return the columns of text, the preferred first, and that of the speaker if there is one."""
-    speaker = next((n for n, name in enumerate(head) if n and "speaker" in name), None)
-    if texts := [n for part in TEXT_HEADS for n, name in enumerate(head) if n and part in name]:
-        return texts, speaker
-    if head:
-        raise InputError(f"{path}: the header names no column `text`.")
+def unnamed_texts(rows: list[list[str]], path: Path) -> list[int]:
+    """Return the columns of text in a file with no header, the preferred first."""
     if max(map(len, rows)) <= 2:
-        return [1], None
+        return [1]
     # LJSpeech's third column is its second with the numbers spelt out.
     triples = [row for row in rows if len(row) > 2]
     if max(map(len, rows)) == 3 and 2 * sum(alike(*row[1:]) for row in triples) > len(triples):
-        return [2, 1], None
+        return [2, 1]
     raise InputError(
-        f"{path}: cannot tell which field is the text in {triples[0]}. Write `id|text`, "
+        f"{path}: cannot tell which field is the text in {max(triples, key=len)}. Write `id|text`, "
         "or begin with a header such as `id|speaker|text`."
     )
 
 
-def read_metadata(path: Path, is_audio: Callable[[str], bool]) -> Iterator[tuple[str, str, str]]:
-    """Yield each row's recording, speaker and text, from the first row that names audio."""
-    lines = [line for line in read_text(path).split("\n") if not is_blank(line)]
-    for start, line in enumerate(lines):  # noqa: B007
-        separators = [
-            s for s in SEPARATORS if s in line and is_audio(line.partition(s)[0].strip(' "'))
+def trimmed(row: list[str]) -> list[str]:
+    while len(row) > 2 and not row[-1]:
+        row = row[:-1]
+    return row
+
+
+def read_rows(lines: list[str], separator: str, head: list[str], path: Path) -> list[list[str]]:
+    written = [(line, trimmed(row)) for line, row in split_fields(lines, separator, path)]
+    if separator == "|":
+        around = [trimmed(split_around_text(line)) for line, _ in written]
+        width = len(head) or mode(map(len, around))
+        written = [
+            (line, other if len(row) > width >= len(other) else row)
+            for (line, row), other in zip(written, around, strict=True)
         ]
-        if separators:
-            break
-    else:
-        raise InputError(f"{path} has no row whose first field names a recording in its folder.")
-    separator, head = separators[0], []
-    for line in lines[:start]:
-        names = [name.strip(' "').lower() for name in line.split(separator)]
-        if any(part in name for name in names[1:] for part in (*TEXT_HEADS, "speaker")):
-            head = names
-    rows = split_fields(lines[start:], separator, path)
-    for row in rows:
-        while len(row) > 2 and not row[-1]:
-            row.pop()
+    for line, row in written:
         if head and len(row) > len(head):
-            raise InputError(f"{path}: {row} has more fields than the header. Separate by |.")
-    texts, speaker = find_columns(head, rows, path)
-    for row in rows:
-        row += [""] * max(3, len(head))
-        yield (
-            row[0],
-            row[speaker] if speaker else "",
-            next(filter(None, (row[n] for n in texts)), ""),
+            raise InputError(
+                f"{path}: `{line[:60]}` has more fields than the header. "
+                "Use a separator that no text holds, such as a tab."
+            )
+    return [row for line, row in written if column_names(line, separator) != head]
+
+
+def read_metadata(path: Path, is_audio: IsAudio) -> Iterator[tuple[str, str, str]]:
+    """Yield each row's recording, speaker and text."""
+    lines = [line for line in read_text(path).split("\n") if not is_blank(line)]
+    start, separator, head = find_start(lines, is_audio, path)
+    rows = read_rows(lines[start:], separator, head, path)
+    if stray := [row[0] for row in rows if len(row) == 1 and not is_audio(row[0])]:
+        raise InputError(
+            f"{path}: the line `{stray[0][:60]}` is no row. Keep each text on its row's line."
         )
+    if not (texts := find_columns(head, TEXTS, path) if head else unnamed_texts(rows, path)):
+        raise InputError(f"{path}: the header names no column `text`, `transcript` or `sentence`.")
+    rows = [row + [""] * max(3, len(head)) for row in rows]
+    speakers, named = (find_columns(head, names, path) for names in (SPEAKERS, RECORDINGS))
+    others = [n for n in range(max(1, len(head))) if n not in (*texts, *speakers)]
+    audio = next((n for n in (*named, *others) if any(is_audio(row[n]) for row in rows)), 0)
+    for row in rows:
+        text = next(filter(None, (row[n] for n in texts)), "")
+        yield row[audio], row[speakers[0]] if speakers else "", text

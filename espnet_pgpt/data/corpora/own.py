@@ -35,11 +35,15 @@ def utterance(audio: Path, root: Path, text: str, speaker: str = "") -> Utteranc
 
 
 def beside_texts(folder: Path) -> Iterator[Utterance]:
-    files = {str(path).lower(): path for path in visible_files(folder)}
-    for audio in (path for path in files.values() if path.suffix.lower() in ENDINGS):
-        names = (f"{audio.with_suffix('')}{ending}".lower() for ending in TEXT_ENDINGS)
-        text = next((read_text(files[name]) for name in names if name in files), "")
-        yield utterance(audio, folder, text)
+    files, by_name = list(visible_files(folder)), dict[str, list[Path]]()
+    for path in files:
+        by_name.setdefault(str(path).lower(), []).append(path)
+    for audio in (path for path in files if path.suffix.lower() in ENDINGS):
+        stem = str(audio.with_suffix(""))
+        texts = [p for ending in TEXT_ENDINGS for p in by_name.get(stem.lower() + ending, ())]
+        if len(by_name[str(audio).lower()]) > 1:  # only case tells these recordings apart
+            texts = [path for path in texts if str(path).startswith(stem)]
+        yield utterance(audio, folder, read_text(texts[0]) if texts else "")
 
 
 def from_metadata(path: Path) -> Iterator[Utterance]:
