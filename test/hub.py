@@ -39,26 +39,33 @@ class Handler(BaseHTTPRequestHandler):
         if "/preupload/" in self.path:
             modes = {"uploadMode": "regular", "shouldIgnore": False}
             return self.answer({"files": [file | modes for file in json.loads(body)["files"]]})
-        for line in map(json.loads, body.splitlines()):
-            if line["key"] == "file":
-                hub.files[line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+        header, *changes = map(json.loads, body.splitlines())
+        for change in changes:
+            name = change["value"]["path"]
+            if change["key"] == "deletedFile":
+                del hub.files[name]
+            else:
+                hub.files[name] = base64.b64decode(change["value"]["content"])
+                hub.titles[name] = header["value"]["summary"]
         self.answer({"commitUrl": f"{hub.url}/a/b/commit/{COMMIT}", "commitOid": COMMIT})
+
+    def describe(self, name):
+        body, title = self.server.files[name], self.server.titles.get(name, f"Upload {name}")
+        entry = {"type": "file", "path": name, "size": len(body)}
+        entry["oid"] = hashlib.sha1(b"blob %d\0" % len(body) + body).hexdigest()
+        if name.endswith((".pth", ".safetensors")):
+            digest = hashlib.sha256(body).hexdigest()
+            entry["lfs"] = {"oid": digest, "size": len(body), "pointerSize": 130}
+        if "expand=true" in self.path.lower():
+            entry["lastCommit"] = {"id": COMMIT, "title": title, "date": "2026-01-01T00:00:00.000Z"}
+        return entry
 
     def do_GET(self):
         path, files = unquote(self.path.partition("?")[0]), self.server.files
         if file := re.search("/resolve/[^/]+/(.+)", path):
             return self.answer(files[file[1]]) if file[1] in files else self.answer({}, 404)
         if "/tree/" in path:
-            listed = [
-                {
-                    "type": "file",
-                    "path": name,
-                    "size": len(body),
-                    "oid": hashlib.sha1(body).hexdigest(),
-                }
-                for name, body in files.items()
-            ]
-            return self.answer(listed)
+            return self.answer([self.describe(name) for name in files])
         self.answer({"id": "a/b", "sha": COMMIT, "siblings": [{"rfilename": n} for n in files]})
 
     do_HEAD = do_GET
@@ -66,9 +73,13 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serve(token):
-    """Yield a server with one repository: its `url`, how it was `created`, and its `files`."""
+    """Yield a server with one repository: its `url`, how it was `created`, and its `files`.
+
+    `titles` has the title of each file's last commit.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
         hub.url, hub.token, hub.files = f"http://127.0.0.1:{hub.server_port}", token, {}
+        hub.titles = {}
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         yield hub
         hub.shutdown()

@@ -21,7 +21,7 @@ import soundfile
 from espnet_pgpt.data.lists import Row, read_list, write_list
 
 PGPT = Path(sys.executable).with_name("pgpt")
-QUICK = ["--no-dnsmos", "--whisper", "openai/whisper-base"]
+QUICK = ["--no-distill-mos", "--no-dnsmos", "--whisper", "openai/whisper-base"]
 SEEDS = 3
 CLIP_SENTENCES = 3
 """So many sentences are scored as one clip, which fits Whisper's window."""
@@ -110,6 +110,8 @@ def main() -> None:
     parser.add_argument("list", type=Path)
     parser.add_argument("output", type=Path)
     args = parser.parse_args()
+    if any(args.output.glob("*")):
+        parser.error(f"{args.output} is not empty. Name a new folder.")
     args.output.mkdir(parents=True, exist_ok=True)
     measures[args.measure](read_list(args.list.resolve()), args.output)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import read_text, write_text
+from espnet_pgpt.utils.files import read_text
 
 if TYPE_CHECKING:
     from espnet_pgpt.synthesis.api import ParallelGPT
@@ -52,27 +52,29 @@ def text_of(args: argparse.Namespace) -> str:
 
 def say(args: argparse.Namespace) -> None:
     """Speak a text."""
-    from espnet_pgpt.data.audio import output_format, writing_audio
+    from espnet_pgpt.data.audio import output_format, write_blocks
+    from espnet_pgpt.synthesis.outputs import check_replaceable, save_text, writing_speech
     from espnet_pgpt.synthesis.speech import Timed, subtitles
     from espnet_pgpt.utils.progress import progress
 
     check_paths({"the reference": args.ref, "the text": args.file}, args.output, args.subtitles)
     output_format(args.output)
+    check_replaceable(filter(None, [args.output, args.subtitles]))
     text, model = text_of(args), load(args)
     total, ended = len(model.read(text)), True
     pieces = model.stream(text, args.ref, args.seed, **decoding(args))
     sentences: list[Timed] = []
     with (
-        writing_audio(args.output, model.fs) as file,
+        writing_speech(args.output, model.fs) as file,
         progress(total, "say", hide=total == 1) as bar,
     ):
         for piece in pieces:
             sentences += (sentence.later(file.frames / model.fs) for sentence in piece.sentences)
-            file.write(piece.samples)
+            write_blocks(file, piece.samples)
             ended &= piece.ended
             bar.update()
     if args.subtitles:
-        write_text(args.subtitles, subtitles(sentences))
+        save_text(args.subtitles, subtitles(sentences))
     if not ended:
         print("The model did not come to an end, and was cut off.", file=sys.stderr)
 
@@ -80,15 +82,24 @@ def say(args: argparse.Namespace) -> None:
 def convert(args: argparse.Namespace) -> None:
     """Say what a recording says, in another voice."""
     from espnet_pgpt.data.audio import output_format
+    from espnet_pgpt.synthesis.outputs import check_replaceable
 
     check_paths({"the reference": args.ref, "the source": args.source}, args.output)
     output_format(args.output)
+    check_replaceable([args.output])
     load(args).convert(args.source, args.ref, args.seed).save(args.output)
 
 
 def voice(args: argparse.Namespace) -> None:
     """Save a recording's voice, to give as --ref."""
+    from espnet_pgpt.synthesis.outputs import check_replaceable
+    from espnet_pgpt.synthesis.voice import Voice
+
     check_paths({"the reference": args.ref}, args.output)
+    try:
+        Voice.read(args.output)  # only we write what opens as a voice
+    except InputError:
+        check_replaceable([args.output])
     load(args).voice(args.ref).save(args.output)
 
 
@@ -123,7 +134,9 @@ def upload(args: argparse.Namespace) -> None:
     from espnet_pgpt.pack.upload import upload
     from espnet_pgpt.synthesis.loading import load_folder
 
-    page = upload(args.pack, args.repository, args.public, check=load_folder)
+    page, kept = upload(args.pack, args.repository, args.public, check=load_folder)
+    for name in kept:
+        print(f"{name} on the Hub is your own version, and was left as it is.", file=sys.stderr)
     print(
         page if args.public else f"{page}\nA new repository is private, unless --public is given."
     )

@@ -14,7 +14,7 @@ from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.data.tables import by_speaker, read_data_dir
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.protocol import PRESETS
-from espnet_pgpt.utils.files import read_yaml, write_text
+from espnet_pgpt.utils.files import read_yaml
 from espnet_pgpt.utils.markdown import table
 
 if TYPE_CHECKING:
@@ -90,15 +90,18 @@ def disentangle(args: argparse.Namespace) -> None:
         )
     from espnet_pgpt.scoring.cache import ScoreCache
     from espnet_pgpt.scoring.probes import probe, read_examples
+    from espnet_pgpt.scoring.report import RESULTS
     from espnet_pgpt.scoring.swaps import pair_speakers, swap_test
+    from espnet_pgpt.synthesis.outputs import check_replaceable, save_text
 
-    model, cache = load(args), ScoreCache(load_metrics(args), args.output / "verdicts.jsonl")
+    check_replaceable([args.output / RESULTS])
+    model, cache = load(args), ScoreCache(load_metrics(args), args.output)
     figures = {
         "probe": probe(read_examples(model.synthesizer, utterances)),
         "swap": swap_test(model, pair_speakers(utterances), cache, args.output, args.seed),
     }
     tables = "\n\n".join(figure_table(name, rows) for name, rows in figures.items())
-    write_text(args.output / "RESULTS.md", tables + "\n")
+    save_text(args.output / RESULTS, tables + "\n")
     print(json.dumps(figures, indent=2) if args.json else tables)
 
 

@@ -105,22 +105,21 @@ def output_format(path: Path) -> str:
 
 
 @contextmanager
-def writing_audio(path: str | Path, fs: int) -> Iterator[soundfile.SoundFile]:
-    """Yield a mono file, in the format that its ending names, that appears whole or not at all."""
-    kind = output_format(Path(path))
+def encoding(target: Path, name: Path, fs: int) -> Iterator[soundfile.SoundFile]:
+    """Yield `target` as a mono file, in the format that the ending of `name` stands for."""
     try:
-        with (
-            replacing(Path(path)) as temporary,
-            soundfile.SoundFile(temporary, "w", fs, 1, format=kind) as file,
-        ):
+        with soundfile.SoundFile(target, "w", fs, 1, format=output_format(name)) as file:
             yield file
     except soundfile.LibsndfileError as error:
-        raise InputError(f"Cannot write {path}. Check its folder and the free space.") from error
+        raise InputError(f"Cannot write {name}. Check its folder and the free space.") from error
 
 
-def write_audio(path: str | Path, samples: Samples, fs: int, comment: str = "") -> None:
-    with writing_audio(path, fs) as file:
-        if comment:
-            file.comment = comment
-        for start in range(0, len(samples), BLOCK_SAMPLES):  # Vorbis crashes on a long write
-            file.write(samples[start : start + BLOCK_SAMPLES])
+def write_blocks(file: soundfile.SoundFile, samples: Samples) -> None:
+    for start in range(0, len(samples), BLOCK_SAMPLES):  # Vorbis crashes on a long write
+        file.write(samples[start : start + BLOCK_SAMPLES])
+
+
+def write_audio(path: str | Path, samples: Samples, fs: int) -> None:
+    """Write a file whole or not at all, over any other. `synthesis.outputs` is for users' paths."""
+    with replacing(Path(path)) as temporary, encoding(temporary, Path(path), fs) as file:
+        write_blocks(file, samples)

@@ -13,12 +13,12 @@ from espnet2.utils.griffin_lim import Spectrogram2Waveform
 
 import espnet_pgpt
 from espnet_pgpt.constants import SPACE
-from espnet_pgpt.data.audio import Samples, read_audio, write_audio
+from espnet_pgpt.data.audio import Samples, read_audio
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack import archive
 from espnet_pgpt.scoring.speaker_vectors import load_extractor, usual_extractor
-from espnet_pgpt.synthesis.decode import comment_in, protect_recordings, row_stamp
+from espnet_pgpt.synthesis.decode import check_outputs, discard_row, is_current, row_stamp, save_row
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
 from espnet_pgpt.utils.files import read_yaml, write_yaml
 from espnet_pgpt.utils.progress import announce, progress
@@ -101,7 +101,7 @@ def decode_baseline(
 
     `options` are those of `Text2Speech.from_pretrained`, such as `vocoder_tag`.
     """
-    protect_recordings(rows, directory)
+    check_outputs(rows, directory)
     espnet_pgpt.register()
     failures = {}
     with located(model) as files:
@@ -110,15 +110,18 @@ def decode_baseline(
             baseline = Baseline(Text2Speech.from_pretrained(**files | fixed | options), spembs)
         except Exception as error:  # a download, an optional package, or another task's model
             raise InputError(f"{model}: {error}") from error
-        run = fingerprint([baseline.tts.model]), baseline.spembs, seed, options
+        parts = baseline.tts.model, baseline.tts.vocoder
+        run = fingerprint(p for p in parts if isinstance(p, torch.nn.Module)), seed, options
         with progress(len(rows), "baseline") as bar:
             for row in rows:
                 try:
-                    stamp = row_stamp(row, run)
-                    if comment_in(row.output(directory)) != stamp:
-                        row.output(directory).unlink(missing_ok=True)
-                        write_audio(row.output(directory), baseline(row), baseline.tts.fs, stamp)
+                    # The extractor may have been trained again under the same name.
+                    vector = baseline.extract(row.prompt).tobytes() if baseline.spembs else None
+                    stamp = row_stamp(row, (run, vector))
+                    if not is_current(row, directory, stamp):
+                        save_row(row, directory, baseline(row), baseline.tts.fs, stamp)
                 except (ValueError, RuntimeError, LookupError) as error:
                     failures[row.id] = str(error)
+                    discard_row(row, directory)
                 bar.update()
     return failures

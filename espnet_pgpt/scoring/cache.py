@@ -16,6 +16,7 @@ from espnet_pgpt.scoring.protocol import FS
 from espnet_pgpt.utils.files import read_text
 
 BATCH = 8
+STORE = ".pgpt-scores.jsonl"
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,10 @@ def read_speech(path: Path) -> Samples:
 
 
 class ScoreCache:
-    """Runs the `metrics`, and appends each result to the file `store`, if there is one."""
+    """Runs the `metrics`, and appends each result to a file in any `directory`."""
 
-    def __init__(self, metrics: Metrics, store: Path | None = None) -> None:
+    def __init__(self, metrics: Metrics, directory: Path | None = None) -> None:
+        store = directory and directory / STORE
         self.metrics, self.store = metrics, store
         self.known: dict[str, Scores] = {}
         for line in read_text(store).split("\n") if store and store.exists() else ():

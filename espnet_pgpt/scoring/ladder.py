@@ -5,33 +5,40 @@ from pathlib import Path
 
 import torch
 
-from espnet_pgpt.data.audio import read_audio, write_audio
+from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
+from espnet_pgpt.synthesis.decode import check_outputs, save_row
 from espnet_pgpt.synthesis.synthesizer import seeded
 from espnet_pgpt.utils.progress import progress
+
+FOLDERS = ("1_recording", "2_true_mel", "3_true_tokens", "4_true_top_tokens", "5_text")
 
 
 def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed: int) -> None:
     """Write a folder of `<id>.wav` for each condition. The voice is always the row's prompt."""
+    if lacking := [row.id for row in rows if row.recording is None]:
+        raise InputError(f"{lacking[0]}: oracle resynthesis needs a target wav in every row.")
+    for name in FOLDERS:
+        check_outputs(rows, directory / name)
     synthesizer, decoding = model.synthesizer, model.synthesizer.decoding
     with progress(len(rows), "ladder") as bar:
         for row in rows:
-            if row.recording is None:
-                raise InputError(f"{row.id}: the ladder needs a target wav in every row.")
+            assert row.recording
             speech = torch.from_numpy(read_audio(row.recording, model.fs))
             voice = model.voice(row.prompt)
             (tokens,), (mel,) = synthesizer.tokenize(speech)
             completed = synthesizer.complete(tokens[..., : synthesizer.ar.depth], voice, decoding)
             with seeded(seed, synthesizer.device):
-                oracles = {
-                    "1_recording": speech,
-                    "2_true_mel": synthesizer.vocode(mel, tokens),
-                    "3_true_tokens": synthesizer.render(tokens, voice, decoding),
-                    "4_true_top_tokens": synthesizer.render(completed, voice, decoding),
-                }
-            for name, samples in oracles.items():
-                write_audio(row.output(directory / name), samples.cpu().numpy(), model.fs)
-            model.say(row.text, voice, seed).save(row.output(directory / "5_text"))
+                oracles = [
+                    speech,
+                    synthesizer.vocode(mel, tokens),
+                    synthesizer.render(tokens, voice, decoding),
+                    synthesizer.render(completed, voice, decoding),
+                ]
+            clips = [oracle.cpu().numpy() for oracle in oracles]
+            clips.append(model.say(row.text, voice, seed).samples)
+            for name, samples in zip(FOLDERS, clips, strict=True):
+                save_row(row, directory / name, samples, model.fs)
             bar.update()

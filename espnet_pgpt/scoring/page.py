@@ -1,33 +1,54 @@
 """The page to listen on: every system side by side, the worst sentences first."""
 
-import shutil
+import hashlib
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
+import soundfile
 from PIL import Image
 
-from espnet_pgpt.data.audio import read_audio, write_audio
+from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.frontend.spectrogram import picture
 from espnet_pgpt.scoring.protocol import MOS_NAMES
 from espnet_pgpt.scoring.report import score_rows
 from espnet_pgpt.scoring.results import Files, Result
 from espnet_pgpt.scoring.summary import Summary
-from espnet_pgpt.utils.files import write_text
+from espnet_pgpt.synthesis.outputs import check_replaceable, save_text
+from espnet_pgpt.utils.files import replacing
 
 MAX_ROWS = 100
 MAX_SECONDS = 60
 FS = 24000
-MEDIA = "listen_files"
+PAGE, MEDIA = "listen.html", "listen_files"
 
 
-def write_media(source: Path, stem: Path) -> str:
-    """Copy a clip in a form that every browser plays, with its spectrogram. Return their name."""
+def media_name(content: bytes, ending: str) -> str:
+    """Name a file by its bytes, so that no browser plays an older one from its cache."""
+    return hashlib.sha256(content).hexdigest()[:20] + ending
+
+
+def is_media(path: Path) -> bool:
+    """Tell whether a file is as `write_media` wrote it."""
+    plain = path.is_file() and not path.is_symlink()
+    return plain and path.name == media_name(path.read_bytes(), path.suffix)
+
+
+def write_media(source: Path, directory: Path) -> list[str]:
+    """Write a clip as FLAC, which browsers play, and its spectrogram. Return their names."""
     samples = read_audio(source, FS, MAX_SECONDS).clip(-1, 1)
-    write_audio(stem.with_suffix(".flac"), samples, FS)
-    Image.fromarray(picture(samples, FS)).save(stem.with_suffix(".jpg"), quality=85)
-    return f"{MEDIA}/{stem.name}"
+    soundfile.write(audio := io.BytesIO(), samples, FS, format="FLAC")
+    Image.fromarray(picture(samples, FS)).save(image := io.BytesIO(), "JPEG", quality=85)
+    names = []
+    for content, ending in (audio.getvalue(), ".flac"), (image.getvalue(), ".jpg"):
+        names.append(f"{MEDIA}/{media_name(content, ending)}")
+        if not is_media(path := directory / names[-1]):
+            check_replaceable([path])
+            with replacing(path) as temporary:
+                temporary.write_bytes(content)
+    return names
 
 
 def write_page(
@@ -43,17 +64,19 @@ def write_page(
         results = [own[place] for own in systems.values()]
         return [-result.errors / max(1, result.words) for result in results], results[0].sim
 
-    shutil.rmtree(directory / MEDIA, ignore_errors=True)
-    sentences = []
-    for rank, place in enumerate(sorted(range(len(rows)), key=badness)[:MAX_ROWS]):
+    sentences, written = [], set[str]()
+    for place in sorted(range(len(rows)), key=badness)[:MAX_ROWS]:
         clips = []
-        for column, (name, results) in enumerate(systems.items(), 1):
-            source, stem = files[name][place], directory / MEDIA / f"{rank}-{column}"
-            media = write_media(source, stem) if source and not results[place].missing else None
+        for name, results in systems.items():
+            source = None if results[place].missing else files[name][place]
+            media = write_media(source, directory) if source else []
             clips.append({"name": name, "result": results[place], "media": media})
-        prompt = write_media(rows[place].prompt, directory / MEDIA / f"{rank}-0")
+            written.update(media)
+        written.update(prompt := write_media(rows[place].prompt, directory))
         sentences.append({"row": rows[place], "prompt": prompt, "clips": clips})
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     content = {"sentences": sentences, "total": len(rows), "scores": score_rows(summaries)}
-    page = pages.get_template("listen.html").render(content, mos_names=MOS_NAMES)
-    write_text(directory / "listen.html", page)
+    save_text(directory / PAGE, pages.get_template(PAGE).render(content, mos_names=MOS_NAMES))
+    for path in list((directory / MEDIA).iterdir()):
+        if f"{MEDIA}/{path.name}" not in written and is_media(path):
+            path.unlink()

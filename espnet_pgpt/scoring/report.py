@@ -14,6 +14,8 @@ from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import Summary
 from espnet_pgpt.utils.markdown import literal, table
 
+RESULTS = "RESULTS.md"
+
 FORMATS = {"wer": ".1f", "sim": ".3f", "sim_others": ".3f"} | dict.fromkeys(MOS_NAMES, ".2f")
 
 

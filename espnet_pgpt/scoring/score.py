@@ -1,6 +1,7 @@
-"""From a list and folders of `<id>.wav` to figures and reports."""
+"""From a list and folders of `<id>.wav` to scores and reports."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,23 +9,37 @@ from pathlib import Path
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.scoring.cache import ScoreCache
 from espnet_pgpt.scoring.metrics import Metrics
-from espnet_pgpt.scoring.page import write_page
-from espnet_pgpt.scoring.report import results_page
+from espnet_pgpt.scoring.page import MEDIA, PAGE, write_page
+from espnet_pgpt.scoring.report import RESULTS, results_page
 from espnet_pgpt.scoring.results import Scorer, systems_of
 from espnet_pgpt.scoring.summary import Summary, summarize
-from espnet_pgpt.utils.files import write_text
+from espnet_pgpt.synthesis.outputs import check_replaceable, save_text, set_aside
+
+ROWS = "rows.json"
+
+
+def make_room(output: Path) -> None:
+    """Set aside a report of release 0.2.0, and refuse any other that is not ours to replace."""
+    reports = [output / name for name in (RESULTS, ROWS, PAGE)]
+    ranked = [p for p in output.glob(f"{MEDIA}/*") if re.fullmatch(r"\d+-\d+\.(flac|jpg)", p.name)]
+    if earlier := [*ranked, *output.glob("verdicts.jsonl")]:  # only that release wrote these
+        for path in (*filter(Path.is_file, reports), *earlier):
+            set_aside(path, output)
+    check_replaceable(reports)
 
 
 def score(
     rows: Sequence[Row], folders: Mapping[str, Path], metrics: Metrics, output: Path | None
 ) -> dict[str, Summary]:
-    """Return each system's figures, and write the reports to any `output`."""
-    scorer = Scorer(rows, ScoreCache(metrics, output and output / "verdicts.jsonl"))
+    """Return each system's scores, and write the reports to any `output`."""
+    if output:
+        make_room(output)
+    scorer = Scorer(rows, ScoreCache(metrics, output))
     files = systems_of(rows, folders)
     results = {name: scorer(name, own) for name, own in files.items()}
     summaries = summarize(results, pooled=not metrics.protocol.seed_tts)
     if output:
-        write_text(output / "RESULTS.md", results_page(results, summaries, metrics.protocol))
-        write_text(output / "rows.json", json.dumps(results, default=asdict, ensure_ascii=False))
+        save_text(output / RESULTS, results_page(results, summaries, metrics.protocol))
+        save_text(output / ROWS, json.dumps(results, default=asdict, ensure_ascii=False))
         write_page(output, rows, files, results, summaries)
     return summaries

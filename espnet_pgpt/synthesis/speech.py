@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from espnet_pgpt.data.audio import Samples, write_audio
+from espnet_pgpt.data.audio import Samples
+from espnet_pgpt.synthesis.outputs import save_speech
 
 
 class Timed(NamedTuple):
@@ -55,8 +56,8 @@ class Speech:
         return cls(samples, parts[0].fs, ended, tuple(words), tuple(sentences))
 
     def save(self, path: str | Path) -> None:
-        """Write a .wav, .flac, .ogg or .mp3 file."""
-        write_audio(path, self.samples, self.fs)
+        """Write a .wav, .flac, .ogg or .mp3 file. It replaces only an unchanged output of ours."""
+        save_speech(Path(path), self.samples, self.fs)
 
 
 def subtitles(sentences: Iterable[Timed]) -> str:

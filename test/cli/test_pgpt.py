@@ -1,11 +1,13 @@
 import io
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from espnet_pgpt import ParallelGPT
 from espnet_pgpt.cli.main import main
 
 
@@ -50,6 +52,43 @@ def test_no_command_overwrites_its_recordings(pack, reference, tmp_path):
     with pytest.raises(SystemExit, match="is the reference"):
         pgpt("say", "Hi", "--ref", voice, "--model", pack, "-o", voice)
     assert voice.read_bytes() == reference.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "theirs"),
+    [
+        ("decode list -o wavs", "wavs/a.wav"),
+        ("baseline list --model absent.zip -o wavs", "wavs/a.wav"),
+        ("ladder list -o out", "out/5_text/a.wav"),
+        ("say Hi -o a.wav", "a.wav"),
+        ("say Hi -o a.wav --subtitles a.srt", "a.srt"),
+        ("convert prompt.wav -o a.wav", "a.wav"),
+        ("voice prompt.wav -o a.voice", "a.voice"),
+    ],
+)
+def test_no_command_replaces_a_file_that_it_did_not_write(
+    command, theirs, starter, reference, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ParallelGPT, "from_pretrained", lambda *_: starter)
+    Path("list").write_text("b||prompt.wav|Hi|prompt.wav\na||prompt.wav|Hi|prompt.wav\n")
+    Path(theirs).parent.mkdir(parents=True, exist_ok=True)
+    for name in ("prompt.wav", theirs):
+        shutil.copy(reference, name)
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(SystemExit, match=f"Will not replace {theirs}"):
+        pgpt(*command.split())
+    assert Path(theirs).read_bytes() == reference.read_bytes()
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_command_replaces_its_own_output(starter, reference, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ParallelGPT, "from_pretrained", lambda *_: starter)
+    for text in ("Hi.", "Yes."):
+        pgpt("say", text, "-o", "a.wav", "--subtitles", "a.srt")
+        pgpt("voice", reference, "-o", "a.voice")
+    assert "Yes." in Path("a.srt").read_text()
 
 
 def test_ladder_writes_five_conditions(pack, reference, tmp_path):

@@ -6,8 +6,13 @@ import zipfile
 
 import hub
 import numpy as np
+import pytest
 import stages
 import yaml
+from huggingface_hub import HfApi
+
+from espnet_pgpt import InputError
+from espnet_pgpt.pack.upload import COMMIT_TITLE, RECORD, commit
 
 TOKEN = "hf_secret"
 
@@ -56,7 +61,7 @@ def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference
         np.testing.assert_allclose(samples, model.say("Hi", reference).samples, atol=1e-5)
 
     assert server.created["visibility"] == "private"
-    assert server.files.keys() == zipped
+    assert server.files.keys() == zipped | {RECORD}
     assert "notes.txt" not in zipped
     for secret in (TOKEN, str(tmp_path.parent), str(pack.parent)):
         assert not any(secret.encode() in content for content in server.files.values())
@@ -64,3 +69,50 @@ def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference
     assert yaml.safe_load(text.split("---")[1])["license"] == "cc-by-4.0"
     for part in ('from_pretrained("lab/voice")', "### test", "| 12.5 |", r"By \<b>", "8 speakers"):
         assert part in text
+
+
+VOICE = "pgpt_files/voice.safetensors"
+FIRST = {"config.yaml": b"a: 1", "model.pth": b"1", "README.md": b"# One", VOICE: b"voice"}
+SECOND = {"config.yaml": b"a: 2", "model.pth": b"2", "README.md": b"# Two"}
+
+
+@pytest.fixture(params=["this release", "0.2.0"])
+def uploaded(request, monkeypatch):
+    """A Hub that holds `FIRST`. Its `push` uploads `SECOND`, and its `edit` is a user's commit."""
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with hub.serve(TOKEN) as server:
+        api = HfApi(server.url, TOKEN)
+        if request.param == "0.2.0":
+            server.files, server.titles = dict(FIRST), dict.fromkeys(FIRST, COMMIT_TITLE)
+        else:
+            commit(api, "a/b", FIRST)
+
+        def edit(files):
+            server.files |= files
+            server.titles |= dict.fromkeys(files, "Update")
+
+        server.edit, server.push = edit, lambda: commit(api, "a/b", SECOND)
+        yield server
+
+
+def test_a_removed_file_leaves_the_hub_and_the_users_own_stay(uploaded):
+    uploaded.edit(own := {"demo.wav": b"mine", "pgpt_files/notes.txt": b"mine too"})
+    uploaded.push()
+    del uploaded.files[RECORD]
+    assert uploaded.files == SECOND | own
+
+
+def test_edits_on_the_hub_outlive_every_upload(uploaded):
+    uploaded.edit(edits := {"README.md": b"# My card", VOICE: b"my voice"})
+    assert uploaded.push() == uploaded.push() == list(edits)
+    del uploaded.files[RECORD]
+    assert uploaded.files == SECOND | edits
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "model.pth"])
+def test_an_edited_model_stops_the_upload(uploaded, name):
+    uploaded.edit({name: b"mine"})
+    before = dict(uploaded.files)
+    with pytest.raises(InputError, match=f"Will not replace {name} in a/b"):
+        uploaded.push()
+    assert uploaded.files == before

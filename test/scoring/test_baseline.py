@@ -13,6 +13,7 @@ from espnet2.tasks.tts import TTSTask
 
 from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
+from espnet_pgpt.scoring import baseline
 from espnet_pgpt.scoring.speaker_vectors import load_extractor, usual_extractor
 
 LETTERS = ["<blank>", "<unk>", "<space>", *"abcdefghi", "<sos/eos>"]
@@ -60,6 +61,22 @@ def test_a_stock_pack_gets_the_prompts_vector_and_speech(
     assert len(given["speech"]) == 22050
     info = soundfile.info("out/a.wav")
     assert (info.samplerate, info.duration > 1) == (22050, True)
+
+
+def test_a_new_speaker_vector_is_spoken_again_and_a_failed_row_loses_its_file(speak, monkeypatch):
+    write_stock_model()
+    made = []
+    for value in (1, 2):
+        vector = np.arange(32, dtype=np.float32) ** value
+        monkeypatch.setattr(baseline, "load_extractor", lambda _, v=vector: lambda _: v)
+        with pytest.raises(SystemExit, match="1 of 2 rows"):
+            speak("--spembs", "pgpt:exp/model")
+        made.append(soundfile.read("out/a.wav")[0])
+    assert not np.array_equal(*made)
+    Path("list").write_text("a||absent.wav|a big cafe\n")
+    with pytest.raises(SystemExit, match="1 of 1 rows"):
+        speak("--spembs", "pgpt:exp/model")
+    assert not list(Path("out").iterdir())
 
 
 @pytest.mark.parametrize(

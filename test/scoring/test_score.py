@@ -13,9 +13,12 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
-from espnet_pgpt.data.lists import read_list, write_list
+from espnet_pgpt.data.lists import Row, read_list, write_list
 from espnet_pgpt.data.tables import Utterance, write_data_dir
-from espnet_pgpt.scoring import metrics, wavlm
+from espnet_pgpt.scoring import cache, metrics, wavlm
+from espnet_pgpt.scoring.page import write_page
+from espnet_pgpt.scoring.results import Result
+from espnet_pgpt.scoring.summary import summarize
 from espnet_pgpt.scoring.whisper import Whisper
 from espnet_pgpt.text import espeak
 
@@ -61,7 +64,7 @@ def scored(tmp_path_factory):
 def test_a_second_run_scores_nothing_twice(scored, monkeypatch, capsys):
     output, command = scored
     first = (output / "RESULTS.md").read_text()
-    with (output / "verdicts.jsonl").open("a") as store:
+    with (output / cache.STORE).open("a") as store:
         store.write('\n["cut short by a ki')
     monkeypatch.setattr(metrics.Metrics, "transcribe", None)
     main(command)
@@ -69,6 +72,50 @@ def test_a_second_run_scores_nothing_twice(scored, monkeypatch, capsys):
     assert (output / "RESULTS.md").read_text() == first
     assert "| distill_mos |" in first
     assert "| system | Snt | Wrd | Corr |" in first
+
+
+@pytest.fixture
+def again(scored, tmp_path, monkeypatch):
+    """A copy of the report, and a way to score into it with the same audio."""
+    output = shutil.copytree(scored[0], tmp_path / "out")
+    monkeypatch.setattr(metrics.Metrics, "transcribe", None)
+    return output, lambda: main([*scored[1][:-1], str(output)])
+
+
+@pytest.mark.parametrize("name", ["RESULTS.md", "rows.json", "listen.html"])
+def test_a_report_that_was_edited_is_not_replaced(again, name):
+    output, run = again
+    (output / name).write_text(edited := (output / name).read_text() + "My notes")
+    with pytest.raises(SystemExit, match=f"Will not replace .*{name}"):
+        run()
+    assert (output / name).read_text() == edited
+
+
+def test_the_report_of_release_0_2_0_is_set_aside(again):
+    output, run = again
+    for checksum in output.glob(".*.sha256"):
+        checksum.unlink()
+    earlier = ["RESULTS.md", "listen.html", "rows.json", "verdicts.jsonl", "listen_files/0-1.flac"]
+    for name in earlier:
+        (output / name).write_text(name)
+    run()
+    assert [(output / "from-0.2.0" / name).read_text() for name in earlier] == earlier
+    assert "| distill_mos |" in (output / "RESULTS.md").read_text()
+
+
+def test_a_clips_name_on_the_page_always_means_the_same_audio(reference, tmp_path):
+    def write(samples):
+        soundfile.write(clip := tmp_path / "a.wav", samples, 16000)
+        results = {"ours": [Result("a", 1, 0, missing=False)]}
+        rows = [Row("a", "", reference, "Hi")]
+        write_page(tmp_path, rows, {"ours": [clip]}, results, summarize(results))
+        return re.findall(r'src="(.+?)"', (tmp_path / "listen.html").read_text())
+
+    first = write(tiny.sound(8000))
+    (notes := tmp_path / "listen_files/notes.txt").write_text("Mine")
+    second = write(tiny.sound(9000))
+    assert [one == other for one, other in zip(first, second, strict=True)] == [1, 1, 0, 0]
+    assert set(notes.parent.iterdir()) == {notes, *(tmp_path / name for name in second)}
 
 
 def test_the_page_plays_and_shows_markup_as_text(scored, browser):
@@ -93,7 +140,7 @@ def test_every_word_counts_and_no_punctuation_does():
         "It’s 2, isn’t it?": "it is 2 is not it",
         "She left (for good) [they say] <today>.": "she left for good they say today",
         "Well... I mean...no… wait . . . yes...": "well i mean no wait yes",
-        "Wait...5 more, at $1.50 or 3%. Really?...": "wait 5 more at $1.50 or 3% really",
+        "Wait...5 more, at $2.50 or 3%. Really?...": "wait 5 more at $2.50 or 3% really",
         "... — % $": "",
     }
     assert {text: " ".join(whisper.words(text)) for text in cases} == cases
