@@ -48,8 +48,7 @@ class Beats(Frontend):
             raise InputError(
                 f"{path} is not a BEATs checkpoint with `cfg` and `model`: {error!r}"
             ) from error
-        if any(name.startswith("quantize") for name in stored["model"]):
-            raise InputError(f"{path} is BEATs' tokenizer. Give a pretrained or fine-tuned model.")
+        self.is_tokenizer = any(name.startswith("quantize") for name in stored["model"])
         depth, self.size = self.model.config.encoder_layers, self.model.config.encoder_embed_dim
         if layer is not None and not 1 <= layer <= depth:
             raise InputError(f"{path} has layers 1 to {depth}, and no layer {layer}.")

@@ -1,4 +1,8 @@
-"""The two frozen speech models as S3PRL upstreams, and read through ESPnet's `S3prlFrontend`."""
+"""The two frozen speech models as S3PRL upstreams, and read through ESPnet's `S3prlFrontend`.
+
+All training reads them here, so here a checkpoint of another architecture is refused. A pack that
+was trained on one still opens, with the features that it learnt from.
+"""
 
 import random
 from collections.abc import Sequence
@@ -12,6 +16,7 @@ from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt.constants import FRONTEND_HOP
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.beats import Beats
 from espnet_pgpt.frontend.wav2vec2 import Wav2Vec2
@@ -35,11 +40,15 @@ class Upstream(torch.nn.Module):
 
 
 def wav2vec2(ckpt: str, layer: int, refresh: bool = False, subtract_mean: bool = False) -> Upstream:
-    return Upstream(Wav2Vec2(ckpt, layer, subtract_mean))
+    model = Wav2Vec2(ckpt, layer, subtract_mean)
+    model.check_architecture(ckpt)
+    return Upstream(model)
 
 
 def beats(ckpt: str, refresh: bool = False, **options: Any) -> Upstream:
-    return Upstream(Beats(ckpt, **options))
+    if (model := Beats(ckpt, **options)).is_tokenizer:
+        raise InputError(f"{ckpt} is BEATs' tokenizer. Give a pretrained or fine-tuned model.")
+    return Upstream(model)
 
 
 def register_upstreams() -> None:

@@ -42,16 +42,6 @@ ASSUMED = {
 """WavLM, MMS and others have all of wav2vec 2.0's weights, and would load to wrong features."""
 
 
-def check_architecture(config: Mapping[str, Any], inputs: Mapping[str, Any], name: str) -> None:
-    found = {**config, **inputs, "hop": math.prod(config["conv_stride"])}
-    for key, assumed in ASSUMED.items():
-        if found.get(key, assumed) != assumed:
-            raise InputError(
-                f"{name} is not plain wav2vec 2.0: its {key} is {found[key]!r}, not {assumed!r}. "
-                "`type: wav2vec2` takes a model such as facebook/wav2vec2-base."
-            )
-
-
 def weight_files(folder: Path, pattern: str) -> list[Path]:
     """Return the whole model's file, or else its shards. Beside it may lie an fp16 copy."""
     return list(folder.glob(pattern.replace("*", ""))) or sorted(folder.glob(pattern))
@@ -104,13 +94,10 @@ class Wav2Vec2(Frontend):
         folder = find_folder(weights)
         try:
             config, inputs = (json.loads((folder / name).read_bytes()) for name in CONFIGS)
-            check_architecture(config, inputs, weights)
             depth = config["num_hidden_layers"]
             with uninitialized():
                 self.model = build_network(config, min(layer, depth))
             loaded = self.model.load_state_dict(read_tensors(folder), strict=False)
-        except InputError:
-            raise
         except Exception as error:  # each kind of file has its own
             raise InputError(f"{weights}: cannot load wav2vec 2.0: {error!r}") from error
         if not 1 <= layer <= depth:
@@ -120,6 +107,15 @@ class Wav2Vec2(Frontend):
             self.model.encoder.transformer.layer_norm = torch.nn.Identity()  # it follows the top
         self.size, self.subtract_mean = config["hidden_size"], subtract_mean
         self.standardize = inputs.get("do_normalize", True)
+        self.settings = {**config, **inputs, "hop": math.prod(config["conv_stride"])}
+
+    def check_architecture(self, name: str) -> None:
+        for key, assumed in ASSUMED.items():
+            if (found := self.settings.get(key, assumed)) != assumed:
+                raise InputError(
+                    f"{name} is not plain wav2vec 2.0: its {key} is {found!r}, not {assumed!r}. "
+                    "`type: wav2vec2` takes a model such as facebook/wav2vec2-base."
+                )
 
     def forward(self, speech: Tensor) -> Tensor:
         frames = -(-len(speech) // FRONTEND_HOP)

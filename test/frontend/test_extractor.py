@@ -141,6 +141,8 @@ def test_wavlm_is_not_taken_for_wav2vec2(tmp_path):
     Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
     with pytest.raises(InputError, match="its model_type is 'wavlm'"):
         build_frontend("wav2vec2", weights=str(tmp_path), layer=2)
+    stored = build_frontend("wav2vec2", s3prl=False, weights=str(tmp_path), layer=2)  # a pack's
+    assert stored(sound(6400)).shape == (20, 32)
 
 
 @pytest.mark.parametrize(
