@@ -5,7 +5,8 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import librispeech
 from espnet_pgpt.data.tables import write_data_dir
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import labelling, stage
 
 
 def main() -> None:
@@ -14,10 +15,24 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--held_out", type=int, default=8, help="speakers for dev and test")
     parser.add_argument("--minutes_per_speaker", type=float, help="default: all there is")
+    parser.add_argument("--other_minutes", type=float, help="the same, in the `other` subsets")
     parser.add_argument("--exclude", nargs="*", default=[], help="speakers to leave out")
+    parser.add_argument("--whisper", help="punctuate the transcripts by this recognizer")
+    parser.add_argument("--voices", type=Path, help="more speakers' clips, which it transcribes")
     args = parser.parse_args()
+    if args.voices and not args.whisper:
+        raise InputError("--voices needs --whisper to transcribe them.")
     utterances = librispeech.find_utterances(args.corpus)
-    sets = librispeech.split(utterances, args.held_out, args.minutes_per_speaker, args.exclude)
+    sets = librispeech.split(
+        utterances, args.held_out, args.minutes_per_speaker, args.exclude, args.other_minutes
+    )
+    if args.voices:
+        unheard = {*args.exclude, *(u.speaker for u in sets["dev"] + sets["test"])}
+        sets["train"] += [u for u in librispeech.find_voices(args.voices) if u.speaker not in unheard]
+    if args.whisper:
+        recognize = labelling.whisper(args.whisper)
+        store = Path("downloads/heard", args.whisper.replace("/", "_"))
+        sets = {name: labelling.label(members, recognize, store) for name, members in sets.items()}
     for name, members in sets.items():
         write_data_dir(args.output / name, members)
 
