@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from espnet_pgpt.align.rate import SKIP_COST, SMOOTHING
 from espnet_pgpt.constants import PAUSE, SPACE
 from espnet_pgpt.errors import InputError
 
@@ -14,11 +15,6 @@ type Ints = NDArray[np.int64]
 
 MIN_PAUSE_FRAMES = 5
 """A shorter silence between words, such as the closure of a stop, is part of the next sound."""
-
-SKIP_COST = 2.0
-"""The log-probability that a symbol pays for lasting a single frame."""
-
-SMOOTHING = 0.05
 
 
 @numba.njit
@@ -48,15 +44,19 @@ def viterbi(scores: NDArray[np.float32], tokens: Ints, states: Ints, skip: NDArr
 
 
 class Chain:
-    """The states of one text: an onset and a body for each sound, and one for each silence."""
+    """The states of one text: an onset and a body for each sound, and one for each silence.
 
-    def __init__(self, text: Ints, frames: int) -> None:
+    The ids in `marks` are punctuation, which has none.
+    """
+
+    def __init__(self, text: Ints, frames: int, marks: Sequence[int] = ()) -> None:
         silent = (text == PAUSE) | (text == SPACE)
-        if silent.all():
+        sound = ~silent & ~np.isin(text, marks)
+        if not sound.any():
             raise InputError("The text has no sounds.")
-        if frames < (needed := (~silent).sum() + 2):
+        if frames < (needed := sound.sum() + 2):
             raise InputError(f"{frames} frames are too few for {needed} symbols.")
-        self.symbol = np.repeat(np.arange(len(text)), np.where(silent, 1, 2))
+        self.symbol = np.repeat(np.arange(len(text)), silent + 2 * sound)
         body = np.diff(self.symbol, prepend=-1) == 0
         self.states = np.where(silent, 2 * PAUSE, 2 * text)[self.symbol] + body
         self.skip = np.where(body, SKIP_COST, np.where(silent[self.symbol], 0.0, np.inf))
@@ -124,9 +124,11 @@ class Aligner:
         middle = float(np.median(own) + np.median(wrong)) / 2
         return middle if np.quantile(wrong, 0.8) < middle < np.quantile(own, 0.2) else -np.inf
 
-    def align(self, text: Ints, tokens: Ints, least_fit: float = -np.inf) -> tuple[Ints, Ints]:
+    def align(
+        self, text: Ints, tokens: Ints, least_fit: float = -np.inf, marks: Sequence[int] = ()
+    ) -> tuple[Ints, Ints]:
         """Return the text with pauses where the speech has them, and each symbol's frames."""
-        chain = Chain(text, len(tokens))
+        chain = Chain(text, len(tokens), marks)
         path = self.path(chain, tokens)
         if self.fit_of(chain, tokens, path) < least_fit:
             raise InputError("The transcript does not match the speech.")

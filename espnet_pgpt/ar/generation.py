@@ -37,6 +37,11 @@ class Request:
     durations: Tensor | None = None  # as in `Generated`; kept as they are, at any speed or pace
     semantic: Tensor | None = None  # (frames, layers), to take in place of the first stream's
     pace: float = 1.0  # multiplies `speed` for this request alone; the plain AR ignores it
+    marks: Sequence[int] = ()  # the ids of punctuation, which like `SPACE` lasts no frames
+
+    @property
+    def timed(self) -> Tensor:
+        return ~torch.isin(self.text, self.text.new_tensor([SPACE, *self.marks]))
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,7 @@ def generate(
     speeds = [speed * request.pace for request in requests]
     if isinstance(model, LookaheadAR):
         predicted = model.predict_durations(collate(requests), stop_threshold)
-        natural = [
-            d[: len(r.text)] * (r.text != SPACE) for r, d in zip(requests, predicted, strict=True)
-        ]
+        natural = [d[: len(r.text)] * r.timed for r, d in zip(requests, predicted, strict=True)]
         return decode(model, retime(requests, natural, speeds), sampler, stop_threshold)
 
     # The stop check gives durations only while it decodes, so another speed takes a second pass.
@@ -144,7 +147,7 @@ def frame_limits(model: ParallelAR, request: Request) -> Tensor:
         return request.durations
     if model.pointer is None:
         return request.text.new_tensor([MAX_MEAN_FRAMES * len(request.text)])
-    return (request.text != SPACE) * MAX_SYMBOL_FRAMES
+    return request.timed * MAX_SYMBOL_FRAMES
 
 
 def retime(

@@ -9,6 +9,7 @@ import kaldiio
 import numpy as np
 
 from espnet_pgpt.align.hmm import Aligner, Chain, Ints
+from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.data.tables import Follower, Utterance, iter_data_dir
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.errors import InputError
@@ -18,6 +19,7 @@ from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.utils.files import read_yaml, replacing
 
 TRAINING_UTTERANCES = 20000
+RATE_UTTERANCES = 300
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -47,10 +49,14 @@ def train_aligner(args: argparse.Namespace) -> None:
     for utterance in itertools.islice(iter_data_dir(args.data / args.sets[0]), 0, None, stride):
         with suppress(InputError):  # the alignment stage lists the utterance with its reason
             text, tokens = read(utterance)
-            examples.append((Chain(text, len(tokens)), tokens))
+            examples.append((Chain(text, len(tokens), read.encoder.marks), tokens))
     aligner.fit(examples)
+    sample = (tokens for _, tokens in examples[:: 1 + len(examples) // RATE_UTTERANCES])
+    rate = speaking_rate(aligner.counts, sample) or 0.0
     with replacing(args.output / "aligner.npz") as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, counts=aligner.counts, least_fit=aligner.least_fit(examples))
+        np.savez_compressed(
+            file, counts=aligner.counts, least_fit=aligner.least_fit(examples), rate=rate
+        )
 
 
 def align_all(args: argparse.Namespace) -> None:
@@ -59,7 +65,9 @@ def align_all(args: argparse.Namespace) -> None:
 
     def align(utterance: Utterance) -> Results:
         try:
-            text, durations = aligner.align(*read(utterance), float(stored["least_fit"]))
+            text, durations = aligner.align(
+                *read(utterance), float(stored["least_fit"]), read.encoder.marks
+            )
         except InputError as error:
             return {"skipped": str(error)}
         return {

@@ -31,7 +31,7 @@ def dump_baseline(args: argparse.Namespace) -> None:
     frames = sum(int(n) for _, n in iter_table(args.data / args.sets[0] / "utt2num_frames"))
     held = sum(path.stat().st_size for path in args.output.glob("*/shards/*/speech.ark"))
     require_space(args.output, 2 * frames * model.fs / FRAME_RATE - held, "The baseline's audio")
-    symbols = list(model.text_encoder.ids)
+    symbols, frameless = list(model.text_encoder.ids), {SPACE, *model.text_encoder.marks}
     tables = [
         Follower(args.aligned / name / table for name in args.sets)
         for table in ("text", "durations")
@@ -42,7 +42,9 @@ def dump_baseline(args: argparse.Namespace) -> None:
         if utterance.id in skipped:
             return {"skipped": "It could not be aligned."}
         pairs = zip(*(map(int, table[utterance.id].split()) for table in tables), strict=True)
-        ids, durations = map(list, zip(*(pair for pair in pairs if pair[0] != SPACE), strict=True))
+        ids, durations = map(
+            list, zip(*(pair for pair in pairs if pair[0] not in frameless), strict=True)
+        )
         durations.append(0)  # for the end mark that ESPnet adds
         speech = normalize_level(torch.from_numpy(read_audio(utterance.audio, model.fs)))
         missing = sum(durations) * model.fs // FRAME_RATE - len(speech)

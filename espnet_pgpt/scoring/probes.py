@@ -38,7 +38,8 @@ def read_examples(model: Synthesizer, utterances: Sequence[Utterance]) -> list[E
         for number, utterance in enumerate(own):
             speech = torch.from_numpy(read_audio(utterance.audio, model.fs))
             voice, text = model.listen(speech), np.array(model.text_encoder(utterance.text))
-            symbols = np.repeat(*aligner.align(text, voice.tokens[:, 0, 0].cpu().numpy()))
+            top = voice.tokens[:, 0, 0].cpu().numpy()
+            symbols = np.repeat(*aligner.align(text, top, marks=model.text_encoder.marks))
             parts = {
                 f"{name} stream": stream.quantizer.codes(voice.tokens[:, n]).sum(-2)
                 for n, (name, stream) in enumerate(model.tokenizer.streams.items())

@@ -12,6 +12,7 @@ import sentencepiece
 from espnet_pgpt.constants import PAUSE, SPACE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.text import english, mandarin
+from espnet_pgpt.text.marks import MARKS, nearest_mark
 from espnet_pgpt.text.words import Word, split_words
 from espnet_pgpt.utils.files import replacing, write_text, write_yaml
 
@@ -35,6 +36,7 @@ class TextEncoder:
         self, symbols: Sequence[str], languages: Sequence[str], bpemodel: str | None = None
     ) -> None:
         self.ids = {symbol: index for index, symbol in enumerate(symbols)}
+        self.marks = [self.ids[mark] for mark in MARKS if mark in self.ids]
         self.languages = languages
         self.pieces = sentencepiece.SentencePieceProcessor(bpemodel) if bpemodel else None
 
@@ -75,13 +77,14 @@ class TextEncoder:
         return sounds
 
     def encode_words(self, words: Iterable[Word]) -> list[tuple[str, list[int]]]:
-        """Return each word with its ids, of which the last is the pause or space after it."""
+        """Return each word with its ids: its sounds, any mark, and the pause or space after it."""
         encoded = []
         for word in words:
             for text, symbols in self.spell(word):
                 encoded.append((text, [*(self.ids[symbol] for symbol in symbols), SPACE]))
-            if word.pause:
-                encoded[-1][1][-1] = PAUSE
+            if word.mark:
+                mark = nearest_mark(word.mark, self.ids)
+                encoded[-1][1][-1:] = [self.ids[mark], PAUSE] if mark else [PAUSE]
         return encoded
 
     def __call__(self, text: str) -> list[int]:
@@ -102,7 +105,7 @@ def build_table(
 ) -> None:
     """Write `text.yaml`, which holds a `TextEncoder`'s arguments, and `tokens.txt`.
 
-    A `pretrained` table is kept, and only gains the languages of `texts`.
+    It has the marks that `texts` have. A `pretrained` table is kept, and gains only languages.
     """
     sample: list[str] = []
     stride = 1
@@ -118,13 +121,15 @@ def build_table(
     languages = {word.language for word in words}
     if not languages:
         raise InputError("No training transcript has English or Mandarin words.")
-    symbols, bpemodel = PHONEMES, None
+    marks = [mark for mark in MARKS if any(word.mark == mark for word in words)]
+    symbols, bpemodel = PHONEMES + marks, None
     if pretrained:
         symbols, bpemodel = pretrained["symbols"], pretrained["bpemodel"]
         languages.update(pretrained["languages"])
     elif token_type == "bpe":
         bpemodel = str(directory / "bpe.model")
         symbols = BOUNDARIES + train_pieces((word.text for word in words), pieces, Path(bpemodel))
+        symbols += marks
     write_text(directory / "tokens.txt", "\n".join(symbols) + "\n")
     conf = {"symbols": symbols, "languages": sorted(languages), "bpemodel": bpemodel}
     write_yaml(directory / "text.yaml", conf)

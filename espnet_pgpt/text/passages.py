@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from espnet_pgpt.constants import SPACE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.text.encoder import TextEncoder, between_pauses
+from espnet_pgpt.text.marks import COMMA, PERIOD
 from espnet_pgpt.text.sentences import split_sentences
 from espnet_pgpt.text.words import find_words
 
@@ -21,6 +22,7 @@ type Words = list[tuple[str, list[int]]]
 class Passage:
     text: str
     words: Words  # as `TextEncoder.encode_words` gives them
+    ends_sentence: bool = True
 
     @property
     def ids(self) -> list[int]:
@@ -45,14 +47,19 @@ def read_passages(text: str, encoder: TextEncoder) -> list[Passage]:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
     passages = []
-    for sentence in split_sentences(text):
+    sentences = list(split_sentences(text))
+    for number, sentence in enumerate(sentences, 1):
         try:
-            runs = list(fit_words(encoder.encode_words(find_words(sentence)), MAX_SYMBOLS))
+            words = find_words(sentence)
+            ending = PERIOD if number == len(sentences) else COMMA
+            words[-1:] = [replace(word, mark=word.mark or ending) for word in words[-1:]]
+            runs = list(fit_words(encoder.encode_words(words), MAX_SYMBOLS))
         except InputError as error:
             raise InputError(f"{error} It is in: {sentence}") from error
         for run in runs:
+            final = run is runs[-1] and words[-1].mark != COMMA
             shown = sentence if len(runs) == 1 else " ".join(word for word, _ in run)
-            passages.append(Passage(shown, run))
+            passages.append(Passage(shown, run, final))
     if not passages:
         raise InputError("The text has no words to say.")
     return passages

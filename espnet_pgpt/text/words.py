@@ -1,4 +1,4 @@
-"""Text as a list of words and the pauses between them."""
+"""Text as a list of words and the punctuation after each."""
 
 import re
 import unicodedata
@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from espnet_pgpt.constants import HAN
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.text.marks import COMMA, MARKS, QUESTION, kind_of_question, mark_of
 from espnet_pgpt.text.normalize import is_mandarin, normalize
 from espnet_pgpt.text.sentences import SPELT
 
@@ -27,7 +28,7 @@ class Word:
 
     text: str
     language: str
-    pause: bool = False  # punctuation follows
+    mark: str = ""  # one of `MARKS`, if punctuation follows
 
 
 def normalized_pieces(text: str) -> Iterator[tuple[str | None, str]]:
@@ -46,11 +47,22 @@ def find_words(text: str) -> list[Word]:
         if kind in ("en", "zh"):
             words.append(Word(piece, kind))
         elif kind == "pause":
-            words[-1:] = [replace(word, pause=True) for word in words[-1:]]
+            for word in words[-1:]:
+                mark = max(word.mark or COMMA, mark_of(piece), key=MARKS.index)
+                words[-1] = replace(word, mark=mark)
         elif not (unicodedata.category(piece).startswith("P") or piece in UNSPOKEN_SIGNS):
             name = unicodedata.name(piece, "a control character").lower()
             raise InputError(f"Cannot say {piece!r} ({name}). Spell it out or remove it.")
-    return words
+    return list(with_kinds_of_question(words))
+
+
+def with_kinds_of_question(words: list[Word]) -> Iterator[Word]:
+    clauses: list[list[str]] = [[]]
+    for word in words:
+        clauses[-1].append(word.text)
+        yield replace(word, mark=kind_of_question(clauses)) if word.mark == QUESTION else word
+        if word.mark:
+            clauses = [*clauses[-3:], []] if word.mark == COMMA else [[]]
 
 
 def split_words(text: str) -> list[Word]:
