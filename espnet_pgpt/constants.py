@@ -18,6 +18,9 @@ PAUSE = 0
 SPACE = 1
 """The symbol between two words with no pause. It lasts no frames."""
 
+GRADES = 3
+"""How many grades of recording a corpus's `utt2grade` may tell apart. 0 is the cleanest."""
+
 HAN = "\u3007\u3400-\u9fff"
 """Chinese characters, for a regular expression's brackets."""
 
@@ -26,8 +29,8 @@ PRECISIONS = ("auto", "float32", "int8", "bfloat16", "int8+bfloat16")
 
 VOICE_ENDING = ".voice"
 
-FORMAT_VERSION = 1
-"""The version written into packs, training configs, token dumps and voices."""
+FORMAT_VERSION = 2
+"""The version written into packs, training configs and voices. Earlier ones are read too."""
 
 
 def count_frames(samples: int, fs: int) -> int:
@@ -39,8 +42,8 @@ def check_format(version: object, source: object) -> None:
     """Refuse stored data that this release did not define."""
     if version is None:
         raise InputError(f"{source} was not made by espnet_pgpt: it has no `pgpt_format`.")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{source} has format {version}, and this release reads format {FORMAT_VERSION}. "
+            f"{source} has format {version}, and this release reads 1 to {FORMAT_VERSION}. "
             "Upgrade espnet_pgpt."
         )

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import librispeech
-from espnet_pgpt.data.tables import write_data_dir
+from espnet_pgpt.data.tables import write_data_dir, write_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import labelling, stage
 
@@ -26,15 +26,18 @@ def main() -> None:
     sets = librispeech.split(
         utterances, args.held_out, args.minutes_per_speaker, args.exclude, args.other_minutes
     )
-    if args.voices:
-        unheard = {*args.exclude, *(u.speaker for u in sets["dev"] + sets["test"])}
-        sets["train"] += [u for u in librispeech.find_voices(args.voices) if u.speaker not in unheard]
+    unheard = {*args.exclude, *(u.speaker for u in sets["dev"] + sets["test"])}
+    found = librispeech.find_voices(args.voices) if args.voices else []
+    voices = {u.id: u for u in found if u.speaker not in unheard}
+    sets["train"] = [*(u for u in sets["train"] if u.id not in voices), *voices.values()]
     if args.whisper:
         recognize = labelling.whisper(args.whisper)
         store = Path("downloads/heard", args.whisper.replace("/", "_"))
         sets = {name: labelling.label(members, recognize, store) for name, members in sets.items()}
     for name, members in sets.items():
         write_data_dir(args.output / name, members)
+        grades = sorted((u.id, librispeech.grade(u, voices)) for u in members)
+        write_table(args.output / name / "utt2grade", grades)
 
 
 if __name__ == "__main__":

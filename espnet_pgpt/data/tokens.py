@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from espnet_pgpt.constants import FORMAT_VERSION, check_format
+from espnet_pgpt.constants import check_format
+
+TOKEN_FORMAT = 1
+"""A dump's own version. Later formats changed nothing in it."""
 
 
 def describe_tokens(shape: Mapping[str, int], fingerprint: str) -> dict[str, Any]:
-    return {"pgpt_format": FORMAT_VERSION, "shape": dict(shape), "fingerprint": fingerprint}
+    return {"pgpt_format": TOKEN_FORMAT, "shape": dict(shape), "fingerprint": fingerprint}
 
 
 def token_shape(description: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,8 @@ from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, count_frames
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.frontend.pitch import F0
+from espnet_pgpt.utils.config import build
 
 LEVEL = 0.05
 """The RMS that every utterance is brought to, so that no model learns a recording's gain."""
@@ -44,7 +46,7 @@ def build_frontend(type: str, s3prl: bool = True, **options: Any) -> Frontend:
         name, options = "espnet_pgpt.frontend.upstreams:ThroughS3prl", options | {"type": type}
     with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
         frontend = pkgutil.resolve_name(name)
-    return frontend(**options).eval().requires_grad_(False)
+    return build(frontend, options, type).eval().requires_grad_(False)
 
 
 class FeatureExtractor:
@@ -61,10 +63,12 @@ class FeatureExtractor:
     ) -> None:
         if unknown := set(frontends) - set(ROLES):
             raise InputError(f"Unknown feature {min(unknown)!r}: choose from {', '.join(ROLES)}.")
-        self.mel = MelSpectrogram(**mel)
+        self.mel = build(MelSpectrogram, mel, "mel")
         self.frontends = {
-            role: build_frontend(**conf, s3prl=s3prl) for role, conf in frontends.items()
+            role: build(build_frontend, conf, role, s3prl=s3prl) for role, conf in frontends.items()
         }
+        if getattr(self.frontends.get("acoustic"), "relative", False):
+            self.frontends["f0"] = F0()  # the decoder needs the register that the tokens lack
 
     @property
     def fs(self) -> int:

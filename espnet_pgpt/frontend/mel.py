@@ -3,7 +3,6 @@
 import torch
 import torchaudio
 from torch import Tensor
-from typeguard import typechecked
 
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.errors import InputError
@@ -15,9 +14,9 @@ class MelSpectrogram(torch.nn.Module):
     """Log-mel magnitudes, at a whole number of steps to a token frame."""
 
     bank: Tensor
+    centres: Tensor
     window: Tensor
 
-    @typechecked
     def __init__(
         self,
         fs: int,
@@ -40,6 +39,8 @@ class MelSpectrogram(torch.nn.Module):
             n_fft // 2 + 1, fmin, fmax or fs / 2, n_mels, fs, "slaney", "slaney"
         )
         self.register_buffer("bank", bank, persistent=False)
+        centres = torch.linspace(0, fs / 2, len(bank)) @ bank / bank.sum(0)
+        self.register_buffer("centres", centres, persistent=False)
         self.register_buffer("window", torch.hann_window(win_length), persistent=False)
 
     def stft(self, speech: Tensor) -> Tensor:

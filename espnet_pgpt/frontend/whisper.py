@@ -16,9 +16,7 @@ WINDOW = 30 * FRONTEND_FS
 
 
 class Whisper:
-    def __init__(
-        self, name: str, device: torch.device, dtype: torch.dtype = torch.float32
-    ) -> None:
+    def __init__(self, name: str, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
         transformers_logging.set_verbosity_error()
         transformers_logging.disable_progress_bar()
         self.name, self.device, self.dtype = name, device, dtype
@@ -35,7 +33,9 @@ class Whisper:
         # On a CPU, the fused attention is slower in bfloat16 than two plain products.
         plain = self.device.type == "cpu" and self.dtype == torch.bfloat16
         attention = "eager" if plain else "sdpa"
-        model = self.load(transformers.WhisperForConditionalGeneration, attn_implementation=attention)
+        model = self.load(
+            transformers.WhisperForConditionalGeneration, attn_implementation=attention
+        )
         return model.to(self.device, self.dtype)
 
     def transcribe(self, clips: Sequence[Samples], language: str, **options: Any) -> list[str]:

@@ -28,12 +28,12 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
             assert row.recording
             speech = torch.from_numpy(read_audio(row.recording, model.fs))
             voice = model.voice(row.prompt)
-            (tokens,), (mel,) = synthesizer.tokenize(speech)
+            tokens, mel, register = synthesizer.analyse(speech)
             completed = synthesizer.complete(tokens[..., : synthesizer.ar.depth], voice, decoding)
             with seeded(seed, synthesizer.device):
                 oracles = [
                     speech,
-                    synthesizer.vocode(mel, tokens),
+                    synthesizer.vocode(mel, synthesizer.f0(tokens, register)),
                     synthesizer.render(tokens, voice, decoding),
                     synthesizer.render(completed, voice, decoding),
                 ]

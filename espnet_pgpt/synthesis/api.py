@@ -13,13 +13,13 @@ from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
 from espnet_pgpt.data.audio import Samples, is_silent, read_blocks, resample
 from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.pack.archive import STARTER
+from espnet_pgpt.pack.archive import STARTER, STARTER_1, STARTER_1_SPACE
 from espnet_pgpt.synthesis.conversion import revoice
 from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.speaking import nth_seed, plan, speak
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
-from espnet_pgpt.synthesis.voice import Voice
+from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.passages import Passage, read_passages
 
 type Audio = str | Path | tuple[ArrayLike, int]
@@ -49,6 +49,19 @@ def blocks_of(audio: Audio, fs: int, role: str) -> tuple[Iterable[Samples], int,
     if samples.ndim != 1:
         raise InputError(f"{role} must be `(samples,)` or have channels, not {given.shape}.")
     return [resample(samples, audio[1], fs)], fs, role
+
+
+def recover_recording(voice: Voice, device: torch.device) -> Recording:
+    """Migrate a voice of format 1, which holds no audio, by decoding its own tokens."""
+    if voice.space != STARTER_1_SPACE:
+        raise InputError(
+            "The voice was saved by release 0.2.0 with another model. Use it with that model, or "
+            "save it again from its recording: a new voice works with every model."
+        )
+    model, voice = load(STARTER_1).to(device), voice.to(device)
+    with seeded(0, device):
+        speech = model.render(voice.tokens, voice, model.settings(calibration=1.0))
+    return Recording.of(speech, model.fs)
 
 
 class ParallelGPT:
@@ -83,9 +96,8 @@ class ParallelGPT:
             excerpt = best_excerpt(*blocks_of(ref, self.fs, "The reference"))
             return self.synthesizer.listen(torch.from_numpy(excerpt))
         if ref.space and ref.space != self.synthesizer.voice_space:
-            raise InputError(
-                "The voice was made by another model. Make it again from its recording."
-            )
+            recording = ref.recording or recover_recording(ref, self.synthesizer.device)
+            return self.synthesizer.listen(recording.at(self.fs))
         return ref.to(self.synthesizer.device)
 
     def read(self, text: str) -> list[Passage]:
@@ -120,7 +132,7 @@ class ParallelGPT:
             if is_silent(piece):
                 parts.append(np.zeros_like(piece))
                 continue
-            tokens = model.tokenize(torch.from_numpy(piece))[0][0]
+            tokens = model.analyse(torch.from_numpy(piece)).tokens
             with seeded(nth_seed(seed, index), model.device):
                 tokens = revoice(model, tokens, voice, settings, nth_seed(seed, index))
                 parts.append(model.render(tokens, voice, settings)[: len(piece)].cpu().numpy())
@@ -131,7 +143,7 @@ class ParallelGPT:
     def encode(self, audio: Audio) -> NDArray[np.int64]:
         """Return tokens `(frames, streams, layers)`, at 50 frames a second."""
         parts = map(torch.from_numpy, pieces(*blocks_of(audio, self.fs, "The audio")))
-        return torch.cat([self.synthesizer.tokenize(part)[0][0] for part in parts]).cpu().numpy()
+        return torch.cat([self.synthesizer.analyse(part).tokens for part in parts]).cpu().numpy()
 
     def decode(
         self, tokens: ArrayLike, ref: Reference = None, seed: int = 0, **decoding: Any

@@ -5,16 +5,10 @@ import torch
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.constants import PRECISIONS
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.hardware import has_bfloat16
 
 LARGE = 16_000_000
 """An AR of fewer parameters fits in a CPU's cache, and fewer bits gain it little."""
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Tell whether the device has instructions for it. Without them it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def fits_onnx(ar: ParallelAR, device: torch.device) -> bool:

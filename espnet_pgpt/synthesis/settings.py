@@ -15,11 +15,12 @@ class Decoding:
         temperature: Likewise for each stream. Lower is clearer and flatter.
         spread: Likewise: 1 takes the drawn token, 0 the most typical one. See `Sampler`.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
-        transpose: Move the AR's tune to the height and range of the reference's pitch.
+        transpose: Move the AR's F0 contour to the median and range of the reference's.
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
         calibration: How much of the flow's fit to the reference itself is added, from 0 to 1.
+        pace: How far the reference's speaking rate is followed, from 0 to 1.
         speed: From 0.5 to 2. The pointer moves so many times as fast.
     """
 
@@ -32,6 +33,7 @@ class Decoding:
     flow_steps: int = 10
     flow_temperature: float = 0.8
     calibration: float = 0.0
+    pace: float = 0.0
     speed: float = 1.0
 
     def __post_init__(self) -> None:
@@ -50,7 +52,8 @@ class Decoding:
             raise InputError("stop_threshold must lie between 0 and 1.")
         if not 0.5 <= self.speed <= 2:
             raise InputError(f"speed must lie between 0.5 and 2, not {self.speed}.")
-        if not 0 <= self.calibration <= 1:
-            raise InputError("calibration must lie between 0 and 1.")
+        for name in ("calibration", "pace"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise InputError(f"{name} must lie between 0 and 1.")
         if self.flow_steps < 1 or self.flow_temperature < 0:
             raise InputError("flow_steps must be positive, and flow_temperature not negative.")

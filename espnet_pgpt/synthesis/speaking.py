@@ -16,8 +16,11 @@ from espnet_pgpt.text.passages import Passage
 
 BATCH = 8
 
-LEAD_FRAMES, TAIL_FRAMES = 8, 14
-"""The most silence that a passage keeps. Training's recordings have more than a reader leaves."""
+LEAD_FRAMES = 8
+"""The most silence before a passage. Training's recordings have more than a reader leaves."""
+
+SENTENCE_FRAMES, CLAUSE_FRAMES = 22, 6
+"""The most silence after a passage that ends a sentence, and after one that does not."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ def generate_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) ->
             torch.tensor(job.passage.ids, device=model.device),
             job.voice.prompt(model.ar.prompt_frames),
             job.seed,
+            pace=model.pace(job.voice, decoding),
+            marks=model.text_encoder.marks,
         )
         for job in jobs
     ]
@@ -65,7 +70,8 @@ def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> 
     if model.ar.pointer is not None:
         start = max(0, durations[0] - round(LEAD_FRAMES / decoding.speed))
         durations[0] -= start
-        durations[-1] = min(durations[-1], round(TAIL_FRAMES / decoding.speed))
+        tail = SENTENCE_FRAMES if job.passage.ends_sentence else CLAUSE_FRAMES
+        durations[-1] = min(durations[-1], round(tail / decoding.speed))
         tokens, words = tokens[start : start + sum(durations)], time_words(job.passage, durations)
     tokens = model.transpose(tokens, job.voice, decoding)
     with seeded(job.seed, model.device):

@@ -3,32 +3,35 @@
 import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
+from espnet_pgpt.synthesis.f0 import F0Stream
 from espnet_pgpt.synthesis.precision import choose, prepare
 from espnet_pgpt.synthesis.settings import Decoding
-from espnet_pgpt.synthesis.tune import Tune
-from espnet_pgpt.synthesis.voice import Voice
+from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.encoder import TextEncoder
+from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import release_memory
 from espnet_pgpt.utils.weights import fingerprint
-from espnet_pgpt.vocoder.source_filter import source_filter
 
 PEAK = 0.99
 FADE_SECONDS = 0.005
+MAX_PACE = 1.4
 
 type Conf = Mapping[str, Any]
 
@@ -47,11 +50,19 @@ def length_of(sequence: Tensor) -> Tensor:
     return torch.tensor([len(sequence)], device=sequence.device)
 
 
+class Analysis(NamedTuple):
+    """One recording, as the tokenizer reads it."""
+
+    tokens: Tensor  # (frames, streams, layers)
+    mel: Tensor  # (steps, n_mels)
+    register: Tensor | None  # its median F0 in Hz, if its tokens hold a relative contour
+
+
 class Synthesizer(nn.Module):
     """Built from a pack's settings.
 
     Without `nar` the AR's layers are all. Without `vocoder` the waveform is made by
-    `source_filter` if the tokens hold the pitch, and else by Griffin-Lim.
+    `F0Stream` if the tokens hold the F0, and else by Griffin-Lim.
     `voice` is the built-in voice's file, if any. Conversion and fine-tuning read the `aligner`.
     """
 
@@ -68,15 +79,21 @@ class Synthesizer(nn.Module):
         aligner: str,
     ) -> None:
         super().__init__()
-        self.decoding = Decoding(**decoding)
+        self.decoding = build(Decoding, decoding, "decoding")
         self.builtin_voice = Voice.read(Path(voice)) if voice else None
         with np.load(aligner) as stored:
             self.aligner_counts = torch.from_numpy(stored["counts"])
+            self.corpus_rate = float(stored.get("rate", 0))
         self.text_encoder = TextEncoder(**text)
-        self.extractor = FeatureExtractor(**features, s3prl=False)
+        self.extractor = build(FeatureExtractor, features, "features", s3prl=False)
         self.fs = self.extractor.fs
         stream = {**(tokenizer.get("stream") or {}), "learns": False}
-        self.tokenizer = ParallelTokenizer(self.extractor, **{**tokenizer, "stream": stream})
+        self.tokenizer = build(
+            ParallelTokenizer,
+            {**tokenizer, "stream": stream},
+            "tokenizer",
+            extractor=self.extractor,
+        )
         shape: Conf = self.tokenizer.token_shape
         self.ar = build_ar(ar, symbols=len(text["symbols"]), **shape)
         self.nar = None if nar is None else build(CoupledNAR, nar, "nar", **shape)
@@ -84,7 +101,7 @@ class Synthesizer(nn.Module):
         if vocoder is not None:
             from espnet_pgpt.vocoder.hifigan import build_generator  # slow to import
 
-            self.vocoder = build_generator(self.extractor.mel, **vocoder)
+            self.vocoder = build(build_generator, vocoder, "vocoder", mel=self.extractor.mel)
         self.precision: str | None = None
         self.eval()
 
@@ -120,8 +137,8 @@ class Synthesizer(nn.Module):
         return Sampler(decoding.top_k, decoding.temperature, decoding.spread, self.tokenizer.codes)
 
     @functools.cached_property
-    def tune(self) -> Tune | None:
-        return Tune.of(self.tokenizer)
+    def f0_stream(self) -> F0Stream | None:
+        return F0Stream.of(self.tokenizer)
 
     @functools.cached_property
     def voice_space(self) -> str:
@@ -129,12 +146,15 @@ class Synthesizer(nn.Module):
         return fingerprint([self.tokenizer])
 
     @torch.no_grad()
-    def tokenize(self, speech: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the tokens and the log-mel of `(samples,)` at `fs`, each as a batch of one."""
+    def analyse(self, speech: Tensor) -> Analysis:
+        """Take `(samples,)` at `fs`."""
         features = self.extractor(speech.to(self.device))
         batch = {name: value[None] for name, value in features.items()}
         frames = length_of(features["mel"]) // self.extractor.mel.steps_per_frame
-        return self.tokenizer.encode(batch, frames), batch["mel"]
+        tokens, register = self.tokenizer.encode(batch, frames)[0], None
+        if self.f0_stream is not None and self.f0_stream.relative:
+            register = self.f0_stream.register(tokens, features["f0"][:, 0])
+        return Analysis(tokens, features["mel"], register)
 
     @torch.no_grad()
     def embed_speaker(self, speech: Tensor) -> Tensor:
@@ -144,17 +164,37 @@ class Synthesizer(nn.Module):
 
     @torch.no_grad()
     def listen(self, speech: Tensor) -> Voice:
-        tokens, mel = self.tokenize(speech)
-        loudness = self.tokenizer.stack(mel)[0].mean(-1)
-        speaker = self.tokenizer.embed_speaker(mel, length_of(mel[0]))[0]
-        calibration = self.tokenizer.calibrate(tokens[..., : self.ar.depth], speaker, mel)
-        return Voice(tokens[0], loudness, speaker[0], calibration, self.voice_space)
+        tokenizer, (tokens, mel, register) = self.tokenizer, self.analyse(speech)
+        stacked, frames = tokenizer.stack(mel[None]), length_of(tokens)
+        clean = tokenizer.denoise(stacked, frames)
+        speaker = tokenizer.speaker_encoder(clean, frames)[0][0]
+        rate = self.corpus_rate and speaking_rate(
+            self.aligner_counts.numpy(), [tokens[:, 0, 0].cpu().numpy()]
+        )
+        voice = Voice(
+            tokens,
+            loudness=stacked[0].mean(-1),
+            speaker=speaker,
+            mel=None if tokenizer.flow.attention is None else clean[0],
+            register=register,
+            rate=speaker.new_tensor(rate) if rate else None,
+            space=self.voice_space,
+            recording=Recording.of(speech, self.fs),
+        )
+        own = self.conditions(tokens[..., : self.ar.depth], voice)
+        return replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
+
+    def pace(self, voice: Voice, decoding: Decoding) -> float:
+        """Return how much faster than the training corpus the voice speaks."""
+        if voice.rate is None or not self.corpus_rate:
+            return 1.0
+        return float((voice.rate / self.corpus_rate).clamp(1 / MAX_PACE, MAX_PACE) ** decoding.pace)
 
     def transpose(self, top: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
-        """Move the AR's tune into the voice's range, if asked to and if top tokens hold it."""
-        if not decoding.transpose or self.tune is None or self.ar.depth > 1:
+        """Move the AR's F0 into the voice's range, if asked to and if top tokens hold it."""
+        if not decoding.transpose or self.f0_stream is None or self.ar.depth > 1:
             return top
-        return self.tune.transpose(top, voice)
+        return self.f0_stream.transpose(top, voice)
 
     def complete(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Add the layers that the AR leaves to the NAR."""
@@ -165,34 +205,38 @@ class Synthesizer(nn.Module):
         with self.quickly():
             return self.nar.complete(*padded([prompt]), *padded([tokens]), codes)[0]
 
+    def f0(self, tokens: Tensor, register: Tensor | None) -> Tensor | None:
+        return None if self.f0_stream is None else self.f0_stream.contour(tokens, register)
+
+    def conditions(self, tokens: Tensor, voice: Voice) -> Conditions:
+        """Return what the decoder takes to say `tokens` in `voice`, as a batch of one."""
+        f0 = self.f0(tokens, voice.register)
+        prompt = None if voice.mel is None else (voice.tokens[None], voice.mel[None])
+        return self.tokenizer.conditions(
+            *padded([tokens]), voice.speaker[None], None if f0 is None else f0[None], prompt
+        )
+
     @torch.no_grad()
     def render(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Tokens `(frames, streams, layers)` to samples."""
-        fit = voice.calibration
+        fit = None if voice.calibration is None else decoding.calibration * voice.calibration
         with self.quickly():
-            mel = self.tokenizer.decode(
-                tokens[None],
-                length_of(tokens),
-                voice.speaker[None],
-                steps=decoding.flow_steps,
-                temperature=decoding.flow_temperature,
-                calibration=None if fit is None else decoding.calibration * fit,
-            )
-        return self.vocode(mel[0], tokens)
+            given = self.conditions(tokens, voice)
+            mel = self.tokenizer.decode(given, decoding.flow_steps, decoding.flow_temperature, fit)
+        return self.vocode(mel[0], self.f0(tokens, voice.register))
 
     @torch.no_grad()
-    def vocode(self, mel: Tensor, tokens: Tensor) -> Tensor:
+    def vocode(self, mel: Tensor, f0: Tensor | None) -> Tensor:
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
-        transform = self.extractor.mel.to(mel.device)
         if self.vocoder is not None:
             from espnet_pgpt.vocoder.hifigan import run_generator
 
             with self.quickly():
                 speech = run_generator(self.vocoder, mel)
-        elif self.tune is not None:
-            speech = source_filter(transform, mel, 2 ** self.tune.read(tokens))
+        elif self.f0_stream is not None and f0 is not None:
+            speech = self.f0_stream.vocode(mel, f0)
         else:
-            speech = transform.griffin_lim(mel)
+            speech = self.extractor.mel.to(mel.device).griffin_lim(mel)
         time = torch.arange(len(speech), device=speech.device)
         speech = speech * (time.minimum(time.flip(0)) / (FADE_SECONDS * self.fs)).clamp(max=1)
         return speech * (PEAK / speech.abs().max().clamp(min=PEAK))

@@ -3,18 +3,25 @@
 import argparse
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from espnet2.tasks.abs_task import optim_classes
 
 from espnet_pgpt.constants import PAUSE
+from espnet_pgpt.data.tables import read_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
+from espnet_pgpt.tasks.balance import BalancedSampler
 from espnet_pgpt.tasks.base import Task, yaml_file
 from espnet_pgpt.text.encoder import TextEncoder
-from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.tokenizer.training import TrainableTokenizer
 from espnet_pgpt.utils.config import build
+
+ADVERSARIAL_BETAS = (0.5, 0.9)
+"""With more momentum, the postnet and its discriminator chase each other in circles."""
 
 
 class Preprocessor:
@@ -22,6 +29,7 @@ class Preprocessor:
 
     def __init__(self, args: argparse.Namespace) -> None:
         self.features = {k: v for k, v in args.features.items() if k in ("mel", "teacher")}
+        self.attends = (args.model_conf.get("flow") or {}).get("attention") is not None
         self.encoder = TextEncoder(**args.text) if args.model_conf.get("phonetic") else None
 
     @functools.cached_property
@@ -30,9 +38,13 @@ class Preprocessor:
 
     def __call__(self, key: str, data: dict[str, Any]) -> dict[str, np.ndarray]:
         text = data.pop("text", "")
+        if self.attends and "teacher" not in self.features:
+            data = {name: value for name, value in data.items() if not name.startswith("prompt_")}
         if self.encoder is not None:
             try:
-                data["text"] = np.array(self.encoder(text))
+                data["text"] = np.array(
+                    [n for n in self.encoder(text) if n not in self.encoder.marks]
+                )
             except InputError:  # the alignment stage lists the utterance with its reason
                 data["text"] = np.array([PAUSE])
         if "teacher" in self.features and "prompt_speech" in data:
@@ -45,8 +57,8 @@ class TokenizerTask(Task):
     files: ClassVar = {"features": "The recipe's features.yaml"}
     optional_data = (
         *("speech", "prompt_speech"),
-        *("mel", "prompt_mel", *ROLES, "prompt_teacher"),
-        *("speaker_id", "text"),
+        *("mel", "prompt_mel", *ROLES, "f0", "prompt_teacher"),
+        *("speaker_id", "text", "grade"),
     )
 
     @classmethod
@@ -54,6 +66,12 @@ class TokenizerTask(Task):
         super().add_task_arguments(parser)
         parser.add_argument("--speakers", type=int, default=0, help="How many ids speaker_id has")
         parser.add_argument("--text", type=yaml_file, help="The table's text.yaml, for `phonetic`")
+        parser.add_argument(
+            "--speaker_balance",
+            type=float,
+            default=0.0,
+            help="0 draws every utterance equally often, and 1 every speaker",
+        )
         parser.set_defaults(unused_parameters=True)  # the streams' are, after `stream_steps`
 
     @classmethod
@@ -61,10 +79,34 @@ class TokenizerTask(Task):
         return Preprocessor(args)
 
     @classmethod
-    def build_model(cls, args: argparse.Namespace) -> ParallelTokenizer:
+    def build_sequence_iter_factory(
+        cls, args: argparse.Namespace, iter_options: Any, mode: str
+    ) -> Any:
+        factory = super().build_sequence_iter_factory(args, iter_options, mode)
+        tables = {name: path for path, name, _ in iter_options.data_path_and_name_and_type}
+        if mode == "train" and args.speaker_balance and "speaker_id" in tables:
+            speakers = read_table(Path(tables["speaker_id"]))
+            factory.sampler = BalancedSampler(list(factory.sampler), speakers, args.speaker_balance)
+        return factory
+
+    @classmethod
+    def build_optimizers(
+        cls, args: argparse.Namespace, model: TrainableTokenizer
+    ) -> list[torch.optim.Optimizer]:
+        if model.postnet is None:
+            return super().build_optimizers(args, model)
+        adversaries = set(model.postnet.parameters())
+        groups = [
+            {"params": [p for p in model.parameters() if p not in adversaries]},
+            {"params": list(model.postnet.parameters()), "betas": ADVERSARIAL_BETAS},
+        ]
+        return [optim_classes[args.optim](groups, **args.optim_conf)]
+
+    @classmethod
+    def build_model(cls, args: argparse.Namespace) -> TrainableTokenizer:
         text = vars(args).get("text")
         if args.model_conf.get("phonetic") and not text:
             raise InputError("`phonetic` needs the transcripts: pass --text, and `text` as data.")
         sizes = {"speakers": args.speakers, "symbols": len(text["symbols"]) if text else 0}
         extractor = build(FeatureExtractor, args.features)
-        return build(ParallelTokenizer, args.model_conf, extractor=extractor, **sizes)
+        return build(TrainableTokenizer, args.model_conf, extractor=extractor, **sizes)

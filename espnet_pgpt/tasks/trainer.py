@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
 from espnet2.train import gan_trainer, trainer
@@ -13,6 +12,7 @@ from espnet2.train.reporter import Reporter
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import replacing, require_space
+from espnet_pgpt.utils.hardware import has_bfloat16
 
 torch_save = torch.save
 
@@ -28,6 +28,31 @@ def save_whole(content: object, path: str | Path) -> None:
             raise error.__context__ or error from None
         file.flush()
         os.fsync(file.fileno())
+
+
+@contextmanager
+def saving_whole() -> Iterator[None]:
+    """ESPnet writes over its only checkpoint, and has no hook for saving."""
+    torch.save = save_whole  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        torch.save = torch_save
+
+
+@contextmanager
+def cpu_autocast(model: torch.nn.Module) -> Iterator[None]:
+    """Run each forward pass in bfloat16. ESPnet's `use_amp` does so only on a GPU."""
+    with ExitStack() as stack:
+
+        def enter(*_: Any) -> None:
+            stack.enter_context(torch.autocast("cpu", torch.bfloat16))
+
+        def leave(*_: Any) -> None:
+            stack.close()
+
+        with model.register_forward_pre_hook(enter), model.register_forward_hook(leave):
+            yield
 
 
 def finish_last_epoch(directory: Path, criteria: list[tuple[str, str, str]]) -> None:
@@ -84,8 +109,14 @@ class Durable:
             size = COPIES * sum(tensor.nbytes for tensor in model.state_dict().values())
             held = sum(path.lstat().st_size for path in directory.glob("*.pth"))
             require_space(directory, size - held, "Saving checkpoints")
-        # ESPnet writes over its only checkpoint, and has no hook for saving.
-        with mock.patch.object(torch, "save", save_whole), finite_buffers(model):
+        narrow = False
+        if trainer_options.use_amp and not trainer_options.ngpu:
+            narrow, trainer_options.use_amp = has_bfloat16(torch.device("cpu")), False
+        with (
+            saving_whole(),
+            finite_buffers(model),
+            cpu_autocast(model) if narrow else nullcontext(),
+        ):
             options = {"trainer_options": trainer_options, "distributed_option": distributed_option}
             super().run(model=model, **options, **rest)  # type: ignore[misc]
 

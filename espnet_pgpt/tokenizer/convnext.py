@@ -1,5 +1,8 @@
 """The flow's network: ConvNeXt blocks along time, steered by one vector."""
 
+import itertools
+from collections.abc import Callable, Sequence
+
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
@@ -28,8 +31,16 @@ class ConvNeXt(nn.Module):
         super().__init__()
         self.blocks = nn.ModuleList(Block(width, expansion, kernel) for _ in range(blocks))
 
-    def forward(self, x: Tensor, style: Tensor, mask: Tensor) -> Tensor:
-        """`x` is `(batch, frames, width)` and `style` is `(batch, width)`."""
-        for block in self.blocks:
+    def forward(
+        self, x: Tensor, style: Tensor, mask: Tensor, between: Sequence[Callable[..., Tensor]] = ()
+    ) -> Tensor:
+        """`x` is `(batch, frames, width)` and `style` is `(batch, width)`.
+
+        The layers in `between` run before evenly spread blocks.
+        """
+        places = [(n + 1) * len(self.blocks) // (len(between) + 1) for n in range(len(between))]
+        for number, block in enumerate(self.blocks):
+            for layer in itertools.compress(between, (place == number for place in places)):
+                x = layer(x)
             x = block(x, style, mask)
         return x

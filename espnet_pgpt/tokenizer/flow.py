@@ -1,12 +1,17 @@
 """Flow matching from the decoded streams to the mel spectrogram."""
 
+import functools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad
-from typeguard import typechecked
 
 from espnet_pgpt.layers.sequences import masked_mean, sinusoids
 from espnet_pgpt.tokenizer.convnext import ConvNeXt
+from espnet_pgpt.tokenizer.prompt import Memory, PromptAttention
+from espnet_pgpt.utils.config import build
 
 DETAIL_SCALE = 0.3
 """About the deviation of a standardized mel around its regression."""
@@ -15,13 +20,28 @@ RIDGE = 0.5
 """How firmly a calibration is held at zero, for each channel of the network's width."""
 
 
+UNSEEN_FRAMES = 30
+"""While a prompt is calibrated to, each frame attends only to those farther away than this."""
+
+
+class Conditions(NamedTuple):
+    """What a mel is made from."""
+
+    streams: Tensor  # (batch, frames, size), decoded from their tokens
+    speaker: Tensor  # (batch, size)
+    mask: Tensor  # (batch, frames)
+    memory: Memory | None = None  # the prompt, for `attention`
+    comb: Tensor | None = None  # like a mel, as `Harmonics` gives it
+
+
 class FlowMatching(nn.Module):
     """Regresses a smooth mel, then carries noise to the detail that the regression lacks.
 
     A mel here is standardized and stacked: `(batch, frames, steps_per_frame * n_mels)`.
+    `attention` holds the settings of a `PromptAttention`, if the regression is to have one.
+    With `harmonics`, it is given where they lie, and says only how deep they are.
     """
 
-    @typechecked
     def __init__(
         self,
         input_size: int,
@@ -33,6 +53,8 @@ class FlowMatching(nn.Module):
         flow_blocks: int = 10,
         expansion: int = 3,
         kernel: int = 7,
+        attention: Mapping[str, Any] | None = None,
+        harmonics: bool = False,
     ) -> None:
         super().__init__()
         self.n_mels, self.steps_per_frame, self.width = n_mels, steps_per_frame, width
@@ -48,13 +70,35 @@ class FlowMatching(nn.Module):
         self.field_output = nn.Linear(width, 2 * size)
         for output in (self.regression_output, self.field_output):
             nn.init.normal_(output.weight, std=0.01)
+        self.attention = None
+        if attention is not None:
+            sizes = {"input_size": input_size, "mel_size": size, "width": width}
+            self.attention = build(PromptAttention, attention, "attention", **sizes)
+        if harmonics:
+            self.comb_input, self.comb_depth = nn.Linear(size, width), nn.Linear(width, size)
+            nn.init.normal_(self.comb_depth.weight, std=0.01)
 
-    def regress(self, streams: Tensor, speaker: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+    def remember(
+        self, streams: Tensor, mel: Tensor, speaker: Tensor, mask: Tensor
+    ) -> Memory | None:
+        """Encode a prompt for `attention`."""
+        if self.attention is None:
+            return None
+        return self.attention.read(streams, mel, self.speaker_input(speaker), mask)
+
+    def regress(self, given: Conditions) -> tuple[Tensor, Tensor]:
         """Return the smooth mel, and the hidden frames that it was read from."""
-        style = self.speaker_input(speaker)
-        hidden = self.regression(self.streams_input(streams), style, mask)
-        colour = speaker[:, None, -self.n_mels :].tile(self.steps_per_frame)
-        return self.regression_output(hidden) + colour, hidden
+        x, style = self.streams_input(given.streams), self.speaker_input(given.speaker)
+        if given.comb is not None:
+            x = x + self.comb_input(given.comb)
+        layers = () if self.attention is None else self.attention.layers
+        between = [functools.partial(layer, memory=given.memory) for layer in layers]
+        hidden = self.regression(x, style, given.mask, between)
+        colour = given.speaker[:, None, -self.n_mels :].tile(self.steps_per_frame)
+        smooth = self.regression_output(hidden).float() + colour  # sums stay in float32
+        if given.comb is not None:
+            smooth = smooth + self.comb_depth(hidden) * given.comb
+        return smooth, hidden
 
     def velocity(self, detail: Tensor, time: Tensor, context: Tensor, mask: Tensor) -> Tensor:
         """The field at `time` `(batch,)`, which runs from noise at 0 to speech at 1.
@@ -69,11 +113,10 @@ class FlowMatching(nn.Module):
         gain, shift = self.field_output(hidden).chunk(2, dim=-1)
         return ((2 * t - 1) / variance + gain) * detail + shift
 
-    def forward(
-        self, streams: Tensor, speaker: Tensor, mel: Tensor, mask: Tensor
+    def losses(
+        self, smooth: Tensor, hidden: Tensor, mel: Tensor, mask: Tensor
     ) -> dict[str, Tensor]:
-        """Return the mel's squared error and the flow matching loss."""
-        smooth, hidden = self.regress(streams, speaker, mask)
+        """Return the regression's squared error and the flow matching loss."""
         context = self.context_input(hidden)
         detail = (mel - smooth.detach()) / DETAIL_SCALE
         noise = torch.randn_like(detail)
@@ -84,40 +127,30 @@ class FlowMatching(nn.Module):
             "flow": masked_mean((velocity - (detail - noise)).square(), mask),
         }
 
+    def sample(self, hidden: Tensor, mask: Tensor, steps: int, temperature: float) -> Tensor:
+        """Make the detail by `steps` Euler steps, from noise of deviation `temperature`."""
+        context, size = self.context_input(hidden), self.detail_input.in_features
+        detail = temperature * torch.randn(*mask.shape, size, device=mask.device)
+        for step in range(steps):
+            time = detail.new_full((len(detail),), step / steps)
+            detail = detail + self.velocity(detail, time, context, mask) / steps
+        return DETAIL_SCALE * detail
+
     def regressors(self, hidden: Tensor) -> Tensor:
         """What a calibration is linear in. The constant is large, so the ridge leaves it free."""
         return pad(layer_norm(hidden, (self.width,)), (0, 1), value=10.0)
 
-    def calibrate(self, streams: Tensor, speaker: Tensor, mel: Tensor) -> Tensor:
+    def calibrate(self, prompt: Conditions, mel: Tensor) -> Tensor:
         """Fit what the regression gets wrong of one recording, as a map from its hidden frames.
 
         The speaker vector holds what training's voices had in common. This ridge regression
         adds how the reference itself says each sound.
         """
-        smooth, hidden = self.regress(
-            streams, speaker, mel.new_ones(mel.shape[:2], dtype=torch.bool)
-        )
+        if prompt.memory is not None:
+            time = torch.arange(mel.shape[1], device=mel.device)
+            far = (time[:, None] - time).abs() > UNSEEN_FRAMES
+            prompt = prompt._replace(memory=prompt.memory._replace(visible=far[None]))
+        smooth, hidden = self.regress(prompt)
         inputs = self.regressors(hidden[0])
         ridge = RIDGE * self.width * torch.eye(inputs.shape[1], device=mel.device)
         return torch.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ (mel - smooth)[0])
-
-    def sample(
-        self,
-        streams: Tensor,
-        speaker: Tensor,
-        mask: Tensor,
-        steps: int,
-        temperature: float,
-        calibration: Tensor | None = None,
-    ) -> Tensor:
-        """Make a mel by `steps` Euler steps, from noise of deviation `temperature`."""
-        smooth, hidden = self.regress(streams, speaker, mask)
-        smooth = smooth.float()  # whatever the layers run in, the sums stay exact
-        if calibration is not None:
-            smooth = smooth + self.regressors(hidden) @ calibration
-        context = self.context_input(hidden)
-        detail = temperature * torch.randn_like(smooth)
-        for step in range(steps):
-            time = smooth.new_full((len(smooth),), step / steps)
-            detail = detail + self.velocity(detail, time, context, mask) / steps
-        return smooth + DETAIL_SCALE * detail

@@ -7,16 +7,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
-from torch.nn.utils.rnn import pad_sequence, unpad_sequence
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import FeatureExtractor
-from espnet_pgpt.layers.model import Model, Report, report
-from espnet_pgpt.layers.sequences import crop_starts, length_mask, window
-from espnet_pgpt.tokenizer.flow import FlowMatching
+from espnet_pgpt.frontend.pitch import Harmonics
+from espnet_pgpt.layers.sequences import length_mask, window
+from espnet_pgpt.tokenizer.augment import Augmentation
+from espnet_pgpt.tokenizer.flow import Conditions, FlowMatching
+from espnet_pgpt.tokenizer.postnet import Postnet
+from espnet_pgpt.tokenizer.prompt import PromptDenoiser
 from espnet_pgpt.tokenizer.speaker import SpeakerEncoder, SpeakerLosses
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 from espnet_pgpt.tokenizer.stream import Stream
+from espnet_pgpt.utils.config import build
 
 LOSS_WEIGHTS = {
     "feature": 1.0,
@@ -26,12 +29,17 @@ LOSS_WEIGHTS = {
     "distillation": 1.0,
     "mel": 5.0,
     "flow": 1.0,
+    "denoiser": 5.0,
+    "postnet": 3.0,
+    "adversarial": 1.0,
+    "matching": 4.0,
+    "discriminator": 2.0,
 }
 
 type Conf = Mapping[str, Any] | None
 
 
-class ParallelTokenizer(Model):
+class ParallelTokenizer(nn.Module):
     """Speech to tokens `(batch, frames, streams, layers)` and a speaker vector, and back to mel.
 
     Args:
@@ -40,7 +48,11 @@ class ParallelTokenizer(Model):
         symbols: The size of the text's table, which training with `phonetic` needs.
         phonetic: Also train the first stream with `PhoneticLosses`.
         streams: The features that each stream quantizes. The first is the one aligned to text.
-        crop_frames: How much of each utterance a training step uses.
+        denoiser: The settings of a `PromptDenoiser`, if there is to be one.
+        postnet: Likewise for the `Postnet`, which brings the adversarial loss.
+        crop_frames: How much of each utterance a training step decodes.
+        prompt_frames: With the flow's `attention`, the most of the same utterance that prompts
+            it. Without, the prompt is another utterance.
         stream_steps: The step at which the streams are fixed for good, if any. Tokens, and
             the AR and NAR trained on them, stay valid while the decoder trains on.
     """
@@ -55,7 +67,11 @@ class ParallelTokenizer(Model):
         stream: Conf = None,
         speaker_encoder: Conf = None,
         flow: Conf = None,
+        denoiser: Conf = None,
+        postnet: Conf = None,
+        augmentation: Conf = None,
         crop_frames: int = 200,
+        prompt_frames: int = 300,
         stream_steps: int | None = None,
         loss_weights: Mapping[str, float] | None = None,
     ) -> None:
@@ -72,15 +88,16 @@ class ParallelTokenizer(Model):
         self.loss_weights = {**LOSS_WEIGHTS, **(loss_weights or {})}
         self.group = math.lcm(*(frontends[role].group for role in self.roles))
         self.streams = {
-            "_".join(roles): Stream({role: frontends[role] for role in roles}, **stream or {})
+            "_".join(roles): build(
+                Stream, stream, "stream", frontends={r: frontends[r] for r in roles}
+            )
             for roles in streams
         }
         for name, module in self.streams.items():
             self.add_module(f"{name}_stream", module)
+        shape = {"n_mels": mel.n_mels, "steps_per_frame": mel.steps_per_frame}
         self.mel_standardizer = Standardizer(mel.n_mels * mel.steps_per_frame)
-        self.speaker_encoder = SpeakerEncoder(
-            mel.n_mels, mel.steps_per_frame, **speaker_encoder or {}
-        )
+        self.speaker_encoder = build(SpeakerEncoder, speaker_encoder, "speaker_encoder", **shape)
         size = self.speaker_encoder.size
         teacher_size = frontends["teacher"].size if "teacher" in frontends else None
         self.speaker_losses = SpeakerLosses(size, speakers, teacher_size)
@@ -92,7 +109,20 @@ class ParallelTokenizer(Model):
             sizes = first.quantizer.codebook_size, mel.n_mels, mel.steps_per_frame
             self.phonetic_losses = PhoneticLosses(first.width, symbols, *sizes)
         width = sum(module.width for module in self.streams.values())
-        self.flow = FlowMatching(width, size, mel.n_mels, mel.steps_per_frame, **flow or {})
+        self.harmonics = (
+            Harmonics(mel) if "f0" in frontends and "acoustic" in self.streams else None
+        )
+        inputs = {"input_size": width, "speaker_size": size, "harmonics": bool(self.harmonics)}
+        self.flow = build(FlowMatching, flow, "flow", **inputs, **shape)
+        self.denoiser = self.postnet = None
+        if denoiser is not None:
+            self.denoiser = build(
+                PromptDenoiser, denoiser, "denoiser", size=math.prod(shape.values())
+            )
+        if postnet is not None:
+            self.postnet = build(Postnet, postnet, "postnet", hidden_size=self.flow.width, **shape)
+        self.augmentation = build(Augmentation, augmentation, "augmentation")
+        self.prompt_frames = prompt_frames
         self.steps = nn.Buffer(torch.zeros((), dtype=torch.float64))
 
     @property
@@ -107,10 +137,6 @@ class ParallelTokenizer(Model):
         """The codebooks, `(streams, layers, entries, size)`."""
         return torch.stack([stream.quantizer.rvq.codebooks for stream in self.streams.values()])
 
-    @property
-    def streams_learn(self) -> bool:
-        return self.training and (self.stream_steps is None or bool(self.steps < self.stream_steps))
-
     def encode(self, features: Mapping[str, Tensor], lengths: Tensor) -> Tensor:
         """Quantize padded frozen features of `lengths` frames."""
         frames = int(lengths.max())
@@ -118,94 +144,55 @@ class ParallelTokenizer(Model):
         tokens = [stream.encode(features, mask) for stream in self.streams.values()]
         return torch.stack(tokens, dim=2)[:, :frames]
 
+    def denoise(self, mel: Tensor, lengths: Tensor) -> Tensor:
+        """Standardize a prompt's stacked log-mel of `lengths` frames, and take out its noise."""
+        mel = self.mel_standardizer(mel)
+        return self.denoiser(mel, length_mask(lengths, mel.shape[1])) if self.denoiser else mel
+
     def embed_speaker(self, mel: Tensor, mel_lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Return what `SpeakerEncoder` does, for a log-mel `(batch, steps, n_mels)`."""
         lengths = mel_lengths // self.extractor.mel.steps_per_frame
-        return self.speaker_encoder(self.mel_standardizer(self.stack(mel)), lengths)
+        return self.speaker_encoder(self.denoise(self.stack(mel), lengths), lengths)
 
     def decode_streams(self, tokens: Tensor) -> Tensor:
         decoded = [s.decode(tokens[:, :, index]) for index, s in enumerate(self.streams.values())]
         return torch.cat(decoded, dim=-1)
 
-    def calibrate(self, tokens: Tensor, speaker: Tensor, mel: Tensor) -> Tensor:
-        """Return the flow's calibration to one recording, given as a batch of one."""
-        standard = self.mel_standardizer(self.stack(mel))
-        return self.flow.calibrate(self.decode_streams(tokens), speaker, standard)
+    def conditions(
+        self,
+        tokens: Tensor,
+        lengths: Tensor,
+        speaker: Tensor,
+        f0: Tensor | None = None,
+        prompt: tuple[Tensor, Tensor] | None = None,
+    ) -> Conditions:
+        """Gather what the decoder takes. `tokens` may have any of the first layers.
 
-    def decode(self, tokens: Tensor, lengths: Tensor, speaker: Tensor, **sampling: Any) -> Tensor:
-        """Make a log-mel `(batch, steps, n_mels)` from tokens with any of the first layers.
-
-        `sampling` is as for `FlowMatching.sample`.
+        `harmonics` needs `f0` in Hz, and `attention` the `prompt`: its tokens and what
+        `denoise` gave, with no padding.
         """
+        memory, comb = None, self.harmonics(f0) if self.harmonics else None
+        if self.flow.attention is not None and prompt is not None:
+            whole = speaker.new_ones(prompt[0].shape[:2], dtype=torch.bool)
+            memory = self.flow.remember(self.decode_streams(prompt[0]), prompt[1], speaker, whole)
         mask = length_mask(lengths, tokens.shape[1])
-        mel = self.flow.sample(self.decode_streams(tokens), speaker, mask, **sampling)
-        return self.mel_standardizer.inverse(mel).reshape(len(mel), -1, self.extractor.mel.n_mels)
+        return Conditions(self.decode_streams(tokens), speaker, mask, memory, comb)
 
-    def forward(self, **batch: Any) -> Report:
-        """Take `speech` and `prompt_speech`, or the cached features of each.
-
-        The losses that need them take `speaker_id`, `prompt_teacher` and `text`.
-
-        The voice comes from the prompt, another utterance, so it cannot carry the words.
-        """
-        if "speech" in batch:
-            batch |= self.extract(batch, "", ["mel", *self.roles])
-            batch |= self.extract(batch, "prompt_", ["mel"])
-        lengths = batch["mel_lengths"] // self.extractor.mel.steps_per_frame
-        starts = crop_starts(lengths, self.crop_frames, self.training) // self.group * self.group
-        if self.phonetic_losses is not None and self.streams_learn:  # they need whole utterances
-            decoded, losses, stats = self.run_streams(batch, torch.zeros_like(starts), lengths)
-            decoded = window(decoded, starts, min(self.crop_frames, decoded.shape[1]))
+    def decode(
+        self, given: Conditions, steps: int, temperature: float, calibration: Tensor | None = None
+    ) -> Tensor:
+        """Make a log-mel `(batch, steps, n_mels)`: regression, flow matching, postnet."""
+        smooth, hidden = self.flow.regress(given)
+        if calibration is not None:
+            smooth = smooth + self.flow.regressors(hidden) @ calibration
+        detail = self.flow.sample(hidden, given.mask, steps, temperature)
+        if self.postnet is None:
+            mel = smooth + detail
         else:
-            cropped = lengths.clamp(max=self.crop_frames)
-            decoded, losses, stats = self.run_streams(batch, starts, cropped)
-        mask = length_mask(lengths.clamp(max=self.crop_frames), decoded.shape[1])
-        mel = window(self.stack(batch["mel"]), starts, mask.shape[1])
-        self.mel_standardizer.observe(mel[mask])
-
-        speaker, frame_mean = self.embed_speaker(batch["prompt_mel"], batch["prompt_mel_lengths"])
-        labels = [batch[k][:, 0] if k in batch else None for k in ("speaker_id", "prompt_teacher")]
-        losses |= self.speaker_losses(speaker, frame_mean, *labels)
-        if self.speaker_losses.in_batch and labels[0] is not None:
-            own = self.embed_speaker(batch["mel"], batch["mel_lengths"])[0]
-            losses["speaker"] = self.speaker_losses.contrast(speaker, own, labels[0])
-        # Detached, so that the mel cannot pull the speaker into the semantic tokens.
-        losses |= self.flow(decoded.detach(), speaker, self.mel_standardizer(mel), mask)
-        self.steps.add_(self.training)
-        total = torch.stack([self.loss_weights[k] * loss for k, loss in losses.items()]).sum()
-        return report(total, {f"{k}_loss": loss for k, loss in losses.items()} | stats, len(mel))
-
-    def run_streams(
-        self, batch: Mapping[str, Any], starts: Tensor, lengths: Tensor
-    ) -> tuple[Tensor, dict[str, Tensor], dict[str, Tensor]]:
-        """Return the decoded streams side by side, their losses, and figures to log."""
-        features, mask = self.crop(batch, starts, lengths)
-        learn = self.streams_learn
-        decoded, top_tokens, stats = [], [], {}
-        for name, stream in self.streams.items():
-            with torch.set_grad_enabled(learn and torch.is_grad_enabled()):
-                frames, loss, tokens = stream.train(learn)(features, mask, self.training)
-            decoded.append(frames)
-            top_tokens.append(tokens[..., 0])
-            stats[f"{name}_loss"] = loss
-            usage = stream.quantizer.usage(tokens[mask])
-            stats |= {f"{name}_usage{layer}": share for layer, share in enumerate(usage, 1)}
-        losses = {"feature": torch.stack([stats[f"{name}_loss"] for name in self.streams]).sum()}
-        if self.phonetic_losses is not None and learn:
-            mel = window(self.stack(batch["mel"]), starts, mask.shape[1])
-            texts = unpad_sequence(batch["text"], batch["text_lengths"], batch_first=True)
-            losses |= self.phonetic_losses(
-                decoded[0], top_tokens[0], mel, mask, texts, int(self.steps)
-            )
-        return torch.cat(decoded, dim=-1), losses, stats
-
-    def extract(self, batch: Mapping[str, Any], prefix: str, names: list[str]) -> dict[str, Tensor]:
-        """Compute what the cache would hold for the batch's `<prefix>speech`."""
-        speech = zip(batch[f"{prefix}speech"], batch[f"{prefix}speech_lengths"], strict=True)
-        rows = [self.extractor(samples[:length], names) for samples, length in speech]
-        cached = {prefix + name: pad_sequence([row[name] for row in rows], True) for name in names}
-        lengths = torch.tensor([len(row["mel"]) for row in rows], device=self.steps.device)
-        return cached | {f"{prefix}mel_lengths": lengths}
+            comb = torch.zeros_like(smooth) if given.comb is None else given.comb
+            cleanest = given.mask.new_zeros(len(smooth), dtype=torch.long)
+            mel = self.postnet(smooth, detail, comb, hidden, cleanest)
+        return self.unstack(self.mel_standardizer.inverse(mel))
 
     def crop(
         self, features: Mapping[str, Tensor], starts: Tensor, lengths: Tensor
@@ -221,3 +208,6 @@ class ParallelTokenizer(Model):
         return pad(mel, (0, 0, 0, -mel.shape[1] % steps)).reshape(
             len(mel), -1, steps * mel.shape[2]
         )
+
+    def unstack(self, frames: Tensor) -> Tensor:
+        return frames.reshape(len(frames), -1, self.extractor.mel.n_mels)

@@ -8,8 +8,17 @@ from torch import Tensor, nn
 from espnet_pgpt.layers.sampling import nearest
 
 
+def search(vectors: Tensor, codebooks: Tensor) -> Tensor:
+    """`(n, size)` to tokens `(n, layers)`, several times as fast as `ResidualVQ` finds them."""
+    tokens = []
+    for book in codebooks:
+        tokens.append(nearest(vectors, book))
+        vectors = vectors - book[tokens[-1]]
+    return torch.stack(tokens, dim=-1)
+
+
 class FixedRVQ(nn.Module):
-    """A trained `ResidualVQ`'s state and its search. That library takes two seconds to import."""
+    """A trained `ResidualVQ`'s state. That library takes two seconds to import."""
 
     def __init__(self, size: int, layers: int, codebook_size: int) -> None:
         super().__init__()
@@ -26,14 +35,6 @@ class FixedRVQ(nn.Module):
     @property
     def codebooks(self) -> Tensor:
         return torch.cat([layer.get_buffer("_codebook.embed") for layer in self.layers])
-
-    def forward(self, vectors: Tensor) -> tuple[None, Tensor]:
-        """Return the tokens of `(1, frames, size)` in the place where `ResidualVQ` does."""
-        rest, tokens = vectors[0], []
-        for book in self.codebooks:
-            tokens.append(nearest(rest, book))
-            rest = rest - book[tokens[-1]]
-        return None, torch.stack(tokens, dim=-1)[None]
 
 
 class ResidualQuantizer(nn.Module):
@@ -66,7 +67,11 @@ class ResidualQuantizer(nn.Module):
         """`(batch, frames, size)` to tokens `(batch, frames, layers)`, 0 where padded."""
         tokens = mask.new_zeros((*mask.shape, self.rvq.num_quantizers), dtype=torch.long)
         with torch.autocast(vectors.device.type, enabled=False):
-            tokens[mask] = self.rvq(vectors[mask][None].float())[1][0]
+            real = vectors[mask].float()
+            learns = self.training and not isinstance(self.rvq, FixedRVQ)
+            tokens[mask] = (
+                self.rvq(real[None])[1][0] if learns else search(real, self.rvq.codebooks)
+            )
         return tokens
 
     def codes(self, tokens: Tensor) -> Tensor:

@@ -4,7 +4,6 @@ import torch
 from espnet2.spk.encoder.ecapa_tdnn_encoder import EcapaTdnnEncoder
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, cross_entropy, normalize
-from typeguard import typechecked
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, sinusoids, take
@@ -38,7 +37,6 @@ class SpeakerEncoder(nn.Module):
     spectrum, which the flow adds to its output: a new voice's colour needs no learning.
     """
 
-    @typechecked
     def __init__(
         self,
         n_mels: int,
@@ -108,7 +106,7 @@ class SpeakerLosses(nn.Module):
     def forward(
         self, vector: Tensor, frame_mean: Tensor, speaker_id: Tensor | None, teacher: Tensor | None
     ) -> dict[str, Tensor]:
-        """A `speaker_id` of -1 is a speaker outside the training set, and adds no loss."""
+        """A `speaker_id` of -1, an unknown speaker, adds no loss; nor does a zero `teacher`."""
         losses = {}
         if self.classifier is not None and speaker_id is not None:
             total = cross_entropy(
@@ -117,5 +115,6 @@ class SpeakerLosses(nn.Module):
             losses["speaker"] = total / (speaker_id >= 0).sum().clamp(min=1)
         if self.projection is not None and teacher is not None:
             similarity = cosine_similarity(self.projection(frame_mean), teacher)
-            losses["distillation"] = 1 - similarity.mean()
+            known = teacher.any(-1)
+            losses["distillation"] = ((1 - similarity) * known).sum() / known.sum().clamp(min=1)
         return losses

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
-from typeguard import typechecked
 
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.layers.sequences import masked_mean
@@ -24,7 +23,6 @@ class Stream(nn.Module):
     Without `learns` the codebooks can only be loaded.
     """
 
-    @typechecked
     def __init__(
         self,
         frontends: Mapping[str, Frontend],
@@ -66,9 +64,10 @@ class Stream(nn.Module):
         """Return tokens `(batch, frames, layers)`."""
         return self.quantizer(self.project(features, mask), mask)
 
-    def decode(self, tokens: Tensor) -> Tensor:
+    def decode(self, tokens: Tensor, drop_layers: bool = False) -> Tensor:
         """`(batch, frames, any of the first layers)` to `(batch, frames, width)`."""
-        return self.decoder(self.quantizer.codes(tokens).sum(-2))
+        codes = self.quantizer.codes(tokens)
+        return self.decoder((self.drop_layers(codes) if drop_layers else codes).sum(-2))
 
     def forward(
         self, features: Mapping[str, Tensor], mask: Tensor, drop_layers: bool

@@ -16,7 +16,6 @@ import torch
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.data.tokens import token_shape
-from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.synthesis.speaking import generate_top, plan
 from espnet_pgpt.tasks.ar import ARTask
 from espnet_pgpt.tasks.nar import NARTask
@@ -39,7 +38,7 @@ def test_a_pack_hears_and_says_what_it_did(expected):
     top = generate_top(parts, plan(model.read("Hi there"), voice, 0), decoding)[0].tokens
     tokens = parts.complete(top, voice, decoding)
     np.testing.assert_array_equal(tokens, expected["said"])
-    mel = parts.tokenizer.decode(*padded([tokens]), voice.speaker[None], steps=2, temperature=0)
+    mel = parts.tokenizer.decode(parts.conditions(tokens, voice), steps=2, temperature=0)
     np.testing.assert_allclose(mel, expected["mel"], atol=1e-3)
     heard = parts.listen(torch.from_numpy(tiny.sound(16000)))
     np.testing.assert_allclose(heard.speaker, expected["speaker"], atol=1e-3)

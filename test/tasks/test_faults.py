@@ -15,7 +15,7 @@ from espnet2.train.trainer import Trainer
 from espnet_pgpt import InputError
 from espnet_pgpt.data.tables import read_table, write_table
 from espnet_pgpt.tasks import trainer
-from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.tokenizer.training import TrainableTokenizer
 
 MODELS = pytest.mark.parametrize("model", ["tokenizer", "ar", "nar"])
 FORK = multiprocessing.get_context("fork")  # a new interpreter would spend seconds importing
@@ -114,7 +114,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(train, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("bad_steps", [{0, 3}, {2, 3}])
 def test_a_nan_reaches_no_weight_or_codebook(train, tmp_path, monkeypatch, bad_steps):
-    extract, steps = ParallelTokenizer.extract, iter(range(99))
+    extract, steps = TrainableTokenizer.extract, iter(range(99))
 
     def poisoned(self, batch, prefix, names):
         features = extract(self, batch, prefix, names)
@@ -122,7 +122,7 @@ def test_a_nan_reaches_no_weight_or_codebook(train, tmp_path, monkeypatch, bad_s
             features |= {k: v * torch.nan for k, v in features.items() if "lengths" not in k}
         return features
 
-    monkeypatch.setattr(ParallelTokenizer, "extract", poisoned)
+    monkeypatch.setattr(TrainableTokenizer, "extract", poisoned)
     if bad_steps == {2, 3}:  # the whole second epoch
         with pytest.raises(InputError, match="finite gradient"):
             train("tokenizer", tmp_path / "exp")

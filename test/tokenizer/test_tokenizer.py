@@ -7,9 +7,10 @@ from torch.nn.functional import pad
 
 from espnet_pgpt.layers.sequences import length_mask
 from espnet_pgpt.tokenizer import phonetics
-from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.projector import Projector
 from espnet_pgpt.tokenizer.quantizer import ResidualQuantizer
+from espnet_pgpt.tokenizer.training import TrainableTokenizer
 from espnet_pgpt.utils.weights import fingerprint
 
 SPEECH = [torch.from_numpy(tiny.sound(n, seed=n)) for n in (7600, 4100, 6000)]
@@ -18,7 +19,7 @@ SPEAKERS = {"speaker_id": torch.tensor([[0], [1], [2]])}
 
 
 def build(extractor, **changes):
-    return ParallelTokenizer(extractor, speakers=3, **tiny.MODELS["tokenizer"] | changes)
+    return TrainableTokenizer(extractor, speakers=3, **tiny.MODELS["tokenizer"] | changes)
 
 
 def cached(extractor, speech, fill=0, prefix=""):
@@ -55,12 +56,16 @@ def test_the_flow_learns_what_the_regression_cannot(extractor):
     flow = build(extractor).flow
     mel = 0.3 * torch.tensor([1.0, -1.0]).repeat(16)[:, None, None].expand(-1, 1, 32)
     streams, speaker, mask = torch.zeros(32, 1, 64), torch.zeros(32, 32), torch.ones(32, 1).bool()
-    optimizer = torch.optim.Adam(flow.parameters(), 0.003)
+    given, optimizer = (
+        Conditions(streams, speaker, mask),
+        torch.optim.Adam(flow.parameters(), 0.003),
+    )
     for _ in range(400):
         optimizer.zero_grad()
-        sum(flow(streams, speaker, mel, mask).values()).backward()
+        sum(flow.losses(*flow.regress(given), mel, mask).values()).backward()
         optimizer.step()
-    samples = flow.sample(streams, speaker, mask, steps=16, temperature=1.0).mean((1, 2))
+    smooth, hidden = flow.regress(given)
+    samples = (smooth + flow.sample(hidden, mask, steps=16, temperature=1.0)).mean((1, 2))
     assert (samples.abs() - 0.3).abs().median() < 0.08
     assert samples.min() < 0 < samples.max()
 
@@ -79,7 +84,7 @@ def test_padding_and_batch_mates_change_nothing(trained, extractor):
         lengths = features["mel_lengths"] // 2
         tokens = model.encode(features, lengths)
         speaker = model.embed_speaker(features["mel"], features["mel_lengths"])[0]
-        mel = model.decode(tokens, lengths, speaker, steps=2, temperature=0.0)
+        mel = model.decode(model.conditions(tokens, lengths, speaker), steps=2, temperature=0.0)
         return [(tokens[i, :n], speaker[i], mel[i, : 2 * n]) for i, n in enumerate(lengths)]
 
     alone = [run([speech])[0] for speech in SPEECH]
@@ -154,15 +159,14 @@ def test_calibration_brings_the_regression_closer_to_a_new_recording(trained, ex
     model, features = trained[0], cached(extractor, [torch.from_numpy(tiny.sound(16000, seed=9))])
     lengths, mel = features["mel_lengths"] // 2, features["mel"]
     tokens, speaker = model.encode(features, lengths), model.embed_speaker(mel, 2 * lengths)[0]
-    errors = [
-        (model.decode(tokens, lengths, speaker, steps=0, temperature=0, calibration=c) - mel).std()
-        for c in (None, model.calibrate(tokens, speaker, mel))
-    ]
+    given = model.conditions(tokens, lengths, speaker)
+    fit = model.flow.calibrate(given, model.denoise(model.stack(mel), lengths))
+    errors = [(model.decode(given, 0, 0, c) - mel).std() for c in (None, fit)]
     assert errors[1] < 0.9 * errors[0]
 
 
 def test_millions_of_speakers_need_no_head_and_are_still_told_apart(extractor, batch):
-    model = ParallelTokenizer(extractor, speakers=5_000_000, **tiny.MODELS["tokenizer"])
+    model = TrainableTokenizer(extractor, speakers=5_000_000, **tiny.MODELS["tokenizer"])
     assert sum(parameter.numel() for parameter in model.parameters()) < 1e6
     first, last = tiny.fit(model, batch | {"speaker_id": torch.tensor([[7], [4_999_999], [7]])}, 40)
     assert last["speaker_loss"] < 0.2 * first["speaker_loss"]
@@ -203,4 +207,4 @@ def test_fixed_codebooks_have_the_librarys_state_and_give_its_tokens():
     trained(vectors, mask)
     fixed.load_state_dict(trained.eval().state_dict())
     assert fingerprint([fixed]) == fingerprint([trained])
-    assert torch.equal(fixed(vectors, mask), trained(vectors, mask))
+    assert torch.equal(fixed(vectors, mask)[mask], trained.rvq(vectors[mask][None])[1][0])

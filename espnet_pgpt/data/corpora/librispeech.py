@@ -54,6 +54,11 @@ def is_clean(group: list[Utterance]) -> bool:
     return "clean" in group[0].audio.parents[2].name
 
 
+def grade(utterance: Utterance, voices: Collection[str]) -> int:
+    """The ids in `voices` come first, then the `clean` subsets, then the `other` ones."""
+    return 0 if utterance.id in voices else bool(voices) + (not is_clean([utterance]))
+
+
 def split(
     utterances: list[Utterance],
     held_out: int,

@@ -1,20 +1,26 @@
 model_conf:
   stream: {width: 192, code_size: 24, layers: 3, codebook_size: 512, kernel: 3, layer_dropout: 0.7}
   phonetic: true
-  speaker_encoder: {channels: 64, size: 192, window_frames: 100}
-  flow: {width: 224, regression_blocks: 6, flow_blocks: 4, expansion: 2}
-  loss_weights: {speaker: 0.02}
-  crop_frames: 80
   stream_steps: 600
+  denoiser: {width: 192, blocks: 3}
+  speaker_encoder: {channels: 64, size: 192, window_frames: 100}
+  flow: {width: 256, regression_blocks: 8, flow_blocks: 2, expansion: 2, attention: {layers: 2}}
+  postnet: {widths: [16, 32, 64, 96], discriminator_widths: [32, 64, 96, 128], share: 0.38, start_step: 1000}
+  augmentation: {warp: 0.6, noise: 0.4, reverberation: 0.1}
+  loss_weights: {speaker: 0.02}
+  crop_frames: 88
+  prompt_frames: 300
 
 batch_type: sorted
-batch_size: 16
+batch_size: 18
+speaker_balance: 0.55
 num_workers: 0
-num_iters_per_epoch: 300
-max_epoch: 18
+num_iters_per_epoch: 500
+max_epoch: 24
+use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:  # The dip lets the streams settle before they are fixed.
-  warmup_steps_list: [0, 40, 400, 600, 650, 2500, 5401]
-  warmup_lr_list: [0.005, 0.04, 0.03, 0.003, 0.035, 0.016, 0.0002]
+  warmup_steps_list: [0, 40, 400, 600, 650, 3000, 12001]
+  warmup_lr_list: [0.005, 0.04, 0.03, 0.003, 0.03, 0.018, 0.0002]

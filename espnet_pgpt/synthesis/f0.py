@@ -1,16 +1,19 @@
-"""What can be done with an acoustic stream whose tokens are pitches."""
+"""Synthesis from an acoustic stream that quantizes F0: reading, transposing and vocoding it."""
+
+import math
 
 import torch
 from torch import Tensor
 
-from espnet_pgpt.frontend.pitch import Pitch
+from espnet_pgpt.frontend.pitch import REGISTER, Pitch
 from espnet_pgpt.layers.sequences import smooth
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.vocoder.source_filter import match_mel, source_filter
 
 SMOOTHING_FRAMES = 5
 WIDEST = 2.5
-"""The most that a tune is widened, and the most that it strays, in the voice's deviations."""
+"""The most that a contour is widened, and the most that it strays, in the voice's deviations."""
 
 DRIFT_FRAMES = 151
 """Change slower than this is the AR wandering off, and most of it is taken out."""
@@ -21,8 +24,8 @@ def middle_and_deviation(octaves: Tensor) -> tuple[Tensor, Tensor]:
     return middle, ((high - low) / 2).clamp(min=0.01)
 
 
-class Tune:
-    """Reads the pitch of each top token of the `stream` that quantizes `Pitch`."""
+class F0Stream:
+    """Knows the F0 of each top token of the `stream` that quantizes `Pitch`."""
 
     def __init__(self, tokenizer: ParallelTokenizer, stream: int) -> None:
         module, frontend = tokenizer.streams["acoustic"], tokenizer.extractor.frontends["acoustic"]
@@ -32,26 +35,42 @@ class Tune:
         with torch.no_grad():
             rows = projector.standardizer.inverse(projector.restore(module.decode(tokens)))[0]
         self.stream, self.octaves = stream, frontend.to(device).invert(rows).log2()
+        self.relative, self.transform = frontend.relative, tokenizer.extractor.mel
+        self.sharp = tokenizer.postnet is not None
 
     @classmethod
-    def of(cls, tokenizer: ParallelTokenizer) -> "Tune | None":
+    def of(cls, tokenizer: ParallelTokenizer) -> "F0Stream | None":
         names, frontend = list(tokenizer.streams), tokenizer.extractor.frontends.get("acoustic")
-        tuned = "acoustic" in names and isinstance(frontend, Pitch)
-        return cls(tokenizer, names.index("acoustic")) if tuned else None
+        found = "acoustic" in names and isinstance(frontend, Pitch)
+        return cls(tokenizer, names.index("acoustic")) if found else None
 
     def read(self, tokens: Tensor) -> Tensor:
-        """`(frames, streams, layers)` to each frame's pitch in octaves."""
+        """`(frames, streams, layers)` to each frame's log2 F0."""
         return self.octaves.to(tokens.device)[tokens[:, self.stream, 0]]
 
+    def register(self, tokens: Tensor, f0: Tensor) -> Tensor:
+        """Return the median F0 that a recording's relative tokens leave out of its true `f0`."""
+        return REGISTER * 2 ** (f0.log2() - self.read(tokens)).median()
+
+    def contour(self, tokens: Tensor, register: Tensor | None) -> Tensor:
+        """Return each frame's F0 in Hz. Relative tokens need the voice's `register`."""
+        return 2 ** self.read(tokens) * (1 if register is None else register / REGISTER)
+
     def transpose(self, tokens: Tensor, voice: Voice) -> Tensor:
-        """Give top tokens the height and the range of the voice's pitch."""
+        """Give top tokens the median and the range of the voice's F0."""
         own = smooth(self.read(tokens)[None], SMOOTHING_FRAMES)
-        own = (own - 0.7 * smooth(own, DRIFT_FRAMES))[0]
+        own = (own if self.relative else own - 0.7 * smooth(own, DRIFT_FRAMES))[0]
         middle, deviation = middle_and_deviation(own)
         spoken = voice.loudness >= voice.loudness.median()
         height, width = middle_and_deviation(self.read(voice.tokens)[spoken])
+        height = math.log2(REGISTER) if self.relative else height
         moved = (own - middle) * (width / deviation).clamp(max=WIDEST)
         moved = height + WIDEST * width * (moved / (WIDEST * width)).tanh()
         result = tokens[..., :1].clone()
         result[:, self.stream, 0] = (moved[:, None] - self.octaves.to(moved)).abs().argmin(1)
         return result
+
+    def vocode(self, mel: Tensor, f0: Tensor) -> Tensor:
+        """A log-mel to samples, with no weights. Only a postnet's mel has harmonics to match."""
+        transform = self.transform.to(mel.device)
+        return (match_mel if self.sharp else source_filter)(transform, mel, f0)
