@@ -46,6 +46,7 @@ setup(
         "pyyaml",
         "safetensors",
         "sentencepiece",
+        "silero-vad>=6",
         "soundfile",
         "soxr",
         "tqdm",
@@ -56,7 +57,7 @@ setup(
         "score": [
             "distillmos",
             "jinja2",
-            "jiwer",
+            "jiwer>=4",
             "pillow",
             "resemblyzer",
             "scikit-learn",

@@ -11,7 +11,9 @@ import torch
 from selenium import webdriver
 
 from espnet_pgpt import ParallelGPT
+from espnet_pgpt.data.audio import resample
 from espnet_pgpt.frontend.extractor import FeatureExtractor
+from espnet_pgpt.text import espeak
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
@@ -88,7 +90,8 @@ def browser(tmp_path):
 @pytest.fixture(scope="session")
 def reference(tmp_path_factory):
     path = tmp_path_factory.mktemp("reference") / "reference.wav"
-    soundfile.write(path, tiny.sound(16000), 16000)
+    speech = espeak.synthesize("Hello there.", "en-us", 160, 50)
+    soundfile.write(path, resample(speech, espeak.FS, 16000), 16000)
     return path
 
 

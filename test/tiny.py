@@ -38,6 +38,11 @@ MODELS = {
     "ar": TRANSFORMER,
     "nar": TRANSFORMER,
 }
+ATTENTION = {"layers": 1, "heads": 2}
+DECODER = {
+    "denoiser": {"width": 16, "blocks": 1},
+    "postnet": {"widths": [8, 8], "discriminator_widths": [8, 8], "flow_steps": 1},
+}
 SCHEDULE = {"max_epoch": 1, "num_iters_per_epoch": 2, "batch_size": 4, "batch_bins": 600}
 
 
@@ -54,7 +59,11 @@ def write(path, content):
 def shrink(config, model):
     """Return one of the template's training configs with only its sizes and steps changed."""
     content = read(TEMPLATE / "conf" / config) | SCHEDULE | {"num_workers": 0}
-    content["model_conf"] |= copy.deepcopy(MODELS[model])
+    conf = content["model_conf"]
+    attends = "attention" in conf.get("flow", {})
+    conf |= copy.deepcopy(MODELS[model] | {k: v for k, v in DECODER.items() if k in conf})
+    if attends:
+        conf["flow"]["attention"] = ATTENTION.copy()
     return content
 
 

@@ -1,6 +1,7 @@
 """Whisper, which transcribes for the scorer and for corpora that lack text or punctuation."""
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -55,3 +56,12 @@ class Whisper:
         task = {"language": language, "task": "transcribe"} if multilingual else {}
         ids = self.model.generate(**inputs, **task, **options, return_timestamps=long)
         return self.processor.batch_decode(ids, skip_special_tokens=True)
+
+    def words(self, text: str) -> list[str]:
+        """Split by its English normaliser, which evens out spellings and numbers.
+
+        Left alone, that drops whatever stands in brackets, and keeps a dot of "..." as a word.
+        """
+        plain = re.sub(r"[][()<>…]|\.(?:\s*\.)+", " ", text.replace("’", "'"))
+        words = self.processor.tokenizer.normalize(plain).split()
+        return [word for word in words if any(map(str.isalnum, word))]

@@ -28,10 +28,6 @@ CARRIER_PATH = f"./{CARRIER}"
 STARTER = "starter"
 """The name of the pack that ships in the package."""
 
-STARTER_1 = Path(__file__).parents[1] / "starter"
-STARTER_1_SPACE = "1fc89552457aab8ab04196001ebcccca1debb03e5cb6059aeac6256918a1911e"
-"""The starter of release 0.2.0, and the `space` of the voices that it saved."""
-
 MAX_GIGABYTES = 50
 
 

@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
 from espnet_pgpt.data.audio import Samples, is_silent, read_blocks, resample
 from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
+from espnet_pgpt.data.vad import holds_speech
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.pack.archive import STARTER, STARTER_1, STARTER_1_SPACE
+from espnet_pgpt.pack.archive import STARTER
 from espnet_pgpt.synthesis.conversion import revoice
-from espnet_pgpt.synthesis.loading import load
+from espnet_pgpt.synthesis.loading import load, recover_recording
 from espnet_pgpt.synthesis.speaking import nth_seed, plan, speak
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
-from espnet_pgpt.synthesis.voice import Recording, Voice
+from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.passages import Passage, read_passages
 
 type Audio = str | Path | tuple[ArrayLike, int]
@@ -51,19 +52,6 @@ def blocks_of(audio: Audio, fs: int, role: str) -> tuple[Iterable[Samples], int,
     return [resample(samples, audio[1], fs)], fs, role
 
 
-def recover_recording(voice: Voice, device: torch.device) -> Recording:
-    """Migrate a voice of format 1, which holds no audio, by decoding its own tokens."""
-    if voice.space != STARTER_1_SPACE:
-        raise InputError(
-            "The voice was saved by release 0.2.0 with another model. Use it with that model, or "
-            "save it again from its recording: a new voice works with every model."
-        )
-    model, voice = load(STARTER_1).to(device), voice.to(device)
-    with seeded(0, device):
-        speech = model.render(voice.tokens, voice, model.settings(calibration=1.0))
-    return Recording.of(speech, model.fs)
-
-
 class ParallelGPT:
     """Zero-shot text-to-speech with a trained pack.
 
@@ -93,10 +81,12 @@ class ParallelGPT:
         if isinstance(ref, str | Path) and Path(ref).suffix.lower() == VOICE_ENDING:
             ref = Voice.read(Path(ref))
         if not isinstance(ref, Voice):
-            excerpt = best_excerpt(*blocks_of(ref, self.fs, "The reference"))
+            blocks, fs, name = blocks_of(ref, self.fs, "The reference")
+            if not holds_speech(excerpt := best_excerpt(blocks, fs, name), fs):
+                raise InputError(f"{name} holds no speech. Give a few seconds of someone talking.")
             return self.synthesizer.listen(torch.from_numpy(excerpt))
         if ref.space and ref.space != self.synthesizer.voice_space:
-            recording = ref.recording or recover_recording(ref, self.synthesizer.device)
+            recording = ref.recording or recover_recording(ref)
             return self.synthesizer.listen(recording.at(self.fs))
         return ref.to(self.synthesizer.device)
 

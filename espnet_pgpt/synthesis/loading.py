@@ -7,7 +7,9 @@ import torch
 from espnet_pgpt.frontend.base import uninitialized
 from espnet_pgpt.pack.archive import opened
 from espnet_pgpt.pack.folder import naming, read_conf, read_tensors
-from espnet_pgpt.synthesis.synthesizer import Synthesizer
+from espnet_pgpt.pack.migrations import maker_of_voice
+from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
+from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import release_memory
 from espnet_pgpt.utils.weights import load_strictly
@@ -27,3 +29,12 @@ def load_folder(directory: Path, source: object) -> Synthesizer:
 def load(source: str | Path) -> Synthesizer:
     with opened(source) as directory:
         return load_folder(directory, source)
+
+
+def recover_recording(voice: Voice) -> Recording:
+    """Decode the tokens of a voice that holds no audio, by the model that made it."""
+    model = load(maker_of_voice(voice.space or ""))
+    voice = voice.to(model.device)
+    with seeded(0, model.device):
+        speech = model.render(voice.tokens, voice, model.settings(calibration=1.0))
+    return Recording.of(speech, model.fs)

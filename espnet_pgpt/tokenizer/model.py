@@ -39,6 +39,14 @@ LOSS_WEIGHTS = {
 type Conf = Mapping[str, Any] | None
 
 
+BUCKET = 24
+
+
+def bucket(frames: int, multiple: int = BUCKET) -> int:
+    """Round a length up. A CPU compiles and keeps a kernel for each new shape."""
+    return -(-frames // multiple) * multiple
+
+
 class ParallelTokenizer(nn.Module):
     """Speech to tokens `(batch, frames, streams, layers)` and a speaker vector, and back to mel.
 
@@ -198,7 +206,7 @@ class ParallelTokenizer(nn.Module):
         self, features: Mapping[str, Tensor], starts: Tensor, lengths: Tensor
     ) -> tuple[dict[str, Tensor], Tensor]:
         """Cut the features to whole groups that cover `lengths` frames, and mask those."""
-        size = -(-int(lengths.max()) // self.group) * self.group
+        size = bucket(int(lengths.max()), math.lcm(self.group, BUCKET))
         cropped = {role: window(features[role], starts, size) for role in self.roles}
         return cropped, length_mask(lengths, size)
 

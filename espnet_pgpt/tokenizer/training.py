@@ -12,9 +12,9 @@ from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, masked_mean, window
 from espnet_pgpt.tokenizer.augment import warp
 from espnet_pgpt.tokenizer.flow import Conditions
-from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.tokenizer.model import ParallelTokenizer, bucket
 
-SHORTEST_PROMPT = 50
+SHORTEST_PROMPT = 40
 
 
 class Part(NamedTuple):
@@ -30,7 +30,7 @@ class Part(NamedTuple):
         return length_mask(self.lengths, self.mel.shape[1])
 
     def cut(self, starts: Tensor, lengths: Tensor) -> "Part":
-        size = int(lengths.max())
+        size = bucket(int(lengths.max()))
         streams, mel = (window(x, starts, size) for x in (self.streams, self.mel))
         return Part(
             streams, mel, None if self.f0 is None else window(self.f0, starts, size), lengths
@@ -83,7 +83,9 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         """One length for the whole batch, which so has little padding."""
         shortest = min(SHORTEST_PROMPT, self.prompt_frames)
         drawn = shortest * (self.prompt_frames / shortest) ** float(torch.rand(()))
-        return round(drawn) if self.training else self.prompt_frames
+        return (
+            min(bucket(round(drawn)), self.prompt_frames) if self.training else self.prompt_frames
+        )
 
     def read_span(
         self, batch: Mapping[str, Any], size: int
@@ -93,7 +95,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         starts = crop_starts(lengths, size, self.training) // self.group * self.group
         if self.phonetic_losses is not None and self.streams_learn:  # they need whole utterances
             decoded, losses, stats = self.run_streams(batch, torch.zeros_like(starts), lengths)
-            decoded = window(decoded, starts, min(size, decoded.shape[1]))
+            decoded = window(decoded, starts, min(bucket(size), decoded.shape[1]))
         else:
             decoded, losses, stats = self.run_streams(batch, starts, lengths.clamp(max=size))
         mel = window(self.stack(batch["mel"]), starts, decoded.shape[1])

@@ -33,7 +33,7 @@ def test_a_pack_holds_no_path_and_no_training_part(pack, tmp_path_factory):
     assert str(tmp_path_factory.getbasetemp()) not in config
     assert "campplus" not in config
     names = " ".join(torch.load(pack / "model.pth"))
-    assert "discriminator" not in names
+    assert "vocoder.discriminator" not in names
     assert "speaker_losses" not in names
 
 

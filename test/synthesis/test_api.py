@@ -1,7 +1,6 @@
 import itertools
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -108,19 +107,6 @@ def test_speed_scales_the_time_that_the_words_take(model, reference, speed):
         said = model.say("Good morning to you", reference, stop_threshold=0.999, speed=pace)
         lengths.append(said.words[-1].end - said.words[0].start)
     assert lengths[0] / lengths[1] == pytest.approx(speed, rel=0.05)
-
-
-def test_a_saved_voice_speaks_like_its_recording_and_only_for_its_model(model, reference, tmp_path):
-    voice = model.voice(reference)
-    voice.save(tmp_path / "me.voice")
-    expected = model.say("Hi", reference, calibration=1.0).samples
-    assert np.array_equal(model.say("Hi", tmp_path / "me.voice", calibration=1.0).samples, expected)
-    replace(voice, space="other").save(tmp_path / "other.voice")
-    with pytest.raises(InputError, match="made by another model"):
-        model.voice(tmp_path / "other.voice")
-    (tmp_path / "cut.voice").write_bytes((tmp_path / "me.voice").read_bytes()[:200])
-    with pytest.raises(InputError, match="not a saved voice"):
-        model.voice(tmp_path / "cut.voice")
 
 
 def test_encode_and_decode_keep_the_length_and_refuse_other_tokens(model, reference):

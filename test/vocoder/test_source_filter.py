@@ -4,7 +4,7 @@ import torch
 
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.frontend.pitch import Pitch, contour
-from espnet_pgpt.vocoder.source_filter import source_filter
+from espnet_pgpt.vocoder.source_filter import match_mel, source_filter
 
 
 @pytest.mark.parametrize(("fs", "hop"), [(16000, 160), (24000, 240)])
@@ -28,3 +28,13 @@ def test_a_single_frame():
     found = source_filter(MelSpectrogram(16000), torch.full((2, 80), -4.0), torch.tensor([99.0]))
     assert found.shape == (320,)
     assert found.isfinite().all()
+
+
+def test_matching_gives_back_a_sharp_mel():
+    transform, speech = MelSpectrogram(16000), torch.from_numpy(tiny.sound(16000))
+    mel, f0 = transform(speech), contour(Pitch().magnitude(speech))
+    errors = [
+        (transform(vocode(transform, mel, f0)) - mel).abs().mean()
+        for vocode in (match_mel, source_filter)
+    ]
+    assert errors[0] < 0.1 < errors[1]

@@ -8,8 +8,8 @@ model_conf:
   postnet: {widths: [16, 32, 64, 96], discriminator_widths: [32, 64, 96, 128], share: 0.38, start_step: 1000}
   augmentation: {warp: 0.6, noise: 0.4, reverberation: 0.1}
   loss_weights: {speaker: 0.02}
-  crop_frames: 88
-  prompt_frames: 300
+  crop_frames: 96
+  prompt_frames: 288
 
 batch_type: sorted
 batch_size: 18
