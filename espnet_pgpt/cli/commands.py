@@ -1,4 +1,4 @@
-"""The `pgpt` commands that speak and publish. Late imports let a mistake show at once."""
+"""The `pgpt` commands that convert and publish. Late imports let a mistake show at once."""
 
 import argparse
 import os
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import read_text
 
 if TYPE_CHECKING:
     from espnet_pgpt.synthesis.api import ParallelGPT
@@ -35,48 +34,6 @@ def check_paths(inputs: dict[str, Path | None], *outputs: Path | None) -> None:
         if role := taken.get(path.resolve()):
             raise InputError(f"{path} is {role}. Choose another name for the output.")
         taken[path.resolve()] = "the audio"
-
-
-def text_of(args: argparse.Namespace) -> str:
-    if args.text not in (None, "-"):
-        return args.text
-    if args.file:
-        return read_text(args.file)
-    if args.text is None and sys.stdin.isatty():
-        raise InputError("Give the text as an argument, in a --file, or on standard input.")
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError("Standard input is not UTF-8 text.") from error
-
-
-def say(args: argparse.Namespace) -> None:
-    """Speak a text."""
-    from espnet_pgpt.data.audio import output_format, write_blocks
-    from espnet_pgpt.synthesis.outputs import check_replaceable, save_text, writing_speech
-    from espnet_pgpt.synthesis.speech import Timed, subtitles
-    from espnet_pgpt.utils.progress import progress
-
-    check_paths({"the reference": args.ref, "the text": args.file}, args.output, args.subtitles)
-    output_format(args.output)
-    check_replaceable(filter(None, [args.output, args.subtitles]))
-    text, model = text_of(args), load(args)
-    total, ended = len(model.read(text)), True
-    pieces = model.stream(text, args.ref, args.seed, **decoding(args))
-    sentences: list[Timed] = []
-    with (
-        writing_speech(args.output, model.fs) as file,
-        progress(total, "say", hide=total == 1) as bar,
-    ):
-        for piece in pieces:
-            sentences += (sentence.later(file.frames / model.fs) for sentence in piece.sentences)
-            write_blocks(file, piece.samples)
-            ended &= piece.ended
-            bar.update()
-    if args.subtitles:
-        save_text(args.subtitles, subtitles(sentences))
-    if not ended:
-        print("The model did not come to an end, and was cut off.", file=sys.stderr)
 
 
 def convert(args: argparse.Namespace) -> None:

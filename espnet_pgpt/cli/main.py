@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from espnet_pgpt.cli import commands, measuring
+from espnet_pgpt.cli import commands, measuring, reading
 from espnet_pgpt.constants import PRECISIONS, VERSION
 from espnet_pgpt.data.lists import LAYOUT
 from espnet_pgpt.errors import InputError
@@ -23,6 +23,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--seed": {"type": int, "default": 0, "help": "default: 0"},
     "--speed": {"type": float, "help": "from 0.5 to 2; default: 1"},
     "--ref": {"type": Path, "help": "the voice, as audio or a .voice; default: the built-in one"},
+    "--lexicon": {"type": Path, "metavar": "FILE", "help": "lines of `word = reading`"},
+    "--skip-unspeakable": {"action": "store_true", "help": "leave out words in other scripts"},
     "--protocol": {"choices": PRESETS, "default": "default", "help": "a preset of metrics"},
     "--whisper": {"help": "another ASR model: a Hub name or a folder"},
     "--wavlm": {"nargs": "?", "const": WAVLM, "help": "compare voices by this WavLM-ECAPA"},
@@ -51,10 +53,24 @@ def build_parser() -> Parser:
             sub.add_argument("-o", "--output", type=Path, required=True, metavar=output)
         return sub
 
-    sub = command(commands.say, "--ref", "--speed", *MODEL, output="OUT")
-    source = sub.add_mutually_exclusive_group()
-    source.add_argument("text", nargs="?", metavar="TEXT", help="default, or -: standard input")
-    source.add_argument("-f", "--file", type=Path, help="a UTF-8 file to read in place of TEXT")
+    def reader(run: Callable[..., None], *options: str, output: str = "") -> Parser:
+        sub = command(run, "--lexicon", "--skip-unspeakable", *options, output=output)
+        source = sub.add_mutually_exclusive_group()
+        source.add_argument("text", nargs="?", metavar="TEXT", help="default, or -: standard input")
+        source.add_argument("-f", "--file", type=Path, help="text, Markdown, HTML, EPUB or SSML")
+        return sub
+
+    sub = reader(reading.text, "--json")
+    sub.add_argument("--model", help="as this pack reads; default: English and Mandarin phonemes")
+
+    sub = reader(reading.say, "--ref", "--speed", *MODEL, output="OUT")
+    sub.epilog = "OUT is a .wav, .flac, .ogg or .mp3; an .m4b; or a folder for a file a chapter."
+    sub.add_argument(
+        "--format", choices=["mp3", "ogg", "flac", "wav"], default="mp3", help="of those files"
+    )
+    sub.add_argument(
+        "--voices", type=Path, metavar="DIR", help="where SSML's voices are; default: by the text"
+    )
     sub.add_argument(
         "--subtitles", type=Path, metavar="SRT", help="also write each sentence's times"
     )
@@ -121,6 +137,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):
             args.run(args)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

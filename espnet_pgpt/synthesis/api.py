@@ -21,7 +21,8 @@ from espnet_pgpt.synthesis.speaking import nth_seed, plan, speak
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
 from espnet_pgpt.synthesis.voice import Voice
-from espnet_pgpt.text.passages import Passage, read_passages
+from espnet_pgpt.text.documents.document import Document
+from espnet_pgpt.text.passages import Passage, pronounce, read_passages
 
 type Audio = str | Path | tuple[ArrayLike, int]
 type Reference = Audio | Voice | None
@@ -90,9 +91,13 @@ class ParallelGPT:
             return self.synthesizer.listen(recording.at(self.fs))
         return ref.to(self.synthesizer.device)
 
-    def read(self, text: str) -> list[Passage]:
+    def read(self, text: str | Document) -> list[Passage]:
         """Return the passages in which `text` will be spoken."""
         return read_passages(text, self.synthesizer.text_encoder)
+
+    def pronounce(self, text: str | Document) -> list[tuple[str, list[str]]]:
+        """Return each word as it will be spoken, with its phonemes. No audio is made."""
+        return pronounce(text, self.synthesizer.text_encoder)
 
     def stream(
         self, text: str, ref: Reference = None, seed: int = 0, **decoding: Any

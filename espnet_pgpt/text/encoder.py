@@ -1,7 +1,6 @@
 """Text to the ids that the AR reads."""
 
 import io
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +34,7 @@ class TextEncoder:
     def __init__(
         self, symbols: Sequence[str], languages: Sequence[str], bpemodel: str | None = None
     ) -> None:
+        self.symbols = symbols
         self.ids = {symbol: index for index, symbol in enumerate(symbols)}
         self.marks = [self.ids[mark] for mark in MARKS if mark in self.ids]
         self.languages = languages
@@ -47,34 +47,24 @@ class TextEncoder:
                 f"The model was not trained on {LANGUAGES[word.language]}, "
                 f"so it cannot say {word.text!r}."
             )
-        if word.text.startswith("{"):
-            if sounds := self.spelt_out(word):
-                return sounds
-            return [pair for plain in split_words(word.text[1:-1]) for pair in self.spell(plain)]
         parts = [word.text] if word.language == "en" else list(word.text)
         if self.pieces is not None:
-            return [(part, self.pieces.encode(part, out_type=str)) for part in parts]
-        if word.language == "zh":
+            if word.given:
+                raise InputError(f"This model reads letters, and not the sounds of {word.text}.")
+            return [(part, self.split_pieces(part)) for part in parts]
+        if word.language == "en":
+            return [(word.text, word.reading.split() or english.pronounce(word.text))]
+        if not word.reading:
             return list(zip(parts, mandarin.pronounce(word.text), strict=True))
-        return [(word.text, english.pronounce(word.text))]
+        syllables = word.reading.split()
+        names = parts if len(parts) == len(syllables) else syllables
+        return list(zip(names, map(mandarin.split_syllable, syllables), strict=True))
 
-    def spelt_out(self, word: Word) -> list[tuple[str, list[str]]]:
-        """Read ARPAbet or pinyin in braces. With no stress or tone, they hold plain text."""
-        parts = word.text[1:-1].split()
-        if not any(re.fullmatch(r"(?i)[a-zü]+[0-5]", part) for part in parts):
-            return []
-        if word.language == "zh":
-            sounds = [(part, mandarin.split_syllable(part)) for part in parts]
-        else:
-            sounds = [(word.text, [part.upper() for part in parts])]
-        if self.pieces is not None:
-            raise InputError(f"This model reads letters and not sounds, so not {word.text}.")
-        if unknown := {symbol for _, symbols in sounds for symbol in symbols} - self.ids.keys():
-            raise InputError(
-                f"{min(unknown)} in {word.text} is no sound. Write ARPAbet, as in "
-                "{R EH1 D}, or pinyin, as in {hang2}."
-            )
-        return sounds
+    def split_pieces(self, text: str) -> list[str]:
+        """An acronym takes a piece for each letter, so that `US` is not `us`."""
+        assert self.pieces is not None
+        parts = [text] if text.islower() else list(text.lower())
+        return [piece for part in parts for piece in self.pieces.encode(part, out_type=str)]
 
     def encode_words(self, words: Iterable[Word]) -> list[tuple[str, list[int]]]:
         """Return each word with its ids: its sounds, any mark, and the pause or space after it."""
@@ -86,6 +76,11 @@ class TextEncoder:
                 mark = nearest_mark(word.mark, self.ids)
                 encoded[-1][1][-1:] = [self.ids[mark], PAUSE] if mark else [PAUSE]
         return encoded
+
+    def sounds_of(self, ids: Iterable[int]) -> list[str]:
+        """Return the names of the symbols that are neither a boundary nor a mark."""
+        silent = {PAUSE, SPACE, *self.marks}
+        return [self.symbols[index] for index in ids if index not in silent]
 
     def __call__(self, text: str) -> list[int]:
         """Return ids with a pause at each end and at punctuation, and a space between words."""
@@ -128,7 +123,8 @@ def build_table(
         languages.update(pretrained["languages"])
     elif token_type == "bpe":
         bpemodel = str(directory / "bpe.model")
-        symbols = BOUNDARIES + train_pieces((word.text for word in words), pieces, Path(bpemodel))
+        spellings = (word.text.lower() for word in words)
+        symbols = BOUNDARIES + train_pieces(spellings, pieces, Path(bpemodel))
         symbols += marks
     write_text(directory / "tokens.txt", "\n".join(symbols) + "\n")
     conf = {"symbols": symbols, "languages": sorted(languages), "bpemodel": bpemodel}

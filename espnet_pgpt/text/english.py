@@ -12,49 +12,74 @@ VOWELS = "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW".split()
 CONSONANTS = "B CH D DH F G HH JH K L M N NG P R S SH T TH V W Y Z ZH".split()
 PHONEMES = [vowel + stress for vowel in VOWELS for stress in "012"] + CONSONANTS
 
-# CMUdict lists readings in no order of frequency, and these come first with the rarer one.
-USUAL_READINGS = {
-    "live": "L IH1 V",
-    "read": "R IY1 D",
-    "wind": "W IH1 N D",
-    "winds": "W IH1 N D Z",
-    "tears": "T IH1 R Z",
-    "st": "S EY1 N T",
-}
-
 FROM_IPA = dict(
     pair.split("=")
     for pair in """
-    aɪ=AY aʊ=AW eɪ=EY oʊ=OW ɔɪ=OY tʃ=CH dʒ=JH a=AA ɑ=AA æ=AE ɐ=AH ə=AH ʌ=AH ɔ=AO o=AO e=EH
-    ɛ=EH ɚ=ER ɜ=ER ɪ=IH ᵻ=IH i=IY ʊ=UH u=UW b=B d=D ð=DH f=F ɡ=G h=HH k=K x=K ç=K l=L ɬ=L m=M
-    n=N ŋ=NG p=P ɹ=R r=R s=S ʃ=SH t=T ɾ=T ʔ=T θ=TH v=V w=W j=Y z=Z ʒ=ZH
+    əʊ=OW ɜɹ=ER ɜr=ER aɪ=AY aʊ=AW eɪ=EY oʊ=OW ɔɪ=OY tʃ=CH dʒ=JH a=AA ɑ=AA æ=AE ɐ=AH
+    ə=AH ʌ=AH ɔ=AO o=AO e=EH ɛ=EH ɚ=ER ɜ=ER ɪ=IH ᵻ=IH i=IY ʊ=UH u=UW b=B d=D ð=DH f=F ɡ=G h=HH
+    k=K x=K ç=K l=L ɬ=L m=M n=N ŋ=NG p=P ɹ=R r=R s=S ʃ=SH t=T ɾ=T ʔ=T θ=TH
+    v=V w=W j=Y z=Z ʒ=ZH ʧ=CH ʤ=JH ɝ=ER ɒ=AA g=G ɫ=L
     """.split()
 )
-IPA_SOUND = re.compile("|".join(FROM_IPA))
-STRESS = {"ˈ": "1", "ˌ": "2"}
+STRESS = {"ˈ": "1", "'": "1", "ˌ": "2"}
+IPA_SOUND = re.compile("|".join([*FROM_IPA, *STRESS]))
 
 
 @functools.cache
 def dictionary() -> dict[str, str]:
     """Return each word's first reading, unsplit: `cmudict.dict` takes several times as long."""
     lines = (line.partition(" ") for line in cmudict.dict_string().splitlines())
-    return {word: reading for word, _, reading in lines} | USUAL_READINGS
+    return {word: reading for word, _, reading in lines}
 
 
-def guess(word: str) -> list[str]:
-    phonemes = []
-    for sound in espeak.transcribe(word):
-        stress = STRESS.get(sound[0], "0")
-        for part in IPA_SOUND.findall(sound.replace("n\u0329", "ən")):
-            phoneme = FROM_IPA[part]
-            if phoneme in VOWELS:
-                phoneme, stress = phoneme + stress, "0"
-            phonemes.append(phoneme)
-    if not phonemes:
-        raise InputError(f"eSpeak NG gives no sounds for {word!r}. Spell it in braces.")
+def is_word(text: str) -> bool:
+    return text.lower() in dictionary()
+
+
+def from_ipa(ipa: str) -> list[str]:
+    """Return the nearest ARPAbet. A stress mark counts for the next vowel."""
+    phonemes, stress = [], "0"
+    for part in IPA_SOUND.findall(re.sub("([nlm])\u0329", r"ə\1", ipa)):
+        if part in STRESS:
+            stress = STRESS[part]
+        elif FROM_IPA[part] in VOWELS:
+            phonemes.append(FROM_IPA[part] + stress)
+            stress = "0"
+        else:
+            phonemes.append(FROM_IPA[part])
     return phonemes
+
+
+def with_s(phonemes: list[str]) -> list[str]:
+    """Add the ending of a plural or a possessive."""
+    if phonemes[-1] in ("S", "Z", "SH", "ZH", "CH", "JH"):
+        return [*phonemes, "IH0", "Z"]
+    return [*phonemes, "S" if phonemes[-1] in ("P", "T", "K", "F", "TH") else "Z"]
+
+
+def letter_names(word: str) -> list[str]:
+    """Spell `GPU`, `GPUs` or `GPU's`. The last letter takes the main stress."""
+    stem = re.sub("'[sS]$|(?<=[A-Z])s$", "", word)
+    *first, last = (pronounce(f"{letter}.") for letter in stem.lower() if letter.isalpha())
+    phonemes = [phoneme.replace("1", "2") for name in first for phoneme in name] + last
+    return phonemes if stem == word else with_s(phonemes)
+
+
+def is_initialism(word: str) -> bool:
+    """Tell whether CMUdict reads a word as its letters."""
+    if not is_word(word):
+        return False
+    read, spelt = pronounce(word.lower()), letter_names(word.upper())
+    return [phoneme[:2] for phoneme in read] == [phoneme[:2] for phoneme in spelt]
+
+
+@functools.lru_cache(maxsize=2**16)
+def guess(word: str) -> tuple[str, ...]:
+    if not (phonemes := from_ipa(" ".join(espeak.transcribe(word)))):
+        raise InputError(f"eSpeak NG gives no sounds for {word!r}. Spell it in braces.")
+    return tuple(phonemes)
 
 
 def pronounce(word: str) -> list[str]:
     reading = dictionary().get(word)
-    return guess(word) if reading is None else reading.partition("#")[0].split()
+    return list(guess(word)) if reading is None else reading.partition("#")[0].split()

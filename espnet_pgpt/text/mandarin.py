@@ -1,5 +1,7 @@
 """Chinese characters to pinyin initials, and finals with their tone."""
 
+import re
+from contextlib import suppress
 from typing import NoReturn
 
 from espnet_pgpt.errors import InputError
@@ -27,6 +29,14 @@ def split_syllable(syllable: str) -> list[str]:
         raise InputError(f"{syllable} is not pinyin.")
     final = APICAL.get(initial, final) if final == "i" else NEAREST.get(final, final)
     return [*filter(None, [initial]), final + syllable[-1]]
+
+
+def is_syllable(syllable: str) -> bool:
+    """Tell pinyin with its tone from other letters, which `split_syllable` would trim to fit."""
+    shape = "(?:[zcs]h|[b-df-hj-np-tw-z])?[aeiouvü]{1,3}(?:ng?|r)?[1-5]"
+    with suppress(InputError):
+        return bool(re.fullmatch(shape, syllable)) and split_syllable(syllable)[-1] in PHONEMES
+    return False
 
 
 def pronounce(characters: str) -> list[list[str]]:

@@ -17,18 +17,20 @@ AUXILIARY = re.compile(
     r"(?:am|is|are|was|were|do|does|did|have|has|had|can|could|will|would|shall|should|may|might"
     r"|must|ca|wo|sha|ai)(?:n't)?$"
 )
-MANDARIN_WH = re.compile("什么|谁|哪|怎么|怎样|如何|为何|多少|几")
+MANDARIN_WH = re.compile("什么|谁|哪(?!怕)|怎么|怎样|如何|为何|多少|几(?!乎)")
 
 
 def mark_of(sign: str) -> str:
-    """Any other sign that asks for a pause is a comma, and a blank line is a period."""
-    return PERIOD if sign.isspace() else SIGNS.get(sign, COMMA)
+    """Any other sign that asks for a pause is a comma."""
+    return SIGNS.get(sign, COMMA)
 
 
 def kind_of_question(clauses: Sequence[Sequence[str]]) -> str:
     """Tell by the last clause that opens with a question word or with its verb."""
     for words in reversed(clauses):
-        if not words[-1].endswith("吗") and MANDARIN_WH.search("".join(words)):
+        if words[-1].endswith("吗"):
+            return QUESTION
+        if MANDARIN_WH.search("".join(words)):
             return WH_QUESTION
         for word in words[:2]:
             if WH_WORD.match(word):

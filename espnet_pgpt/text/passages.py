@@ -1,19 +1,25 @@
-"""A text of any length as passages of the length that the AR was trained on."""
+"""A document of any length as passages of the length that the AR was trained on."""
 
 import itertools
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from espnet_pgpt.constants import SPACE
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.text.characters import AS_LETTERS, script_of, unspeakable
+from espnet_pgpt.text.documents.document import PLAIN, Block, Chapter, Document, Style
+from espnet_pgpt.text.documents.reading import read_document
 from espnet_pgpt.text.encoder import TextEncoder, between_pauses
 from espnet_pgpt.text.marks import COMMA, PERIOD
-from espnet_pgpt.text.sentences import split_sentences
-from espnet_pgpt.text.words import find_words
+from espnet_pgpt.text.normalize import is_mandarin
+from espnet_pgpt.text.sentences import shorten, split_sentences
+from espnet_pgpt.text.spelling import as_sounds, as_written
+from espnet_pgpt.text.words import find_words, with_kinds_of_question
 
-MAX_CHARACTERS = 1_000_000
 MAX_SYMBOLS = 220
 """About thirteen seconds. Only a sentence of figures, or an endless word, comes to more."""
+LISTED_PLACES = 5
 
 type Words = list[tuple[str, list[int]]]
 
@@ -23,43 +29,133 @@ class Passage:
     text: str
     words: Words  # as `TextEncoder.encode_words` gives them
     ends_sentence: bool = True
+    style: Style = PLAIN
+    lead: float = 0.0  # seconds of silence to add before it
+    pause: float = 0.0  # the least silence after its last word
+    chapter: int = 0
 
     @property
     def ids(self) -> list[int]:
         return between_pauses(self.words)
 
 
-def fit_words(words: Words, limit: int) -> Iterator[Words]:
+def fit_words(words: Words, limit: int, marks: Collection[int] = ()) -> Iterator[Words]:
     """Yield runs of at most `limit` symbols. A word is cut only if it is longer than that."""
     run: Words = []
+    size = 0
     for text, ids in words:
-        for sounds in itertools.batched(ids[:-1], limit - 1):
-            if sum(len(held) for _, held in run) + len(sounds) >= limit:
+        count = len(ids) - 1 - (ids[-2] in marks)
+        *first, last = itertools.batched(ids[:count], limit - (len(ids) - count))
+        for part in [*([*sounds, SPACE] for sounds in first), [*last, *ids[count:]]]:
+            if size + len(part) > limit:
                 yield run
-                run = []
-            run.append((text, [*sounds, ids[-1] if len(ids) <= limit else SPACE]))
+                run, size = [], 0
+            run.append((text, part))
+            size += len(part)
     if run:
         yield run
 
 
-def read_passages(text: str, encoder: TextEncoder) -> list[Passage]:
-    """Read all of `text`, so that what cannot be said is refused before any of it is spoken."""
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"The text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
-    passages = []
-    sentences = list(split_sentences(text))
-    for number, sentence in enumerate(sentences, 1):
-        try:
-            words = find_words(sentence)
-            ending = PERIOD if number == len(sentences) else COMMA
-            words[-1:] = [replace(word, mark=word.mark or ending) for word in words[-1:]]
-            runs = list(fit_words(encoder.encode_words(words), MAX_SYMBOLS))
-        except InputError as error:
-            raise InputError(f"{error} It is in: {sentence}") from error
+def check_scripts(document: Document, languages: Collection[str]) -> None:
+    """Refuse all the words that the model cannot speak at once, each with its lines."""
+    places: dict[str, list[str]] = {}
+    for chapter in document.chapters:
+        for block in chapter.blocks:
+            text = as_sounds(document.lexicon.apply(block.text))
+            places |= {run[0]: [] for run in unspeakable(text, languages)}
+    if not places:
+        return
+    for member, source in {c.member: c.source for c in document.chapters}.items():
+        for number, line in enumerate(source.split("\n"), 1):
+            for word in places.keys() & {run[0] for run in unspeakable(line, languages)}:
+                places[word].append(f"{member} line {number}".lstrip())
+    rows = (
+        f"\n  {word!r} ({script_of(word)})"
+        + ": " * bool(found)
+        + ", ".join(found[:LISTED_PLACES])
+        + f" and {len(found) - LISTED_PLACES} more" * (len(found) > LISTED_PLACES)
+        for word, found in places.items()
+    )
+    untrained = "zh" not in languages and "Mandarin" in map(script_of, places)
+    raise InputError(
+        "The model was not trained on Mandarin. "
+        * untrained
+        + "Cannot say these words. Spell them out, give them a reading in a --lexicon, or leave "
+        f"them out with --skip-unspeakable:{''.join(rows)}"
+    )
+
+
+def without_unspeakable(text: str, languages: Collection[str]) -> str:
+    """Blank the words out, but not one that has its sounds beside it in braces."""
+    kept = list(text)
+    for run in unspeakable(as_sounds(text), languages):
+        kept[run.start() : run.end()] = " " * len(run[0])
+    return "".join(kept)
+
+
+def sentence_passages(
+    sentence: str, closes: bool, document: Document, encoder: TextEncoder, mandarin: bool
+) -> Iterator[Passage]:
+    """A sentence that `closes` its block ends as one, with or without a full stop."""
+    pieces = []
+    for piece in shorten(sentence):
+        text = document.lexicon.apply(piece)
+        if document.skip_unspeakable:
+            text = without_unspeakable(text, encoder.languages)
+        if words := find_words(text, mandarin):
+            pieces.append((piece, words))
+    if not pieces:
+        return
+    last = pieces[-1][1][-1]
+    if closes and last.mark in ("", COMMA) and not re.search(r"[,;:，；：\u2014]\W?$", sentence):
+        pieces[-1][1][-1] = last = replace(last, mark=PERIOD)
+    marked = with_kinds_of_question(word for _, words in pieces for word in words)
+    for number, (piece, own) in enumerate(pieces, 1):
+        words = list(itertools.islice(marked, len(own)))
+        words[-1] = replace(words[-1], mark=words[-1].mark or COMMA)
+        runs = list(fit_words(encoder.encode_words(words), MAX_SYMBOLS, encoder.marks))
+        ends = number == len(pieces) and (closes or words[-1].mark != COMMA)
         for run in runs:
-            final = run is runs[-1] and words[-1].mark != COMMA
-            shown = sentence if len(runs) == 1 else " ".join(word for word, _ in run)
-            passages.append(Passage(shown, run, final))
+            shown = piece if len(runs) == 1 else " ".join(word for word, _ in run)
+            yield Passage(as_written(shown).replace(AS_LETTERS, ""), run, ends and run is runs[-1])
+
+
+def spoken_blocks(chapter: Chapter) -> Iterator[Block]:
+    """Let an empty block that ends a sentence end the one before it."""
+    blocks = list(chapter.blocks)
+    for block, after in itertools.zip_longest(blocks, blocks[1:]):
+        is_closed = after is not None and not after.text and after.ends_sentence
+        yield replace(block, ends_sentence=True) if is_closed else block
+
+
+def read_passages(text: str | Document, encoder: TextEncoder) -> list[Passage]:
+    """Read all of `text`, so that what cannot be said is refused before any of it is spoken."""
+    document = text if isinstance(text, Document) else read_document(text)
+    if not document.skip_unspeakable:
+        check_scripts(document, encoder.languages)
+    passages: list[Passage] = []
+    lead, mandarin = 0.0, "en" not in encoder.languages
+    for index, chapter in enumerate(document.chapters):
+        for block in spoken_blocks(chapter):
+            sentences = list(split_sentences(block.text))
+            for number, sentence in enumerate(sentences, 1):
+                closes = block.ends_sentence and number == len(sentences)
+                mandarin = "zh" in encoder.languages and is_mandarin(sentence, mandarin)
+                try:
+                    found = list(sentence_passages(sentence, closes, document, encoder, mandarin))
+                except InputError as error:
+                    raise InputError(f"{error} It is in: {sentence[:200]}") from error
+                passages += (replace(p, style=block.style, chapter=index) for p in found)
+            if passages:
+                passages[-1] = replace(passages[-1], pause=max(passages[-1].pause, block.pause))
+            elif not block.ends_sentence:  # SSML's break
+                lead = max(lead, block.pause)
     if not passages:
         raise InputError("The text has no words to say.")
-    return passages
+    return [replace(passages[0], lead=lead), *passages[1:]]
+
+
+def pronounce(text: str | Document, encoder: TextEncoder) -> list[tuple[str, list[str]]]:
+    """Return each word as it will be spoken, with its phonemes or pieces."""
+    words = (word for passage in read_passages(text, encoder) for word in passage.words)
+    return [(word, encoder.sounds_of(ids)) for word, ids in words]

@@ -3,27 +3,46 @@
 import re
 from collections.abc import Iterator
 
-from espnet_pgpt.text.abbreviations import BEFORE_NAMES, BEFORE_NUMBERS, OTHERS
+from espnet_pgpt.text import abbreviations as short
+from espnet_pgpt.text.abbreviations import one_of
 
 LONGEST = 170
 """Characters, or about eleven seconds. A Chinese character counts as `HAN_WIDTH` of them."""
 HAN_WIDTH = 4
 
 CLOSERS = "\"'”’»)\\]」』）"
-END = re.compile(
-    rf"(?<![.!?…])[.!?…]++[{CLOSERS}]*+(?=\s++[^a-z])|[。！？]+[{CLOSERS}]*|\n[^\S\n]*\n"
+END = re.compile(rf"(?<![.!?…])[.!?…]++[{CLOSERS}]*+(?= [^a-z])|[。！？]+[{CLOSERS}]*")
+
+OPENER = one_of(short.OPENERS)
+STREET_NAME = rf"\b(?:(?!{OPENER}\b)[A-Z][a-z]{{1,20}}|\d{{1,3}}(?:st|nd|rd|th))"
+NUMBER_SIGN = (
+    r"\b(?:N[Oo]|(?<!said )(?<!says )(?<!say )(?<!was )(?<!or )(?<!oh )(?<!, )no)\. ?"
+    r"(?=\d++(?! (?:(?:second|minute|hour|day|week|month|year|time)s|people|of)\b))"
 )
-ABBREVIATED = re.compile(
-    rf"(?i)\b(?:{'|'.join([*BEFORE_NAMES, *OTHERS, 'st'])}|(?<!['’])[a-z])\.(?=\s)"
-    rf"|\b(?:{'|'.join(BEFORE_NUMBERS)})\.(?=\s+\d)"
+"""`No. 7`, but not `I said no. 20 minutes later`."""
+
+MAY_CLOSE = (
+    rf"(?:\b(?i:{one_of([*short.OTHERS, *short.SHORT_MONTHS])})|\bCo|\bet al|\bPh\.D"
+    rf"|(?<=[a-z] )\b{one_of(short.STREETS)}|(?<![A-Za-z'’])[A-Za-z])"
+)
+CLOSING_ABBREVIATION = (
+    rf"{MAY_CLOSE}(?<!e\.g|i\.e)(?<!\bvs|\bcf)(?<!\bv)\."
+    rf"(?=[{CLOSERS}]*(?:$| [\"“]?{OPENER}\b(?!\.)))"
+)
+"""An abbreviation whose full stop also ends the sentence."""
+
+ABBREVIATION = (
+    rf"(?:{MAY_CLOSE}|\b(?i:{one_of(short.TITLES)}|st)|\b{one_of(short.DOTTED_TITLES)})\.(?= )"
+    rf"|\b(?i:{one_of([*short.BEFORE_NUMBERS, *short.WEEKDAYS])})\.(?= \d)|{NUMBER_SIGN}"
+    rf"|\b{one_of(short.WEEKDAYS)}\.(?= (?i:{one_of(short.SHORT_MONTHS)}))"
 )
 CUTS = [
-    re.compile(rf"[;:,\u2013\u2014][{CLOSERS}]*\s|[，；：、\u2014]"),
-    re.compile(r"(?<![\d.])\s(?!\d)"),  # a number stays with its unit
+    re.compile(rf"[;:,\u2013\u2014][{CLOSERS}]*\s(?!\d{{4}}\b)|[，；：、\u2014]"),
+    re.compile(r"(?<![\d.])\s(?!\d|[IVX]+\b|[mb]illion)"),  # a number stays with its unit
     re.compile(r"\s"),
     re.compile(r"\D(?![\d%])"),
 ]
-SPELT = re.compile(r"\{[^{}]*\}")
+SPELT = re.compile(r"\{[^{}]{1,120}\}")
 
 
 def reach(sentence: str, start: int) -> int:
@@ -36,25 +55,45 @@ def reach(sentence: str, start: int) -> int:
     return start + LONGEST
 
 
+def solid(text: str) -> str:
+    """Hide what is in braces, which is never cut."""
+    return SPELT.sub(lambda match: "0" * len(match[0]), text)
+
+
 def shorten(sentence: str) -> Iterator[str]:
     """Cut at punctuation, or else between words, and never so as to leave a stub."""
-    solid = SPELT.sub(lambda match: "0" * len(match[0]), sentence)
-    start = 0
+    hidden, start = solid(sentence), 0
     while (end := reach(sentence, start)) < len(sentence):
         size = end - start
         end = min(end, len(sentence) - size // 5)
-        places = ([m.end() for m in cut.finditer(solid, start + size // 4, end)] for cut in CUTS)
+        places = (
+            [m.end() for m in cut.finditer(hidden, start + size // 4, end + 8) if m.end() <= end]
+            for cut in CUTS
+        )
         end = next(filter(None, places), [end])[-1]
         yield sentence[start:end].strip()
         start = end
     yield sentence[start:].strip()
 
 
-def split_sentences(text: str) -> Iterator[str]:
-    """Yield all of `text` in order, with each run of white space as one space."""
-    text, start = "\n".join(text.splitlines()), 0
-    unfinished = {match.end() for match in ABBREVIATED.finditer(text)}
-    ends = [match.end() for match in END.finditer(text) if match.end() not in unfinished]
-    for end in [*ends, len(text)]:
-        yield from filter(None, shorten(" ".join(text[start:end].split())))
-        start = end
+def is_abbreviated(text: str, stop: int) -> bool:
+    """Tell whether the full stop just before `stop` belongs to an abbreviation alone."""
+
+    def ends_here(pattern: str) -> bool:
+        found = re.compile(pattern).finditer(text, max(0, stop - 12), stop + 30)
+        return any(match.start() < stop <= match.end() for match in found)
+
+    return ends_here(ABBREVIATION) and not ends_here(CLOSING_ABBREVIATION)
+
+
+def split_sentences(paragraph: str) -> Iterator[str]:
+    """Yield all of a paragraph in order, with each run of white space as one space."""
+    text, start = " ".join(paragraph.split()), 0
+    hidden = solid(text)
+    for match in END.finditer(hidden):
+        is_label = match.start() - start < 8 and text[start : match.start()].strip().isdigit()
+        if match[0] != "." or not (is_label or is_abbreviated(hidden, match.end())):
+            yield text[start : match.end()].strip()
+            start = match.end()
+    if rest := text[start:].strip():
+        yield rest

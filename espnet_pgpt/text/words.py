@@ -1,66 +1,109 @@
-"""Text as a list of words and the punctuation after each."""
+"""A sentence as a list of words, each with its reading and the punctuation after it."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 
 from espnet_pgpt.constants import HAN
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.text.marks import COMMA, MARKS, QUESTION, kind_of_question, mark_of
+from espnet_pgpt.text import acronyms, english, homographs
+from espnet_pgpt.text.characters import AS_LETTERS, IS_HAN, name_of, script_of, unspeakable
+from espnet_pgpt.text.marks import COMMA, MARKS, QUESTION, WH_QUESTION, kind_of_question, mark_of
 from espnet_pgpt.text.normalize import is_mandarin, normalize
 from espnet_pgpt.text.sentences import SPELT
+from espnet_pgpt.text.spelling import as_sounds, language_of_sounds
 
-PIECES = re.compile(
-    rf"""(?P<en>[a-z]+(?:'[a-z]+)*)
-    | (?P<zh>[{HAN}]+)
-    | (?P<pause>[.,;:!?()\[\]。、\u2013\u2014\u2015] | --+ | \s-\s | \n\s*\n)
-    | (?P<other>\S)""",
-    re.VERBOSE,
-)
-UNSPOKEN_SIGNS = "`^~|"
+ENGLISH = re.compile(rf"{AS_LETTERS}?[A-Za-zé]+(?:'[A-Za-z]+)*")
+PAUSE_SIGN = re.compile(r"[.,;:!?()\[\]|。、\u2013\u2014]|--+|(?<!\S)-(?!\S)")
+TOKEN = re.compile(rf"({ENGLISH.pattern}|[{HAN}]+|{PAUSE_SIGN.pattern})|(\S)")
 
 
 @dataclass(frozen=True)
 class Word:
-    """An English word in lower case, or a run of Chinese characters, or sounds in braces."""
+    """An English word, or a run of Chinese characters.
+
+    English is in lower case, but for letters that are said by their names.
+    """
 
     text: str
     language: str
     mark: str = ""  # one of `MARKS`, if punctuation follows
+    reading: str = ""  # ARPAbet or pinyin, where the dictionary's is not the one
+    given: bool = False  # the user gave the reading
 
 
-def normalized_pieces(text: str) -> Iterator[tuple[str | None, str]]:
-    """Yield each piece with the name of its kind in `PIECES`."""
-    mandarin = is_mandarin(SPELT.sub("", text))
-    for plain, spelt in zip_longest(SPELT.split(text), SPELT.findall(text)):
-        yield from ((m.lastgroup, m[0]) for m in PIECES.finditer(normalize(plain, mandarin)))
-        if spelt:
-            yield "zh" if re.fullmatch(r"\{(\s*[a-zü]+[1-5])+\s*\}", spelt) else "en", spelt
+def split_tokens(text: str, mandarin: bool) -> Iterator[str]:
+    """Normalise text, and yield its words and the signs that ask for a pause."""
+    for token, sign in TOKEN.findall(normalize(text, mandarin)):
+        if token[:1].isascii() and token[:1].isalpha():
+            yield from acronyms.split_camel_case(token)
+        elif token:
+            yield token
+        elif sign.isalnum() or (unicodedata.category(sign) in ("Sm", "Sc") and sign > "~"):
+            yield from re.findall("[a-z]+", name_of(sign))
 
 
-def find_words(text: str) -> list[Word]:
-    """Normalise and split `text`. What would have to be dropped is an error."""
+def given_words(spelt: str, possessive: bool) -> list[Word]:
+    """Read what is in braces, if it is sounds."""
+    written, _, sounds = spelt[1:-1].rpartition("|")
+    if not (language := language_of_sounds(sounds)):
+        return []
+    if language == "en":
+        phonemes = sounds.upper().split()
+        sounds = " ".join(english.with_s(phonemes) if possessive else phonemes)
+    return [Word((written or spelt) + "'s" * possessive, language, reading=sounds, given=True)]
+
+
+def tokens_of(text: str, mandarin: bool) -> list[str | Word]:
+    tokens: list[str | Word] = []
+    start = 0
+    for match in re.finditer(rf"({SPELT.pattern})(['’]s\b)?", text):
+        if given := given_words(match[1], bool(match[2])):
+            tokens += [*split_tokens(text[start : match.start()], mandarin), *given]
+            start = match.end()
+    return [*tokens, *split_tokens(text[start:], mandarin)]
+
+
+def english_word(tokens: list[str], place: int, all_capitals: bool) -> Word:
+    token = tokens[place].replace("é", "e")
+    if token[0] == AS_LETTERS or acronyms.is_spelt(tokens, place, all_capitals):
+        token = token.lstrip(AS_LETTERS)
+        token = token if token[:2].isupper() else token.upper().replace("'S", "'s")
+        return Word(token, "en", reading=" ".join(english.letter_names(token)))
+    return Word(token.lower(), "en", reading=homographs.choose(tokens, place))
+
+
+def find_words(text: str, mandarin: bool = False) -> list[Word]:
+    """Normalise and split `text`. What would have to be dropped is an error.
+
+    Figures are read in the language of the words around them, or with none in `mandarin`.
+    """
+    for run in unspeakable(as_sounds(text)):
+        raise InputError(f"Cannot say {run[0]!r} ({script_of(run[0])}). Spell it out or remove it.")
+    tokens = tokens_of(text, is_mandarin(SPELT.sub("", text), mandarin))
+    context = [token if isinstance(token, str) else token.text for token in tokens]
+    all_capitals = text.isupper() and any(map(acronyms.is_shouted, context))
     words: list[Word] = []
-    for kind, piece in normalized_pieces(text):
-        if kind in ("en", "zh"):
-            words.append(Word(piece, kind))
-        elif kind == "pause":
-            for word in words[-1:]:
-                mark = max(word.mark or COMMA, mark_of(piece), key=MARKS.index)
-                words[-1] = replace(word, mark=mark)
-        elif not (unicodedata.category(piece).startswith("P") or piece in UNSPOKEN_SIGNS):
-            name = unicodedata.name(piece, "a control character").lower()
-            raise InputError(f"Cannot say {piece!r} ({name}). Spell it out or remove it.")
+    for place, token in enumerate(tokens):
+        if isinstance(token, Word):
+            words.append(token)
+        elif ENGLISH.match(token):
+            words.append(english_word(context, place, all_capitals))
+        elif IS_HAN.match(token):
+            words.append(Word(token, "zh"))
+        elif words:
+            mark = max(words[-1].mark or COMMA, mark_of(token), key=MARKS.index)
+            words[-1] = replace(words[-1], mark=mark)
     return list(with_kinds_of_question(words))
 
 
-def with_kinds_of_question(words: list[Word]) -> Iterator[Word]:
+def with_kinds_of_question(words: Iterable[Word]) -> Iterator[Word]:
     clauses: list[list[str]] = [[]]
     for word in words:
         clauses[-1].append(word.text)
-        yield replace(word, mark=kind_of_question(clauses)) if word.mark == QUESTION else word
+        asks = word.mark in (QUESTION, WH_QUESTION)
+        yield replace(word, mark=kind_of_question(clauses)) if asks else word
         if word.mark:
             clauses = [*clauses[-3:], []] if word.mark == COMMA else [[]]
 

@@ -41,7 +41,7 @@ def test_bad_arguments_name_their_cause(model, reference):
     with pytest.raises(InputError, match="heat"):
         model.say("Hi", reference, heat=1)
     with pytest.raises(InputError, match="the limit is"):
-        model.say("a" * 1_000_001, reference)
+        model.say("a" * 5_000_001, reference)
 
 
 def test_stock_text2speech_gives_the_same_audio(model, pack, reference, tmp_path, monkeypatch):
@@ -96,7 +96,7 @@ def test_streamed_sentences_join_to_what_say_gives_with_no_click(model, referenc
 
 
 def test_a_fault_late_in_the_text_is_raised_before_any_speech(model, reference):
-    with pytest.raises(InputError, match=r"cyrillic.*It is in: Then да"):
+    with pytest.raises(InputError, match=r"'да' \(Cyrillic\): line 1"):
         model.stream("All is well. Then да", reference)
 
 

@@ -1,14 +1,20 @@
+import unicodedata
+from contextlib import suppress
+
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from espnet_pgpt import InputError
 from espnet_pgpt.ar.generation import stretch
 from espnet_pgpt.constants import PAUSE, SPACE
 from espnet_pgpt.synthesis.speech import Timed, subtitles
+from espnet_pgpt.text.documents.reading import read_document
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
-from espnet_pgpt.text.passages import MAX_SYMBOLS, fit_words, read_passages
-from espnet_pgpt.text.sentences import LONGEST, split_sentences
+from espnet_pgpt.text.marks import MARKS
+from espnet_pgpt.text.passages import MAX_SYMBOLS, fit_words, pronounce, read_passages
+from espnet_pgpt.text.sentences import LONGEST, shorten, split_sentences
 
 ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
 
@@ -18,6 +24,8 @@ ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
     [
         ["Dr. Lee met J. R. Smith at No. 7.", "“Who?” she asked.", "It cost $3.50!", "I didn't."],
         ["The answer was no.", "We left."],
+        ["I said no.", "20 minutes later Gen. Lee came to Main St.", "It is on Elm Dr. today."],
+        ["1. Go to St. Paul by 5 p.m.", "Then see Fig. 2, etc.", "The U.S. Army has Plan A."],
         ["你好。", "我买了3个。", "I bought 3."],
     ],
 )
@@ -26,12 +34,81 @@ def test_sentences(sentences):
 
 
 def test_a_blank_line_ends_a_heading_and_a_line_break_ends_nothing():
-    assert list(split_sentences("Part one\r\n\r\nit was\r\nlate")) == ["Part one", "it was late"]
+    passages = read_passages("Part one\r\n\r\nit was\r\nlate", ENCODER)
+    assert [passage.text for passage in passages] == ["Part one", "it was late"]
 
 
 def test_digits_are_read_in_their_sentences_language():
     said = [[word for word, _ in p.words] for p in read_passages("我有3个。I have 3.", ENCODER)]
     assert said == [list("我有三个"), ["i", "have", "three"]]
+
+
+def test_figures_alone_take_the_language_before_them():
+    assert [word for word, _ in pronounce("比分如下。\n\n25", ENCODER)][-3:] == list("二十五")
+    assert [word for word, _ in pronounce("25", TextEncoder(PHONEMES, ["zh"]))] == list("二十五")
+
+
+def test_pronounce_gives_words_as_spoken_with_their_phonemes():
+    assert pronounce("# $5\n\n好!", TextEncoder([*PHONEMES, *MARKS], ["en", "zh"])) == [
+        ("five", ["F", "AY1", "V"]),
+        ("dollars", ["D", "AA1", "L", "ER0", "Z"]),
+        ("好", ["h", "ao3"]),
+    ]
+
+
+def test_words_in_other_scripts_are_listed_at_once_or_skipped():
+    text, english = "He said да.\n\nThen 你好 and\nλόγος, да.", TextEncoder(PHONEMES, ["en"])
+    with pytest.raises(InputError) as error:
+        read_passages(text, english)
+    assert str(error.value).split("\n  ")[1:] == [
+        "'да' (Cyrillic): line 1, line 4",
+        "'你好' (Mandarin): line 3",
+        "'λόγος' (Greek): line 4",
+    ]
+    skipping = read_document(text, skip_unspeakable=True)
+    assert [word for word, _ in pronounce(skipping, english)] == ["he", "said", "then", "and"]
+
+
+SIGNS = [
+    *"<>[]()*_`#|~-=+&\\/{}!:;,.'\"%$^@",
+    " ",
+    " ",
+    "\n",
+    "\n\n",
+    "    ",
+    "😀",
+    "→",
+    "1. ",
+    "- ",
+]
+MARKERS = {"quokka": "quokka", "zebra": "zebra", "7": "seven", "é": "e", "好": "好", "ж": None}
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*SIGNS, *(f" {word} " for word in MARKERS)]), max_size=25))
+def test_no_letter_or_digit_is_dropped_without_an_error(parts):
+    text = "Start " + "".join(parts)
+    assume("```" not in text and "![" not in text)  # a fence's language and an image are markup
+    if "ж" in text:
+        with pytest.raises(InputError, match="ж"):
+            pronounce(text, ENCODER)
+        return
+    said = [word.lower().replace("七", "seven") for word, _ in pronounce(text, ENCODER)]
+    spoken = iter(said)
+    for marker in (MARKERS[part.strip()] for part in parts if part.strip() in MARKERS):
+        assert any(word.startswith(marker) for word in spoken), said
+
+
+@settings(max_examples=200)
+@given(st.characters(categories=["L", "Nd", "Nl", "No"]))
+def test_any_letter_or_digit_is_said_or_refused(character):
+    assume(
+        character not in "\u2139\u02bb\u02bc\u00ba"
+        and not "\U0001f000" <= character <= "\U0001faff"
+    )
+    assume(unicodedata.category(character) != "Lm")  # these are accents
+    with suppress(InputError):
+        assert len(pronounce(f"one {character} two", ENCODER)) > 2
 
 
 @given(
@@ -41,7 +118,7 @@ def test_digits_are_read_in_their_sentences_language():
     )
 )
 def test_no_text_is_lost_and_no_piece_is_too_long(parts):
-    pieces = list(split_sentences("".join(parts)))
+    pieces = [piece for whole in split_sentences("".join(parts)) for piece in shorten(whole)]
     assert "".join("".join(pieces).split()) == "".join("".join(parts).split())
     assert all(len(piece) <= LONGEST and piece.count("{") == piece.count("}") for piece in pieces)
 

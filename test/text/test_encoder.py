@@ -7,7 +7,6 @@ from espnet_pgpt import InputError
 from espnet_pgpt.constants import PAUSE, SPACE
 from espnet_pgpt.text import english, mandarin
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder, build_table
-from espnet_pgpt.text.words import split_words
 from espnet_pgpt.utils.files import read_yaml
 
 ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
@@ -17,45 +16,27 @@ def spelt(text):
     return " ".join(PHONEMES[index] for index in ENCODER(text))
 
 
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        ("1,234 or 1000", "one thousand two hundred and thirty four or one thousand"),
-        ("in 1984, the 1990s", "in nineteen eighty four the nineteen nineties"),
-        ("-3.14% of .5", "minus three point one four percent of point five"),
-        ("$1.50 or £2 million", "one dollar fifty cents or two million pounds"),
-        ("the 21st at 9:05", "the twenty first at nine oh five"),
-        ("Dr. Who & Mr Bean, #1", "doctor who and mister bean number one"),
-        ("agent 007, pages 3-4", "agent zero zero seven pages three to four"),
-        ("“It’s a naïve ﬁ\u00adx”", "it's a naive fix"),
-        (
-            "5 km at 1 mph, 6ft, -2.5°C",
-            "five kilometers at one mile per hour six feet minus two point five degrees celsius",
-        ),
-        ("at 5 p.m. or 9:30am", "at five pee em or nine thirty ay em"),
-        ("1½ cups, 3/4 full", "one and a half cups three quarters full"),
-        ("Jan. 3, 2024-02-29", "january third february twenty ninth twenty twenty four"),
-        ("from 1914-1918", "from nineteen fourteen to nineteen eighteen"),
-        ("call 555-0134", "call five five five zero one three four"),
-        ("$3.5m or 20€", "three point five million dollars or twenty euros"),
-        ("e.g. No. 7 vs. Mt. Fuji etc.", "for example number seven versus mount fuji et cetera"),
-        ("St. Paul is on Main St. now", "saint paul is on main street now"),
-        ("the US told us, the U.S.A. too", "the u s told us the u s ay too"),
-        ("version 1.2.10 at a.org", "version one point two point ten at a dot org"),
-        ("I paid 5 for the 饺子 today", "i paid five for the 饺子 today"),
-        ("涨了5%", "涨了百分之五"),
-    ],
-)
-def test_words(text, said):
-    assert " ".join(word.text for word in split_words(text)) == said
-
-
 def test_punctuation_asks_for_a_pause():
     assert spelt("Hi, Mr. Lee!") == "<pause> HH AY1 <pause> M IH1 S T ER0 <space> L IY1 <pause>"
 
 
 def test_case_changes_nothing():
     assert ENCODER("IT WAS US") == ENCODER("It was us.")
+
+
+@pytest.mark.parametrize(
+    ("text", "sounds"),
+    [
+        ("US troops", "Y UW2 EH1 S"),
+        ("AI", "EY2 AY1"),
+        ("UN's aim", "Y UW2 EH1 N Z"),
+        ("GPUs", "JH IY2 P IY2 Y UW1 Z"),
+        ("A is first", "EY1"),
+        ("A man", "AH0"),
+    ],
+)
+def test_letters_are_said_by_their_names(text, sounds):
+    assert spelt(text).split("<")[1] == f"pause> {sounds} "
 
 
 def test_a_word_in_no_dictionary_is_guessed():
@@ -67,8 +48,9 @@ def test_a_pronunciation_may_be_spelt_out():
         "<pause> AY1 <space> R EH1 D <pause> h ang2 <space> l v4 <pause>"
     )
     assert ENCODER("a {plain} word") == ENCODER("a plain word")
-    for wrong in ("{R EH D1}", "{xqz2}"):
-        with pytest.raises(InputError, match=r"no sound|not pinyin"):
+    assert ENCODER("a {utf8} file") == ENCODER("a utf8 file")
+    for wrong in ("{R EH D1}", "{hang2 xqz2}"):
+        with pytest.raises(InputError, match="no sound"):
             ENCODER(wrong)
 
 
@@ -87,7 +69,7 @@ def test_the_table_holds_every_reading():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "no words"), (" ... ", "no words"), ("да", "cyrillic"), ("I ♥ you", "heart")],
+    [("", "no words"), (" ... ", "no words"), ("да", "Cyrillic"), ("a\ufffdb", "FFFD")],
 )
 def test_what_cannot_be_said_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
@@ -115,4 +97,5 @@ def test_sentencepiece_spells_words_it_never_saw(tmp_path):
     conf = read_yaml(tmp_path / "text.yaml")
     pieces = [conf["symbols"][index] for index in TextEncoder(**conf)("The z, cat")]
     assert pieces == ["<pause>", "the", "<space>", "<0x7A>", "<pause>", "cat", "<pause>"]
+    assert TextEncoder(**conf)("the CAT") == TextEncoder(**conf)("the cat")
     assert conf["languages"] == ["en"]

@@ -1,0 +1,156 @@
+"""The `pgpt` commands that read a document: `say` and `text`."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from espnet_pgpt.cli.commands import check_paths, decoding, load
+from espnet_pgpt.constants import VERSION, VOICE_ENDING
+from espnet_pgpt.errors import InputError
+
+if TYPE_CHECKING:
+    from espnet_pgpt.synthesis.speech import Speech
+    from espnet_pgpt.text.documents.document import Document
+    from espnet_pgpt.text.encoder import TextEncoder
+    from espnet_pgpt.text.passages import Passage
+
+
+def document_of(args: argparse.Namespace) -> "Document":
+    from espnet_pgpt.text.documents.decoding import decode
+    from espnet_pgpt.text.documents.reading import read_document
+
+    source = args.file or args.text
+    if source is None and sys.stdin.isatty():
+        raise InputError("Give the text as an argument, in a --file, or on standard input.")
+    if source in (None, "-"):
+        source = decode(sys.stdin.buffer.read(), "Standard input")
+    return read_document(source, args.lexicon, args.skip_unspeakable)
+
+
+def find_voices(document: "Document", folder: Path) -> dict[str, Path]:
+    """Return the file of each voice that SSML names: by its path from `folder`, or by its stem."""
+    from espnet_pgpt.data.audio import ENDINGS
+
+    names = {block.style.voice for chapter in document.chapters for block in chapter.blocks}
+    found = {}
+    for name in sorted(filter(None, names)):
+        paths = (folder / f"{name}{ending}" for ending in ("", VOICE_ENDING, *sorted(ENDINGS)))
+        if (path := next(filter(Path.is_file, paths), None)) is None:
+            raise InputError(
+                f"The SSML asks for the voice {name!r}, and {folder.absolute()} has no recording "
+                "or .voice of that name. Give their folder as --voices."
+            )
+        found[name] = path
+    return found
+
+
+class Narrator:
+    """Speaks a document's passages, with the model and the voices that the options name."""
+
+    def __init__(self, args: argparse.Namespace, named: dict[str, Path]) -> None:
+        self.model, self.seed, self.ended = load(args), args.seed, True
+        self.settings = self.model.synthesizer.settings(**decoding(args))
+        refs: dict[str | None, Path | None] = {name: path for name, path in named.items()}
+        if args.ref or not named or self.model.synthesizer.builtin_voice:
+            refs[None] = args.ref
+        self.voices = {name: self.model.voice(ref) for name, ref in refs.items()}
+
+    def fingerprint(self) -> object:
+        """Return all but the text that decides the audio."""
+        from espnet_pgpt.synthesis.voice import digest
+        from espnet_pgpt.utils.weights import fingerprint
+
+        parts = self.model.synthesizer
+        voices = {name: digest(voice.tensors) for name, voice in self.voices.items()}
+        return VERSION, fingerprint([parts]), parts.precision, self.settings, self.seed, voices
+
+    def speak(self, passages: Sequence["Passage"], name: str) -> Iterator["Speech"]:
+        from espnet_pgpt.cli.narration import narrate
+        from espnet_pgpt.utils.progress import progress
+
+        pieces = narrate(self.model.synthesizer, passages, self.voices, self.seed, self.settings)
+        with progress(len(passages), name, hide=len(passages) == 1) as bar:
+            for piece in pieces:
+                self.ended &= piece.ended
+                yield piece
+                bar.update()
+
+
+def write_file(narrator: Narrator, document: "Document", args: argparse.Namespace) -> None:
+    from espnet_pgpt.data.audio import write_blocks
+    from espnet_pgpt.synthesis.outputs import save_text, writing_speech
+    from espnet_pgpt.synthesis.speech import Timed, subtitles
+
+    passages, fs = narrator.model.read(document), narrator.model.fs
+    sentences: list[Timed] = []
+    with writing_speech(args.output, fs) as file:
+        for piece in narrator.speak(passages, "say"):
+            sentences += (sentence.later(file.frames / fs) for sentence in piece.sentences)
+            write_blocks(file, piece.samples)
+    if args.subtitles:
+        save_text(args.subtitles, subtitles(sentences))
+
+
+def write_book(narrator: Narrator, document: "Document", args: argparse.Namespace) -> None:
+    from espnet_pgpt.cli import books
+
+    tracks = books.plan_tracks(document, narrator.model.read(document), args.output, args.format)
+    check_paths({"the reference": args.ref}, *(track.path for track in tracks))
+    run, fs = narrator.fingerprint(), narrator.model.fs
+    for number, track in enumerate(tracks, 1):
+        if not track.is_done(run):
+            pieces = narrator.speak(track.passages, f"chapter {number} of {len(tracks)}")
+            books.write_track(track, run, pieces, fs)
+    if books.is_m4b(args.output):
+        books.bind_m4b(tracks, document.title, args.output, fs)
+
+
+def say(args: argparse.Namespace) -> None:
+    """Speak a text or a document, to one file or as a book."""
+    from espnet_pgpt.cli.books import is_book, is_m4b
+    from espnet_pgpt.data.audio import output_format
+    from espnet_pgpt.synthesis.outputs import check_replaceable
+
+    inputs = {"the reference": args.ref, "the text": args.file, "the lexicon": args.lexicon}
+    check_paths(inputs, args.output, args.subtitles)
+    if not (as_book := is_book(args.output)):
+        output_format(args.output)
+    elif args.subtitles:
+        raise InputError("--subtitles needs one .wav, .flac, .ogg or .mp3 file, and not a book.")
+    if not as_book or is_m4b(args.output):
+        check_replaceable(filter(None, [args.output, args.subtitles]))
+    document = document_of(args)
+    named = find_voices(document, args.voices or (args.file.parent if args.file else Path()))
+    check_paths({f"the voice {name}": path for name, path in named.items()}, args.output)
+    narrator = Narrator(args, named)
+    (write_book if as_book else write_file)(narrator, document, args)
+    if not narrator.ended:
+        print("The model did not come to an end, and was cut off.", file=sys.stderr)
+
+
+def encoder_of(model: str | None) -> "TextEncoder":
+    """Return a pack's text front end without its weights, or else that of both languages."""
+    from espnet_pgpt.pack.archive import opened, read_settings
+    from espnet_pgpt.text.encoder import LANGUAGES, PHONEMES, TextEncoder
+    from espnet_pgpt.text.marks import MARKS
+
+    if model is None:
+        return TextEncoder([*PHONEMES, *MARKS], list(LANGUAGES))
+    with opened(model) as directory:
+        conf = read_settings(directory, model)["text"]
+        pieces = conf["bpemodel"] and str(directory / conf["bpemodel"])
+        return TextEncoder(conf["symbols"], conf["languages"], pieces)
+
+
+def text(args: argparse.Namespace) -> None:
+    """Print each word as it will be spoken, with its phonemes. No audio is made."""
+    from espnet_pgpt.text.passages import pronounce
+
+    words = pronounce(document_of(args), encoder_of(args.model))
+    if args.json:
+        print(json.dumps(words, ensure_ascii=False))
+    else:
+        print("\n".join(f"{word}\t{' '.join(phonemes)}" for word, phonemes in words))

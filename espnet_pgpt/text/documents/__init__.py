@@ -1,0 +1,1 @@
+"""Plain text, Markdown, EPUB and SSML, each read into one `Document`."""

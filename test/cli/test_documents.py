@@ -1,0 +1,96 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import books
+import numpy as np
+import pytest
+import soundfile
+
+from espnet_pgpt import ParallelGPT
+from espnet_pgpt.cli import books as writer
+from espnet_pgpt.cli.main import main
+
+BOOK = "# One\n\nGo.\n\n# Two/2\n\nStop.\n"
+
+
+@pytest.fixture
+def pgpt(starter, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ParallelGPT, "from_pretrained", lambda *_: starter)
+    return lambda *arguments: main([str(argument) for argument in arguments])
+
+
+def test_text_prints_what_pronounce_gives(pgpt, starter, capsys):
+    pgpt("text", "Henry VIII has read it.", "--model", "starter", "--json")
+    words = [tuple(pair) for pair in json.loads(capsys.readouterr().out)]
+    assert words == starter.pronounce("Henry VIII has read it.")
+    Path("names").write_text("Nguyen = W IH1 N")
+    pgpt("text", "Nguyen да 好", "--lexicon", "names", "--skip-unspeakable")
+    assert capsys.readouterr().out == "Nguyen\tW IH1 N\n好\th ao3\n"
+
+
+def test_plain_text_waits_for_no_heavy_import():
+    program = (
+        "import sys; from espnet_pgpt.cli.main import main; main(['text', 'It cost $5 on May 3.']);"
+        "assert not {'torch', 'wetext', 'pypinyin', 'markdown_it', 'bs4'} & sys.modules.keys()"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split()[0]) == (0, "it"), done.stderr
+
+
+def test_a_stopped_book_goes_on_and_redoes_only_what_changed(pgpt, monkeypatch):
+    def written():
+        pgpt("say", "--file", "book.md", "-o", "book")
+        return [path.stat().st_mtime_ns for path in sorted(Path("book").iterdir())]
+
+    def stop_at_the_second(track, *rest):
+        if track.title != "One":
+            raise KeyboardInterrupt
+        write_track(track, *rest)
+
+    Path("book.md").write_text(BOOK)
+    write_track = writer.write_track
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(writer, "write_track", stop_at_the_second)
+        written()
+    first, whole = Path("book/01-One.mp3").stat().st_mtime_ns, written()
+    assert [path.name for path in sorted(Path("book").iterdir())] == ["01-One.mp3", "02-Two-2.mp3"]
+    Path("book.md").write_text(BOOK.replace("Stop", "Wait"))
+    again = written()
+    assert first == whole[0] == again[0]
+    assert whole[1] != again[1]
+    Path("book/01-One.mp3").write_bytes(b"mine")
+    with pytest.raises(SystemExit, match="Will not replace"):
+        written()
+
+
+def test_an_m4b_has_its_chapter_marks(pgpt):
+    books.write_epub("a.epub", ["<p>Go.</p>", "<h1>Two</h1>"])
+    for _ in range(2):  # it may replace its own
+        pgpt("say", "--file", "a.epub", "-o", "a.m4b")
+    with av.open("a.m4b") as container:
+        marks, title = container.chapters(), container.metadata["title"]
+        seconds = sum(frame.samples / frame.sample_rate for frame in container.decode(audio=0))
+    assert (title, [mark["metadata"]["title"] for mark in marks]) == (
+        "A Tale",
+        ["The Start", "Two"],
+    )
+    assert 2 < marks[1]["start"] * marks[1]["time_base"] < seconds
+    assert marks[1]["end"] * marks[1]["time_base"] == pytest.approx(seconds, abs=0.2)
+    assert not Path("a.m4b.chapters").exists()
+
+
+def test_ssml_finds_its_voices_by_name(pgpt, starter):
+    Path("cast").mkdir()
+    starter.say("Good morning to you all.").save("ann.wav")
+    shutil.move("ann.wav", "cast")
+    dialogue = '<speak><voice name="ann">Hello.</voice> Hi.</speak>'
+    with pytest.raises(SystemExit, match=r"voice 'ann'.*--voices"):
+        pgpt("say", dialogue, "-o", "a.wav")
+    pgpt("say", dialogue, "--voices", "cast", "-o", "a.wav")
+    ann = starter.say("Hello.", "cast/ann.wav").samples
+    np.testing.assert_allclose(soundfile.read("a.wav")[0][: len(ann)], ann, atol=1e-4)

@@ -1,0 +1,87 @@
+import pytest
+
+from espnet_pgpt import InputError
+from espnet_pgpt.text.documents.document import PAUSES, Style
+from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
+from espnet_pgpt.text.passages import pronounce, read_passages
+
+ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
+
+
+def read(body):
+    return read_passages(f"<speak>{body}</speak>", ENCODER)
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (
+            '<sub alias="World Wide Web">WWW</sub> &amp; <emphasis>more</emphasis>',
+            "world wide web and more",
+        ),
+        ('<say-as interpret-as="characters">cab1</say-as>', "C A B one"),
+        ('<say-as interpret-as="digits">120</say-as>', "one two zero"),
+        ('<say-as interpret-as="cardinal">1905</say-as>', "one thousand nine hundred and five"),
+        ('<say-as interpret-as="ordinal">XII</say-as>', "twelfth"),
+        (
+            '<say-as interpret-as="date" format="dmy">1/2/2003</say-as>',
+            "february first two thousand and three",
+        ),
+        ('<say-as interpret-as="telephone">911</say-as>', "nine one one"),
+        ('他是<say-as interpret-as="ordinal">2</say-as>名', "他 是 第 二 名"),
+    ],
+)
+def test_words(body, words):
+    assert " ".join(word for passage in read(body) for word, _ in passage.words) == words
+
+
+@pytest.mark.parametrize(
+    "attributes", ['ph="təˈmɑːtoʊ"', 'alphabet="cmu-arpabet" ph="T AH0 M AA1 T OW0"']
+)
+def test_phoneme(attributes):
+    text = '<?xml version="1.0"?>\n<speak xmlns="http://www.w3.org/2001/10/synthesis">\n'
+    text += f"<phoneme {attributes}>tomato</phoneme></speak>"
+    assert pronounce(text, ENCODER) == [("tomato", ["T", "AH0", "M", "AA1", "T", "OW0"])]
+    assert read_passages(text, ENCODER)[0].text == "tomato"
+
+
+def test_breaks_add_up_and_end_no_sentence():
+    body = '<break time="1s"/>Wait <break time="300ms"/> <break time="0.2s"/>'
+    body += " for it<p>Now</p>Go<break/>"
+    assert [(p.text, p.lead, p.pause, p.ends_sentence) for p in read(body)] == [
+        ("Wait", 1, 0.5, False),
+        ("for it", 0, 0, True),
+        ("Now", 0, PAUSES["paragraph"], True),
+        ("Go", 0, 0.5, True),
+    ]
+
+
+def test_styles_nest_and_punctuation_stays_with_its_word():
+    inner = '<prosody rate="50%" pitch="+12st" volume="-20dB">you</prosody>?'
+    passages = read(f'<voice name="ann"><prosody rate="fast">Is it {inner}</prosody></voice> Yes.')
+    assert [(passage.text, passage.style) for passage in passages] == [
+        ("Is it", Style("ann", 1.25)),
+        ("you?", Style("ann", 0.625, 2, 0.1)),
+        ("Yes.", Style()),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("a & b", "not well-formed.*line 1"),
+        ("<shout>a</shout>", "<shout> is not supported"),
+        ('<break time="soon"/>a', "500ms"),
+        ('<break time="999s"/>a', "up to 60s"),
+        ('<prosody rate="900%">a</prosody>', "0.5 to 2 times"),
+        ('<prosody pitch="200Hz">a</prosody>', "-2st"),
+        ('<prosody contour="(0%,+20Hz)">a</prosody>', "not contour"),
+        ('<say-as interpret-as="song">a</say-as>', "Write characters"),
+        ('<phoneme ph="ʘa">a</phoneme>', "no sound"),
+        ("<voice>a</voice>", "lacks its name"),
+        ("<s>" * 200 + "a" + "</s>" * 200, "too deeply"),
+    ],
+)
+def test_bad_ssml_is_refused_with_its_cause(body, cause):
+    with pytest.raises(InputError, match=cause):
+        read(body)

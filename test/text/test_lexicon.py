@@ -1,0 +1,68 @@
+import pytest
+
+from espnet_pgpt import InputError
+from espnet_pgpt.text.documents.reading import read_document
+from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
+from espnet_pgpt.text.passages import pronounce, read_passages
+
+ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
+
+
+@pytest.fixture
+def said(tmp_path):
+    def say(text, entries, encoding="utf-8"):
+        (tmp_path / "names").write_bytes(entries.encode(encoding))
+        words = pronounce(read_document(text, tmp_path / "names"), ENCODER)
+        return [(word, " ".join(sounds)) for word, sounds in words]
+
+    return say
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "entries",
+    [
+        "Zoë = Z OW1",
+        "# names\r\n\r\nzoë\t{Z OW1}\r\n",
+        "ZOË  Z OW1",
+        'My names;\nWord;Reading\n;\n"Zoë";"z ow1";\n',
+        "word,pronunciation\nZoë, Z OW1",
+    ],
+)
+def test_a_lexicon_as_people_save_it(said, entries, encoding):
+    assert said("Zoë, Zoë’s", entries, encoding) == [("Zoë", "Z OW1"), ("Zoë's", "Z OW1 Z")]
+
+
+def test_entries_fit_whole_words_and_the_longest_wins(said):
+    entries = "SQL = sequel\nSQL Server = database\nReading = redding\nC++ = see\nМир = mere"
+    words = [word for word, _ in said("SQL Server, SQL, SQLs, reading Reading C++ Мир", entries)]
+    assert words == ["database", "sequel", "SQLs", "reading", "redding", "see", "mere"]
+
+
+def test_any_script_may_be_given_sounds(said):
+    assert said("Мир单于", "Мир = M IH1 R\n单于 = chan2 yu2") == [
+        ("Мир", "M IH1 R"),
+        ("单", "ch an2"),
+        ("于", "v2"),
+    ]
+
+
+def test_subtitles_keep_the_written_word(tmp_path):
+    (tmp_path / "names").write_text("SQL = sequel")
+    assert (
+        read_passages(read_document("Use SQL.", tmp_path / "names"), ENCODER)[0].text == "Use SQL."
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("Lee", "Write a word"),
+        ("Lee = L IY1 Q", "Q in"),
+        ("a = c", "another"),
+        ("b = {x}", "neither"),
+    ],
+)
+def test_a_bad_line_is_named(said, line, cause):
+    with pytest.raises(InputError, match=f"names, line 2: .*{cause}"):
+        said("Hi", f"a = b\n{line}")
