@@ -8,7 +8,7 @@ from espnet_pgpt.recipe import dumps, stage
 def main() -> None:
     parser = stage.job_parser(__doc__)
     parser.add_argument("--checkpoint", type=Path, required=True)
-    parser.add_argument("--features", type=Path, help="the feature cache, if there is one")
+    parser.add_argument("--features", type=Path, nargs="+", help="the feature cache, or each set's")
     if stage.has_work(args := parser.parse_args()):
         dumps.dump_tokens(args)
 

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import librispeech
-from espnet_pgpt.data.tables import write_data_dir, write_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import labelling, stage
+from espnet_pgpt.recipe.preparation import write_sets
 
 
 def main() -> None:
@@ -34,10 +34,11 @@ def main() -> None:
         recognize = labelling.whisper(args.whisper)
         store = Path("downloads/heard", args.whisper.replace("/", "_"))
         sets = {name: labelling.label(members, recognize, store) for name, members in sets.items()}
-    for name, members in sets.items():
-        write_data_dir(args.output / name, members)
-        grades = sorted((u.id, librispeech.grade(u, voices)) for u in members)
-        write_table(args.output / name / "utt2grade", grades)
+    grades = {
+        f"{name}/utt2grade": sorted((u.id, librispeech.grade(u, voices)) for u in members)
+        for name, members in sets.items()
+    }
+    write_sets(args.corpus, args.output, sets, grades)
 
 
 if __name__ == "__main__":

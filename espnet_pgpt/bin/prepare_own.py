@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import own
-from espnet_pgpt.data.tables import write_data_dir
 from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.preparation import write_sets
 
 
 def main() -> None:
@@ -13,8 +13,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("output", type=Path)
     args = parser.parse_args()
-    for name, members in own.split(own.find_utterances(args.corpus)).items():
-        write_data_dir(args.output / name, members)
+    write_sets(args.corpus, args.output, own.split(own.find_utterances(args.corpus)))
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.data.tables import write_data_dir
 from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.preparation import write_sets
 from espnet_pgpt.recipe.synthetic import make_corpus
 
 
@@ -15,8 +15,7 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, default=12, help="for training, in each voice")
     args = parser.parse_args()
     sets = make_corpus(args.corpus, {"train": args.sentences, "dev": 2, "test": 2})
-    for name, members in sets.items():
-        write_data_dir(args.output / name, members)
+    write_sets(args.corpus, args.output, sets)
 
 
 if __name__ == "__main__":

@@ -79,8 +79,10 @@ def report_failures(failures: dict[str, str], rows: int) -> None:
 
 def new_recipe(args: argparse.Namespace) -> None:
     """Write a recipe that trains on your own recordings."""
-    from espnet_pgpt.recipe.scaffold import write_recipe
+    from espnet_pgpt.recipe.scaffold import upgrade_recipe, write_recipe
 
+    if args.upgrade:
+        return upgrade_recipe(args.directory)
     corpus = write_recipe(args.directory, args.data, "" if args.anew else args.model, args.anew)
     first = "" if args.data else f"Put the recordings and their texts in {corpus}. "
     print(f"{first}To train, run {shlex.quote(str(args.directory.absolute() / 'run.sh'))}")

@@ -123,6 +123,9 @@ def build_parser() -> Parser:
     )
     start = sub.add_mutually_exclusive_group()
     start.add_argument(
+        "--upgrade", action="store_true", help="give a recipe of release 0.2.0 today's stages"
+    )
+    start.add_argument(
         "--model", default="starter", help="the pack to fine-tune; default: the starter"
     )
     start.add_argument(

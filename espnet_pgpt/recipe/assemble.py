@@ -10,6 +10,7 @@ from torch import Tensor
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.folder import write_folder
+from espnet_pgpt.recipe.token_list import beside
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
@@ -31,7 +32,8 @@ def assemble(
     """
     configs = {part: read_training_config(path) for part, path in checkpoints.items()}
     features = {k: v for k, v in configs["tokenizer"]["features"].items() if k != "teacher"}
-    conf: dict[str, Any] = {"features": features, "text": configs["ar"]["text"]}
+    text = beside(configs["ar"]["text"], checkpoints["ar"].parent)
+    conf: dict[str, Any] = {"features": features, "text": text}
     conf |= {"nar": None, "vocoder": None} | {p: c["model_conf"] for p, c in configs.items()}
     conf |= {"decoding": asdict(build(Decoding, decoding)), "voice": None, "aligner": str(aligner)}
     if "vocoder" in configs:

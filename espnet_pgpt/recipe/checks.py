@@ -1,26 +1,100 @@
-"""Report unreadable configs and missing frozen weights, all at once and before any long work."""
+"""What a run will need, checked all at once and before any long work."""
 
-from collections.abc import Iterable
+import importlib.util
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.weights import find_weights
+from espnet_pgpt.pack.archive import is_hub_name
+from espnet_pgpt.recipe.launcher import runner
+from espnet_pgpt.recipe.options import Options
+from espnet_pgpt.recipe.settings import read_settings
+from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.files import read_yaml
 
+TRAINING_STAGES = {"tokenizer": 5, "vocoder": 6, "ar": 9, "nar": 10, "baseline": 12}
 
-def check_configs(configs: Iterable[Path], features_config: Path | None) -> None:
-    problems = []
+
+def report(problems: Iterable[str]) -> None:
+    if found := list(problems):
+        raise InputError("\n".join(found))
+
+
+def unreadable(configs: Iterable[Path]) -> Iterator[str]:
     for config in configs:
         try:
             read_yaml(config)
         except InputError as error:
-            problems.append(str(error))
-    for role, conf in read_yaml(features_config).items() if features_config else ():
+            yield str(error)
+
+
+def missing_weights(features_config: Path) -> Iterator[str]:
+    for role, conf in read_yaml(features_config).items():
         if "weights" in conf and not Path(conf["weights"]).is_dir():
             filename = "config.json" if conf.get("type") == "wav2vec2" else conf.get("filename")
             try:
                 find_weights(conf["weights"], filename)
             except InputError as error:
-                problems.append(f"`{role}` in {features_config}: {error}")
-    if problems:
-        raise InputError("\n".join(problems))
+                yield f"`{role}` in {features_config}: {error}"
+
+
+def check_configs(configs: Iterable[Path], features_config: Path | None) -> None:
+    report([*unreadable(configs), *(missing_weights(features_config) if features_config else ())])
+
+
+def training_problems(options: Options) -> Iterator[str]:
+    for task, stage in TRAINING_STAGES.items():
+        config, words = getattr(options, f"{task}_config"), getattr(options, f"{task}_args")
+        if config and options.stage <= stage <= options.stop_stage:
+            settings, _ = read_settings(config, words, bool(options.pretrained))
+            for path in (
+                Path(value.partition(":")[0]) for value in settings.get("init_param") or ()
+            ):
+                if not path.exists():
+                    yield f"init_param of the {task}: {path} does not exist."
+            if options.nar_config and (settings.get("model_conf") or {}).get("all_layers"):
+                yield "This AR predicts every layer, so it takes no NAR: pass --nar_config ''."
+
+
+def decoding_problems(options: Options) -> Iterator[str]:
+    if options.inference_config:
+        build(Decoding, read_yaml(Path(options.inference_config)), options.inference_config)
+    elif not options.pretrained:
+        yield "--inference_config may be '' only with --pretrained, whose settings it then takes."
+
+
+def scoring_problems(options: Options) -> Iterator[str]:
+    if not importlib.util.find_spec("jiwer"):
+        yield "Scoring needs espnet_pgpt's `score` extra. Install it, or pass --whisper ''."
+    if not Path(options.whisper).is_dir() and not is_hub_name(options.whisper):
+        yield f"--whisper: {options.whisper} is neither a folder nor a name on the Hub."
+
+
+def hardware_problems(options: Options) -> Iterator[str]:
+    if options.num_nodes > 1:
+        yield f"--num_nodes {options.num_nodes} needs a scheduler. Choose one in cmd.sh."
+    if options.ngpu:
+        import torch
+
+        if options.ngpu > (found := torch.cuda.device_count()):
+            yield f"--ngpu is {options.ngpu}, and this machine has {found}. --ngpu 0 uses the CPU."
+
+
+def check_setup(options: Options) -> None:
+    first, last = options.stage, options.stop_stage
+    if last < 4:
+        return
+    tasks = [*TRAINING_STAGES, "inference", "baselines"] + ["features"] * (not options.pretrained)
+    report(unreadable(Path(c) for task in tasks if (c := getattr(options, f"{task}_config"))))
+    problems = [*training_problems(options)]
+    if first <= 7 and not options.pretrained:
+        problems += missing_weights(Path(options.features_config))
+    if first <= 11 <= last:
+        problems += decoding_problems(options)
+    if first <= 12 <= last and options.whisper:
+        problems += scoring_problems(options)
+    if runner("cuda")[0] == "run.pl":
+        problems += hardware_problems(options)
+    report(problems)

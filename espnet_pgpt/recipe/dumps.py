@@ -1,6 +1,7 @@
 """The feature cache and the token dump. Late imports spare a job with no shard from torch."""
 
 import argparse
+from pathlib import Path
 
 import kaldiio
 
@@ -41,6 +42,12 @@ def dump_features(args: argparse.Namespace) -> None:
     stage.run_job(args, extract)
 
 
+def cached_sets(args: argparse.Namespace) -> list[Path]:
+    """Return each set's feature cache. A single `--features` folder may hold them all."""
+    whole = [args.features[0] / name for name in args.sets]
+    return whole if whole[0].is_dir() else args.features
+
+
 def dump_tokens(args: argparse.Namespace) -> None:
     import torch
 
@@ -55,7 +62,7 @@ def dump_tokens(args: argparse.Namespace) -> None:
     write_yaml(args.output / "tokens.yaml", description)
     names = ["mel", *tokenizer.roles]
     cache = {
-        name: Follower(args.features / split / f"{name}.scp" for split in args.sets)
+        name: Follower(folder / f"{name}.scp" for folder in cached_sets(args))
         for name in (names if args.features else [])
     }
 

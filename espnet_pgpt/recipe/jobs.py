@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-CAUSE_LINES = 12
+CAUSE_LINES, SIGNALS = 12, (signal.SIGINT, signal.SIGTERM)
 
 
 def cores() -> int:
@@ -75,8 +75,16 @@ def parse(arguments: list[str]) -> tuple[dict[str, str], list[Job]]:
 
 def main(run: Callable[[list[str]], str | None]) -> None:
     """End with the report that `run` returns, if any."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def interrupt(*_: object) -> None:
+        """Stop once: a terminal and the recipe may both send a signal."""
+        for number in SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in SIGNALS:
+        signal.signal(number, interrupt)
     try:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
-        sys.exit("Interrupted. The same command goes on from here.")
+        sys.exit("The job was interrupted.")

@@ -1,58 +1,63 @@
-"""Decide whether a stage must run, from a digest of all that it depends on.
+"""Release 0.2.0's stamps, `.started` and `.done`.
 
-Prints `done` or `run`. The digest waits in `<directory>/.started`, and the recipe renames
-that file to `.done` when the stage succeeds.
+`pgpt new-recipe` gave each recipe a copy of that release's pgpt.sh, which asks `must_run` before
+each stage. `migration` reads the same stamps when such a recipe comes under today's stages.
 """
 
 import hashlib
 import itertools
-import os
 import re
-import shutil
 import stat
-import sys
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import yaml
 
-from espnet_pgpt.data.tables import iter_table
+from espnet_pgpt.data.tables import TABLES, iter_table
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import read_yaml, write_text
+from espnet_pgpt.recipe import digests, outputs
+from espnet_pgpt.recipe.training import CHECKPOINT, has_weights, keep_finished, last_epoch
+from espnet_pgpt.utils.files import read_text, read_yaml, write_text
 
-MAX_EPOCH = re.compile(r"(--)?max_epoch[:= ]+\d+")
+DONE, STARTED = ".done", ".started"
+MAX_EPOCH, MAX_FILES = re.compile(r"(--)?max_epoch[:= ]+\d+"), 400_000
 
-MAX_FILES = 400_000
-"""So many of a corpus's files are watched for changes. Emilia has forty million."""
+WRITTEN = re.compile(
+    r"(.*/)?(log|shards|pack|pgpt_files|listen_files)/.*|.*\.(scp|wav|pth|npz|model)|model\.zip"
+    r"|(config|meta|text|tokens|features|decode|tokenizer|vocoder|ar|nar)\.yaml|tokens\.txt"
+    r"|(.*/)?(text|utt2\w+|spk2utt|speaker_id|meta\.lst|skipped|durations|shape)"
+    r"|RESULTS\.md|rows\.json|listen\.html|.*\.(jsonl|sha256)"
+)
+"""The names of the files that its stages wrote. It kept no list of them."""
+
+UPGRADE = (
+    "This recipe has the stages of release 0.2.0, which would train again from nothing. "
+    "Take the change back, or run `pgpt new-recipe --upgrade {}`. Then run.sh says what changed, "
+    "and can keep the trained models or train beside them."
+)
+
+
+def located(path: Path) -> Path:
+    """Find a recording that has moved with the recipe."""
+    if path.is_absolute() and not path.exists():
+        tails = (Path(*path.parts[start:]) for start in range(1, len(path.parts) - 1))
+        return next(filter(Path.exists, tails), path)
+    return path
 
 
 def sizes(paths: Iterable[Path]) -> Iterator[str]:
-    """Stand for recordings by name and size. A copy changes their times, and reading is slow."""
     for path in itertools.islice(paths, MAX_FILES):
         with suppress(OSError):
             status = path.stat()
             yield f"{path.name} {0 if stat.S_ISDIR(status.st_mode) else status.st_size}"
 
 
-def walk(directory: Path) -> Iterator[Path]:
-    """Yield what is in a folder a level at a time, so that a new subset or tar comes early."""
-    folders = deque([directory])
-    while folders:
-        with suppress(OSError), os.scandir(folders.popleft()) as entries:
-            for entry in sorted(entries, key=lambda entry: entry.name):
-                if entry.is_dir() and not Path(entry.path, "pgpt.sh").exists():  # not a recipe
-                    folders.append(Path(entry.path))
-                yield Path(entry.path)
-
-
-def describe(path: Path) -> Iterator[str]:
-    """Yield text that changes when an input does, but not with a config's comments."""
+def describe(path: Path, moved: bool) -> Iterator[str]:
     if path.is_dir():
-        yield from sizes(walk(path))
+        yield from sizes(digests.walk(path, hidden=True))
     elif not path.exists():
-        hint = " Run the earlier stages first." if path.name == ".done" else ""
+        hint = " Run the earlier stages first." if path.name == DONE else ""
         raise InputError(f"{path} does not exist.{hint}")
     elif path.suffix == ".yaml":
         yield yaml.safe_dump(read_yaml(path))
@@ -60,35 +65,85 @@ def describe(path: Path) -> Iterator[str]:
         with path.open("rb") as stream:
             yield hashlib.file_digest(stream, "sha256").hexdigest()
         if path.name == "wav.scp":
-            yield from sizes(Path(audio) for _, audio in iter_table(path))
+            recordings = (Path(audio) for _, audio in iter_table(path))
+            yield from sizes(map(located, recordings) if moved else recordings)
 
 
-def digests(inputs: Iterable[Path], settings: str) -> list[str]:
+def stamp_for(settings: str, inputs: Iterable[Path], moved: bool = False) -> list[str]:
     """Return a digest of everything, and one of everything but the length of training."""
     exact, lineage = hashlib.sha256(), hashlib.sha256()
-    for text in itertools.chain([settings], *map(describe, inputs)):
+    for text in itertools.chain([settings], *(describe(path, moved) for path in inputs)):
         exact.update(ascii(text).encode())
         lineage.update(ascii(MAX_EPOCH.sub("", text).split()).encode())
     return [exact.hexdigest(), lineage.hexdigest()]
 
 
-def must_run(directory: Path, inputs: Iterable[Path], settings: str, stale: str) -> bool:
-    """Prepare `directory` for a run, unless it is up to date.
+def stamp_in(folder: Path) -> list[str]:
+    paths = (folder / DONE, folder / STARTED)
+    return next((read_text(path).split() for path in paths if path.exists()), [])
 
-    Work from the same inputs is left to be resumed. Other work is deleted, set aside or
-    left to be overwritten, as `stale` says. A directory with no stamp is never touched.
+
+def written(folder: Path) -> list[str]:
+    return list(filter(WRITTEN.fullmatch, outputs.files_in(folder)))
+
+
+def is_rebuilt(folder: Path) -> bool:
+    """Tell whether this release has swapped files of its own in."""
+    return any(kinds != [outputs.PRESUMED] for kinds in outputs.read_manifest(folder).values())
+
+
+def presume(folder: Path, names: Iterable[str]) -> None:
+    """List files as ours, to be set aside when they are replaced."""
+    if not is_rebuilt(folder):
+        outputs.write_manifest(folder, {name: [outputs.PRESUMED] for name in names})
+
+
+def unedited_tables(data: Path) -> Iterator[str]:
+    """A set's tables were closed within a moment, `spk2utt` first and `utt2spk` last."""
+    yield from ["filtered"] * (data / "filtered").exists()
+    for name in ("train", "dev", "test"):
+        with suppress(FileNotFoundError):
+            times = {t: (data / name / t).stat().st_mtime for t in (*TABLES, "spk2utt")}
+            last = min(times["utt2spk"], times["spk2utt"] + 1)
+            yield from (f"{name}/{table}" for table, time in times.items() if time <= last)
+
+
+def adopt_data(data: Path) -> None:
+    if (data / DONE).exists():
+        presume(data, unedited_tables(data))
+
+
+def edited_since(corpus: Path, stamp: Path) -> bool:
+    """Tell whether a transcript is newer than a stamp, which knew it only by its size."""
+    texts = (digests.state(path) for path, text in digests.corpus_files(corpus) if text)
+    return any(state and state[1] > stamp.stat().st_mtime_ns for state in texts)
+
+
+def must_run(directory: Path, inputs: list[Path], settings: str, stale: str) -> bool:
+    """Prepare `directory` for a stage of the old pgpt.sh, unless it is up to date.
+
+    That script calls output `stale` in one of three ways. Whichever it is, nothing is deleted.
     """
-    wanted, done, started = digests(inputs, settings), directory / ".done", directory / ".started"
-    found = next((path.read_text().split() for path in (done, started) if path.exists()), wanted)
-    if found == wanted and done.exists():
+    wanted, done = stamp_for(settings, inputs), directory / DONE
+    found, preparing = stamp_in(directory) or wanted, directory == Path("data")
+    corpora = (path for path in inputs if preparing and path.is_dir())
+    if found == wanted and done.exists() and not any(edited_since(c, done) for c in corpora):
         return False
-    if found[1:] != wanted[1:] and stale == "delete":
-        shutil.rmtree(directory.resolve())
-        directory.resolve().mkdir()
-    elif found[1:] != wanted[1:] and stale == "set_aside":
-        names = (directory.with_name(f"{directory.name}.old{n}") for n in itertools.count(1))
-        kept = directory.rename(next(name for name in names if not name.exists()))
-        print(f"The inputs of {directory} changed. Its earlier run is in {kept}.", file=sys.stderr)
-    write_text(started, "\n".join(wanted) + "\n")
+    if preparing:
+        adopt_data(directory)
+    elif found[1:] != wanted[1:]:
+        # Once the checked data is replaced, nothing shows what the models learnt from.
+        checking = any(path.name == "wav.scp" for path in inputs)
+        trained = [path.parent for path in Path("exp").glob(f"*/{CHECKPOINT}") if checking]
+        trained += [directory] * (stale == "set_aside" and has_weights(directory))
+        if trained:
+            raise InputError(f"The inputs of {min(trained)} changed. {UPGRADE.format(Path.cwd())}")
+        if stale == "delete":
+            outputs.set_aside(directory, written(directory))
+            for marker in directory.glob(f"*/shards/*/{DONE}"):
+                marker.unlink()
+    elif stale == "set_aside" and done.exists():
+        keep_finished(directory, last_epoch(directory))
+    write_text(directory / STARTED, "\n".join(wanted) + "\n")
     done.unlink(missing_ok=True)
     return True

@@ -3,6 +3,7 @@
 Output goes to the log. Progress also goes to the terminal, and so does a failure's cause.
 """
 
+import fcntl
 import os
 import shlex
 import signal
@@ -35,12 +36,17 @@ def run(arguments: list[str]) -> str | None:
     threads = max(1, cores() // (len(jobs) * max(1, int(options.get("gpu", 0)))))
     environment = {"OMP_NUM_THREADS": str(threads), **os.environ}
     processes, reports = [], []
-    with ThreadPoolExecutor(len(jobs)) as pool:
+    with jobs[0].log.open("a") as log, ThreadPoolExecutor(len(jobs)) as pool:
+        try:
+            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return f"Error: Another run is at this job, and writes {jobs[0].log}. Let it end first."
         try:
             for job in jobs:
                 process = subprocess.Popen(
                     job.command,
                     env=environment,
+                    close_fds=False,  # so that a job holds its run's locks
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
                     encoding="utf-8",

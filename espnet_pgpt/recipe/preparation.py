@@ -5,19 +5,50 @@ import itertools
 import multiprocessing
 import shutil
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import emilia, libritts
-from espnet_pgpt.data.tables import write_data_dir
+from espnet_pgpt.data.tables import Utterance, write_data_dir, write_table
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import legacy
 from espnet_pgpt.recipe.jobs import cores
-from espnet_pgpt.utils.files import writing
+from espnet_pgpt.recipe.outputs import building
 from espnet_pgpt.utils.progress import announce, progress
 
 
+def portable(utterance: Utterance, recipe: Path) -> Utterance:
+    """Name a recording in the recipe's folder from there, so that the folder can move."""
+    inside = str(utterance.audio).startswith(f"{recipe}/")
+    return replace(utterance, audio=utterance.audio.relative_to(recipe)) if inside else utterance
+
+
+def write_sets(
+    corpus: Path,
+    output: Path,
+    sets: Mapping[str, Iterable[Utterance]],
+    tables: Mapping[str, Iterable[tuple[str, object]]] | None = None,
+) -> None:
+    """Write the sets and any further `tables`: all of them, or none if an edit is in the way."""
+    for name in sets:
+        if corpus.resolve() == (output / name).resolve():
+            raise InputError(
+                f"{corpus} is the corpus, and also where the set {name} would be written. "
+                f"Move it out of {output}, or pass --stage 2 to use the sets there as they are."
+            )
+    # To release 0.2.0's pgpt.sh, another spelling of a path would be other data.
+    recipe = None if (output / legacy.STARTED).exists() else Path.cwd()
+    with building(output, ", or pass --stage 2 to go on with the sets as they are") as built:
+        for name, members in sets.items():
+            write_data_dir(built / name, (portable(u, recipe) if recipe else u for u in members))
+        for name, rows in (tables or {}).items():
+            write_table(built / name, rows)
+
+
 def prepare_libritts(root: Path, output: Path) -> None:
+    sets = {}
     for name, subsets in libritts.SETS.items():
         if not (present := [subset for subset in subsets if (root / subset).is_dir()]):
             raise InputError(
@@ -26,8 +57,8 @@ def prepare_libritts(root: Path, output: Path) -> None:
             )
         for subset in sorted(set(subsets) - set(present)):
             announce(f"{name} goes without {subset}. --local_data_opts --download would fetch it.")
-        found = (libritts.find_utterances(root / subset) for subset in present)
-        write_data_dir(output / name, itertools.chain(*found))
+        sets[name] = itertools.chain(*(libritts.find_utterances(root / s) for s in present))
+    write_sets(root, output, sets)
 
 
 def prepare_emilia(corpus: Path, output: Path, languages: Collection[str], held_out: int) -> None:
@@ -39,23 +70,16 @@ def prepare_emilia(corpus: Path, output: Path, languages: Collection[str], held_
             indexes.append(index)
             bar.update()
 
-    reasons: Counter[str] = Counter()
-    with writing(output / "filtered") as file:
-        for index in indexes:
-            for key, reason in index.filtered():
-                reasons[reason] += 1
-                print(key, reason, file=file)
+    reasons = Counter(reason for index in indexes for _, reason in index.filtered())
     kept = sum(index.count() for index in indexes)
     counts = "; ".join(f"{reason}: {count}" for reason, count in reasons.most_common())
-    summary = f"{kept} clips kept, {reasons.total()} in {output / 'filtered'}. {counts}"
     if reasons.total() > kept:
-        raise InputError(f"Most of the corpus is unusable: {summary}")
-    announce(summary)
+        raise InputError(f"Most of the corpus is unusable, with {kept} clips left. {counts}")
+    announce(f"{kept} clips kept, {reasons.total()} in {output / 'filtered'}. {counts}")
 
     held = emilia.hold_out(indexes, held_out)
-    for name, members in held.items():
-        write_data_dir(output / name, members)
     unheard = {utterance.speaker for members in held.values() for utterance in members}
     rest = (u for index in indexes for u in index.utterances() if u.speaker not in unheard)
-    write_data_dir(output / "train", rest)
+    filtered = (row for index in indexes for row in index.filtered())
+    write_sets(corpus, output, {**held, "train": rest}, {"filtered": filtered})
     shutil.rmtree(cache)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import own
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import write_text
+from espnet_pgpt.utils.files import read_text, replacing, write_text
 
 TEMPLATE = Path(__file__).parents[1] / "template"
 
@@ -19,6 +19,15 @@ cd "$(dirname "${{BASH_SOURCE[0]}}")"
 
 exec ./pgpt.sh \\
 {options}    "$@"
+"""
+
+STAGES = """\
+#!/usr/bin/env bash
+# The stages come with the installed espnet_pgpt.
+set -euo pipefail
+. ./path.sh
+package=$(python -c 'import espnet_pgpt; print(espnet_pgpt.__path__[0])')
+exec bash "$package/template/pgpt.sh" "$@"
 """
 
 PATH = """\
@@ -44,9 +53,10 @@ def write_recipe(directory: Path, corpus: Path | None, pretrained: str, size: st
         )
     if corpus:
         own.find_utterances(corpus)
-    shutil.copytree(TEMPLATE / "utils", directory / "utils")
-    for name in ("pgpt.sh", "cmd.sh"):
+    (directory / "utils").mkdir(parents=True)
+    for name in ("utils/run.pl", "utils/slurm.pl", "cmd.sh"):
         shutil.copyfile(TEMPLATE / name, directory / name)
+    write_text(directory / "pgpt.sh", STAGES)
     (directory / "conf").mkdir()
     options = {"corpus": str(corpus.resolve()) if corpus else "recordings", "builtin_voice": "auto"}
     if pretrained:
@@ -72,3 +82,17 @@ def write_recipe(directory: Path, corpus: Path | None, pretrained: str, size: st
     if not corpus:
         (directory / "recordings").mkdir()
     return corpus or directory / "recordings"
+
+
+def upgrade_recipe(directory: Path) -> None:
+    """Replace a recipe's copy of release 0.2.0's stages by a call to the installed ones."""
+    script, kept = directory / "pgpt.sh", directory / "pgpt.sh.old"
+    if not script.is_file() or script.is_symlink():
+        raise InputError(f"{directory} is not a recipe that `pgpt new-recipe` wrote.")
+    if read_text(script) != STAGES:
+        if kept.exists() and read_text(kept) != read_text(script):
+            raise InputError(f"{kept} is in the way of a copy of {script}. Move it away.")
+        shutil.copy2(script, kept)
+        with replacing(script) as temporary:
+            temporary.write_text(STAGES)
+            temporary.chmod(0o755)

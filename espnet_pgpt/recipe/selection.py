@@ -1,6 +1,8 @@
 """Checking the audio, and selecting the usable utterances."""
 
 import argparse
+import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from espnet_pgpt.data.tables import (
 )
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe.digests import checksum
+from espnet_pgpt.recipe.outputs import published
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.utils.files import count_lines
 from espnet_pgpt.utils.progress import announce
@@ -36,7 +40,8 @@ def check_audio(args: argparse.Namespace) -> None:
         if not args.min_seconds <= len(samples) / FRONTEND_FS <= args.max_seconds:
             limits = f"{args.min_seconds:g} to {args.max_seconds:g} seconds"
             return {"skipped": f"{utterance.audio} does not last {limits}."}
-        return {"utt2num_frames": count_frames(len(samples), FRONTEND_FS)}
+        frames = count_frames(len(samples), FRONTEND_FS)
+        return {"utt2num_frames": frames, "utt2checksum": checksum(utterance.audio)}
 
     stage.run_job(args, check)
 
@@ -51,22 +56,30 @@ def pairs(directory: Path) -> Iterator[tuple[Utterance, Utterance]]:
     return with_prompts((u.speaker, u) for u in iter_data_dir(directory))
 
 
+def speaker_ids(utt2spk: Path) -> dict[str, int]:
+    speakers = itertools.groupby(speaker for _, speaker in iter_table(utt2spk))
+    return {speaker: number for number, (speaker, _) in enumerate(speakers)}
+
+
+def list_rows(directory: Path) -> Iterator[Row]:
+    """A path that starts at the recipe starts at the list instead, so that both can move."""
+    recipe = Path(os.path.relpath(".", published(directory).resolve()))
+    for own, prompt in pairs(directory):
+        yield Row(own.id, prompt.text, recipe / prompt.audio, own.text, recipe / own.audio)
+
+
 def select_utterances(args: argparse.Namespace) -> None:
-    """The first set is the training set. Only its speakers get ids; the others get -1."""
-    ids: dict[str, int] = {}
+    """Only the training set's speakers get ids: those of `--speakers`, or of the first set."""
+    ids = speaker_ids(args.speakers) if args.speakers else {}
     for name in args.sets:
         output = args.output / name
         stage.merge_kept(output, stage.set_size(args, name))
         write_data_dir(output, usable(args.data / name, output))
-        ids = ids or {speaker: n for n, (speaker, _) in enumerate(iter_table(output / "spk2utt"))}
+        ids = ids or speaker_ids(output / "utt2spk")
         labels = ((key, ids.get(speaker, -1)) for key, speaker in iter_table(output / "utt2spk"))
         write_table(output / "speaker_id", labels)
         write_table(output / "prompt_wav.scp", ((u.id, p.audio) for u, p in pairs(output)))
-        rows = (
-            Row(u.id, p.text, p.audio.absolute(), u.text, u.audio.absolute())
-            for u, p in pairs(output)
-        )
-        write_list(output / "meta.lst", rows)
+        write_list(output / "meta.lst", list_rows(output))
         frames = sum(int(frames) for _, frames in iter_table(output / "utt2num_frames"))
         length = format_timespan(frames // FRAME_RATE, max_units=2)
         announce(f"{name}: {count_lines(output / 'utt2spk')} utterances, {length}")

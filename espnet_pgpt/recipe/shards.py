@@ -1,5 +1,6 @@
 """Work over a data directory in shards, so that jobs share it and a rerun resumes it."""
 
+import io
 import itertools
 import shutil
 from collections import Counter, defaultdict
@@ -13,6 +14,7 @@ import numpy as np
 
 from espnet_pgpt.data.tables import Utterance, write_table
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe.outputs import published
 from espnet_pgpt.utils.files import read_text, writing
 from espnet_pgpt.utils.progress import progress
 
@@ -40,8 +42,10 @@ def write_shard(shard: Path, results: Iterable[tuple[str, Results]]) -> None:
     for key, result in results:
         for name, value in result.items():
             if isinstance(value, np.ndarray):
-                ark, scp = (str(shard / f"{name}.{end}") for end in ("ark", "scp"))
-                kaldiio.save_ark(ark, {key: value}, scp, append=True, write_function="numpy")
+                ark, line = shard / f"{name}.ark", io.StringIO()
+                kaldiio.save_ark(str(ark), {key: value}, line, append=True, write_function="numpy")
+                offset = line.getvalue().rpartition(":")[2].strip()
+                tables[f"{name}.scp"][key] = f"{published(ark)}:{offset}"
             else:
                 tables[name][key] = " ".join(str(value).splitlines())
     for name, table in tables.items():

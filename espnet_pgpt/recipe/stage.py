@@ -9,6 +9,7 @@ from pathlib import Path
 from espnet_pgpt.data.tables import Utterance, iter_data_dir, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import shards
+from espnet_pgpt.recipe.outputs import published
 from espnet_pgpt.utils.files import count_lines
 from espnet_pgpt.utils.progress import announce
 
@@ -75,9 +76,9 @@ def merge_kept(directory: Path, utterances: int) -> None:
     if not utterances:
         raise InputError(f"The set {directory.name} is empty.")
     skipped = shards.merge(directory, utterances)["skipped"]
-    summary = f"{skipped} of {utterances} utterances skipped, see {directory / 'skipped'}"
+    summary = f"{skipped} of {utterances} utterances skipped, see "
     if skipped > utterances / 2:
         key, reason = next(iter_table(directory / "skipped"))
-        raise InputError(f"{summary}. The first is {key}: {reason}")
+        raise InputError(f"{summary}{directory / 'skipped'}. The first is {key}: {reason}")
     if skipped:
-        announce(summary)
+        announce(f"{summary}{published(directory) / 'skipped'}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from espnet_pgpt.data.audio import resample, write_audio
 from espnet_pgpt.data.tables import Utterance
+from espnet_pgpt.recipe.outputs import building, published
 from espnet_pgpt.text import espeak
 
 FS = 16000
@@ -33,6 +34,11 @@ def sentence(generator: random.Random) -> str:
 
 def make_corpus(directory: Path, sentences: dict[str, int]) -> dict[str, list[Utterance]]:
     """Write so many new sentences a voice for each named set, and return the sets."""
+    with building(directory) as built:
+        return speak_sets(built.resolve(), sentences)
+
+
+def speak_sets(directory: Path, sentences: dict[str, int]) -> dict[str, list[Utterance]]:
     generator, noise = random.Random(0), np.random.default_rng(0)
     sets: dict[str, list[Utterance]] = {name: [] for name in sentences}
     for voice, pitch in VOICES.items():
@@ -43,7 +49,7 @@ def make_corpus(directory: Path, sentences: dict[str, int]) -> dict[str, list[Ut
                 speech = np.pad(resample(speech, espeak.FS, FS), MARGIN)
                 # Real recordings are never digitally silent.
                 speech = 0.7 * speech + 2e-4 * noise.standard_normal(len(speech), np.float32)
-                path = directory.resolve() / voice / f"{key}.flac"
+                path = directory / voice / f"{key}.flac"
                 write_audio(path, speech, FS)
-                sets[name].append(Utterance(key, voice, text, path))
+                sets[name].append(Utterance(key, voice, text, published(path)))
     return sets

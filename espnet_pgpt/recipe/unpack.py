@@ -10,8 +10,10 @@ from torch import Tensor
 from espnet_pgpt.constants import FORMAT_VERSION
 from espnet_pgpt.pack import archive
 from espnet_pgpt.pack.folder import read_folder
+from espnet_pgpt.recipe.outputs import published
 from espnet_pgpt.utils.files import write_yaml
 
+HIDDEN = shutil.ignore_patterns(".*")
 PARTS = ("tokenizer", "vocoder", "ar", "nar")
 
 
@@ -32,8 +34,14 @@ def training_weights(part: str, weights: dict[str, Tensor]) -> dict[str, Tensor]
 def unpack(model: str, output: Path) -> None:
     with archive.opened(model) as directory:
         read_folder(directory, model)  # refuses anything else before it is copied
-        shutil.copytree(directory, output / "pack", dirs_exist_ok=True)
+        shutil.copytree(directory, output / "pack", ignore=HIDDEN, dirs_exist_ok=True)
     conf, weights = read_folder(output / "pack", model)
+
+    for frontend in conf["features"].values():
+        if "weights" in frontend:
+            frontend["weights"] = str(published(Path(frontend["weights"])))
+    if pieces := conf["text"]["bpemodel"]:
+        conf["text"]["bpemodel"] = str(published(Path(pieces)))
 
     write_yaml(output / "features.yaml", conf["features"])
     write_yaml(output / "text.yaml", conf["text"])

@@ -10,55 +10,6 @@ import tiny
 from espnet_pgpt import InputError
 from espnet_pgpt.data.tables import Utterance, read_table, write_data_dir
 from espnet_pgpt.recipe import local
-from espnet_pgpt.recipe.legacy import must_run
-
-
-@pytest.fixture
-def finished(tmp_path):
-    """A stage that ran with one config, and a function that asks about it with another."""
-    directory, config = tmp_path / "exp", tmp_path / "config.yaml"
-
-    def ask(text, stale="set_aside", settings=""):
-        config.write_text(text)
-        return must_run(directory, [config], settings, stale)
-
-    assert ask("lr: 1\nmax_epoch: 2")
-    (directory / "weights").touch()
-    assert ask("lr: 1\nmax_epoch: 2"), "it has not finished yet"
-    (directory / ".started").rename(directory / ".done")
-    return directory / "weights", ask
-
-
-def test_a_finished_stage_is_not_redone_for_a_comment(finished):
-    assert not finished[1]("# Why.\nmax_epoch: 2\nlr:   1")
-
-
-@pytest.mark.parametrize(("epochs", "settings"), [(5, ""), (2, "--max_epoch 5")])
-def test_more_epochs_go_on_in_place(finished, epochs, settings):
-    weights, ask = finished
-    assert ask(f"lr: 1\nmax_epoch: {epochs}", settings=settings)
-    assert weights.exists()
-
-
-def test_other_settings_set_training_aside(finished, tmp_path):
-    weights, ask = finished
-    assert ask("lr: 2\nmax_epoch: 2")
-    assert not weights.exists()
-    assert (tmp_path / "exp.old1/weights").exists()
-
-
-def test_other_settings_clear_a_dump(finished):
-    weights, ask = finished
-    assert ask("lr: 2\nmax_epoch: 2", "delete")
-    assert not weights.exists()
-
-
-def test_a_replaced_recording_redoes_the_stage(tmp_path):
-    (tmp_path / "wav.scp").write_text(f"a {tmp_path}/a.wav\n")
-    for content in ("one", "another"):
-        (tmp_path / "a.wav").write_text(content)
-        assert must_run(tmp_path / "raw", [tmp_path / "wav.scp"], "", "delete")
-        (tmp_path / "raw/.started").rename(tmp_path / "raw/.done")
 
 
 def test_jobs_show_progress_and_a_failure_its_cause_and_log(tmp_path, capsys):
@@ -69,6 +20,11 @@ def test_jobs_show_progress_and_a_failure_its_cause_and_log(tmp_path, capsys):
     assert report.endswith(f"{tmp_path}/a b/2.log")
     assert sorted(capsys.readouterr().out.splitlines()) == ["  job 1: $x;", "  job 2: $x;"]
     assert "noise" in (tmp_path / "a b/1.log").read_text()
+
+
+def test_a_job_is_not_started_twice_at_once(tmp_path):
+    second = [sys.executable, "-m", "espnet_pgpt.bin.run_local", f"{tmp_path}/train.log", "true"]
+    assert "Another run is at this job" in local.run([f"{tmp_path}/train.log", *second])
 
 
 def check(tmp_path, good):

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Every stage in minutes, on a corpus that the recipe synthesizes itself. See ./run.sh --help.
-# It fine-tunes the starter model. With --pretrained '' it trains from nothing.
+# It fine-tunes the starter model. With --tag anew --pretrained '' it trains from nothing.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 

@@ -1,7 +1,7 @@
 """LibriTTS and LibriTTS-R: `<subset>/<speaker>/<chapter>/`, with a text beside each wav."""
 
-import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from espnet_pgpt.data.tables import Utterance, iter_table
@@ -64,7 +64,9 @@ def fetch(root: Path, edition: str | None, mirror: str, complete: bool) -> None:
         download(f"{url}/{name}", archives / name, digests[name])
         extract_folder(archives / name, f"{edition}/{subset}", root / subset)
         (archives / name).unlink()
-    shutil.rmtree(archives)
+    (archives / "md5sum.txt").unlink()
+    with suppress(OSError):  # somebody has put a file there
+        archives.rmdir()
 
 
 def find_utterances(subset: Path) -> Iterator[Utterance]:
