@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt.align.hmm import Aligner
-from espnet_pgpt.align.rate import speaking_rate
+from espnet_pgpt.align.rate import LONGEST_PAUSE, speaking_rate
 from espnet_pgpt.constants import PAUSE, SPACE
 
 SYMBOLS, MARK = 8, 7
@@ -17,9 +17,10 @@ def say(symbols, frames):
 
 
 @given(symbols=st.lists(st.integers(2, 6), min_size=13, max_size=30), frames=st.integers(2, 8))
-def test_the_rate_counts_sounds_and_leaves_pauses_out(symbols, frames):
-    tokens = say([PAUSE, *symbols[:5], PAUSE, PAUSE, *symbols[5:], PAUSE], frames)
-    assert speaking_rate(COUNTS, [tokens]) == pytest.approx(50 / frames)
+def test_the_rate_counts_sounds_and_only_the_start_of_an_inner_pause(symbols, frames):
+    tokens = say([PAUSE, *symbols[:5], *[PAUSE] * 9, *symbols[5:], PAUSE], frames)
+    expected = 50 * len(symbols) / (len(symbols) * frames + LONGEST_PAUSE)
+    assert speaking_rate(COUNTS, [tokens]) == pytest.approx(expected)
 
 
 def test_too_little_speech_has_no_rate():
