@@ -16,11 +16,11 @@ batch_size: 18
 speaker_balance: 0.55
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 13
+max_epoch: 16
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:  # The dip lets the streams settle before they are fixed.
-  warmup_steps_list: [0, 40, 400, 600, 650, 3000, 6501]
+  warmup_steps_list: [0, 40, 400, 600, 650, 3000, 8001]
   warmup_lr_list: [0.005, 0.04, 0.03, 0.003, 0.03, 0.018, 0.0002]
