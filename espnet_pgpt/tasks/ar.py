@@ -1,17 +1,40 @@
 """Training the Parallel AR."""
 
 import argparse
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.data.tokens import token_shape
+from espnet_pgpt.tasks.balance import BalancedSampler, table_of
 from espnet_pgpt.tasks.base import Task
+from espnet_pgpt.text.marks import QUESTION
 
 
 class ARTask(Task):
     files: ClassVar = {"tokens": "The token dump's tokens.yaml", "text": "The table's text.yaml"}
     required_data = ("text", "durations", "tokens", "prompt")
+
+    @classmethod
+    def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
+        super().add_task_arguments(parser)
+        parser.add_argument(
+            "--question_balance",
+            type=float,
+            default=0.0,
+            help="at 0 every utterance is equally likely, and at 1 half are yes-no questions",
+        )
+
+    @classmethod
+    def build_sequence_iter_factory(
+        cls, args: argparse.Namespace, iter_options: Any, mode: str
+    ) -> Any:
+        factory = super().build_sequence_iter_factory(args, iter_options, mode)
+        if mode == "train" and args.question_balance and QUESTION in args.text["symbols"]:
+            mark = str(args.text["symbols"].index(QUESTION))
+            asks = {key: mark in ids.split() for key, ids in table_of(iter_options, "text").items()}
+            factory.sampler = BalancedSampler(list(factory.sampler), asks, args.question_balance)
+        return factory
 
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> ParallelAR:

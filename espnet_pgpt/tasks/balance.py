@@ -1,28 +1,38 @@
-"""Batches in which a speaker with one clip is not drowned by those with hundreds."""
+"""Batches in which a rare group, such as a speaker with one clip, is not drowned by the rest."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from espnet2.samplers.abs_sampler import AbsSampler
 
+from espnet_pgpt.data.tables import read_table
+
 type Batch = tuple[str, ...]
+
+
+def table_of(iter_options: Any, name: str) -> dict[str, str]:
+    """Return the table that ESPnet's loader reads as `name`, or an empty one."""
+    paths = [path for path, own, _ in iter_options.data_path_and_name_and_type if own == name]
+    return read_table(Path(paths[0])) if paths else {}
 
 
 class BalancedSampler(AbsSampler):
     """Redraws ESPnet's `batches`, in their sizes and in their order of lengths.
 
-    An utterance's weight is its speaker's count of them to the power `-balance`. At 0 every
-    utterance is as likely as any other, and at 1 every speaker.
+    An utterance's weight is its group's size to the power `-balance`. At 0 every
+    utterance is as likely as any other, and at 1 every group.
     """
 
     def __init__(
-        self, batches: Sequence[Batch], speakers: Mapping[str, object], balance: float
+        self, batches: Sequence[Batch], groups: Mapping[str, object], balance: float
     ) -> None:
         self.keys = [key for batch in batches for key in batch]
         self.ends = np.cumsum([len(batch) for batch in batches])
-        counts = Counter(speakers[key] for key in self.keys)
-        weights = np.array([counts[speakers[key]] for key in self.keys], float) ** -balance
+        counts = Counter(groups[key] for key in self.keys)
+        weights = np.array([counts[groups[key]] for key in self.keys], float) ** -balance
         self.weights = weights / weights.sum()
 
     def generate(self, seed: int) -> list[Batch]:

@@ -3,7 +3,6 @@
 import argparse
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,10 +10,9 @@ import torch
 from espnet2.tasks.abs_task import optim_classes
 
 from espnet_pgpt.constants import PAUSE
-from espnet_pgpt.data.tables import read_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
-from espnet_pgpt.tasks.balance import BalancedSampler
+from espnet_pgpt.tasks.balance import BalancedSampler, table_of
 from espnet_pgpt.tasks.base import Task, yaml_file
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.training import TrainableTokenizer
@@ -83,9 +81,8 @@ class TokenizerTask(Task):
         cls, args: argparse.Namespace, iter_options: Any, mode: str
     ) -> Any:
         factory = super().build_sequence_iter_factory(args, iter_options, mode)
-        tables = {name: path for path, name, _ in iter_options.data_path_and_name_and_type}
-        if mode == "train" and args.speaker_balance and "speaker_id" in tables:
-            speakers = read_table(Path(tables["speaker_id"]))
+        balanced = mode == "train" and args.speaker_balance
+        if balanced and (speakers := table_of(iter_options, "speaker_id")):
             factory.sampler = BalancedSampler(list(factory.sampler), speakers, args.speaker_balance)
         return factory
 

@@ -13,13 +13,14 @@ model_conf:
 
 batch_type: length
 batch_bins: 2000
+question_balance: 0.7
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 9
+max_epoch: 10
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:
-  warmup_steps_list: [0, 40, 1500, 4501]
+  warmup_steps_list: [0, 40, 1500, 5001]
   warmup_lr_list: [0.005, 0.04, 0.018, 0.0002]
