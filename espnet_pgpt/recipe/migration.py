@@ -172,27 +172,41 @@ def take_over(step: Step, done: bool) -> None:
         (folder / "shards").rename(outputs.staging(folder) / "shards")
 
 
+def is_untouched(raw: Path) -> bool:
+    """Tell whether no recording is newer than the audio check. If so, only `data` has changed."""
+    paths = (legacy.located(Path(audio)) for _, audio in iter_table(raw / "wav.scp"))
+    checked = (raw.parent / DONE).stat().st_mtime_ns
+    return all((state := digests.state(path)) and state[1] <= checked for path in paths)
+
+
 def verify(x: Experiment, checked: str, old: Collection[Path]) -> None:
     """Stamp those of the `old` folders whose digests hold."""
-    stale, current = set[Path](), set[Path]()
+    stale, holds = set[Path](), dict[Path, bool]()
     for name, stamped, settings, inputs in old_inputs(x, checked):
         if name not in x.steps:
             continue
         step, done = x.steps[name], (stamped / DONE).exists()
         folder = step.names[0]
-        if stamped not in stale | current:
-            (current if is_current(stamped, settings, inputs, stale) else stale).add(stamped)
-        if name != "data" and legacy.is_rebuilt(folder):
-            current.discard(stamped)
-            stale.add(stamped)
-        if stamped in current and folder in old:
-            if name.startswith("raw/") and done:
-                add_checksums(folder)
-            if name != "data" or (done and data_is_current(x.options.corpus)):
+        if stamped not in holds:
+            holds[stamped] = is_current(stamped, settings, inputs, stale)
+        if name == "data":
+            if holds[stamped] and done and data_is_current(x.options.corpus):
                 take_over(step, done)
+            step.found = folder
+            continue
+        is_raw, ours = name.startswith("raw/"), folder.is_dir() and not legacy.is_rebuilt(folder)
+        sound = ours and (holds[stamped] or (is_raw and done and is_untouched(folder)))
+        if sound and folder in old:
+            if is_raw and done:
+                add_checksums(folder)
+            if holds[stamped]:
+                take_over(step, done)
+            else:  # out of date, but what was made from it is known
+                Stamp({}, done).write(folder)
+        if not sound and (not is_raw or folder.name in x.options.sets):
+            stale.add(stamped)
         # The AR and the NAR rest on the dump's codebooks, even if the tokenizer has trained on.
-        coded = name == "tokens" and (folder / "tokens.yaml").exists()
-        if folder.is_dir() and (name == "data" or coded or (stamped in current and done)):
+        if (sound and done) or (name == "tokens" and (folder / "tokens.yaml").exists()):
             step.found = folder
 
 

@@ -129,7 +129,8 @@ class Step:
             return choice
         stamp = read_stamp(place := followed(self.home()))
         if self.lenient and stamp and stamp.done:
-            return Choice(place, True, "; ".join(self.differences(stamp, inputs)))
+            changed = self.differences(stamp, inputs) if stamp.inputs else ["it is out of date"]
+            return Choice(place, True, "; ".join(changed))
         return None
 
     def differences(self, stamp: Stamp, inputs: Inputs) -> list[str]:

@@ -18,7 +18,7 @@ import pytest
 import stubs
 import torch
 
-from espnet_pgpt import ParallelGPT
+from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.recipe.scaffold import PATH
 from espnet_pgpt.recipe.training import Conflict
@@ -123,3 +123,17 @@ def test_its_own_scripts_see_an_edited_transcript_and_keep_a_correction(old):
     (old / "recordings/.DS_Store").write_text("junk")
     assert prepare().returncode == 0
     assert table.read_text() == corrected
+
+
+def test_a_correction_from_before_the_upgrade_costs_neither_itself_nor_the_cache(old):
+    table = old / "data/train/text"
+    table.write_text(corrected := table.read_text().replace(".\n", " again.\n", 1))
+    with pytest.raises(InputError, match="data/train/text is not as the recipe left it"):
+        old.run()
+    (old / "data/train/text").rename(old / "mine")
+    old.run(stop_stage=1)
+    table.write_text(corrected)
+    with pytest.raises(Conflict, match=r"training transcripts: changed\nThe ways"):
+        old.run()
+    assert old.run(accept_changes="true", stop_stage=7) == []
+    assert not {"dump_features", "dump_tokens"} & set(old.jobs)
