@@ -9,7 +9,7 @@ from unittest import mock
 
 import stubs
 import tiny
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, event, given, settings
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
@@ -118,10 +118,11 @@ class User:
                     stack.enter_context(mock.patch.object(os, name, mortal(getattr(os, name))))
                 self.recipe.run(**options)
         except Killed:
-            return
+            return event("killed")
         except InputError as error:
             assert isinstance(error, Conflict) or "Nothing was replaced" in str(error)
-            return
+            return event(f"stopped by {type(error).__name__}")
+        event("finished")
         self.check_current(options)
         assert not self.recipe.run(**options)
         assert not self.recipe.jobs

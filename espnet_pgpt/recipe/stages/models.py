@@ -79,18 +79,13 @@ def training(
     def make(folder: Path) -> None:
         arguments = [task, "--config", config, *files(folder), *data_options(x, folder, data)]
         if options.pretrained and (weights := x["pretrained"] / f"{task}.pth").exists():
-            arguments += [
-                "--model_conf_file",
-                weights.with_suffix(".yaml"),
-                "--init_param",
-                weights,
-            ]
+            arguments += ["--model_conf_file", weights.with_suffix(".yaml")]
+            arguments += ["--init_param", weights]
         if options.ngpu:
             # ESPnet's mixed precision is bfloat16, but for its GAN trainer: float16 can overflow.
             arguments += ["--use_tf32" if task == "vocoder" else "--use_amp", "true"]
-        x.launch.train(
-            folder, *arguments, "--output_dir", folder, "--resume", "true", *words.split()
-        )
+        arguments += ["--output_dir", folder, "--resume", "true"]
+        x.launch.train(folder, *arguments, *words.split())
         shutil.rmtree(folder / ".splits", ignore_errors=True)
 
     return Training(
@@ -150,17 +145,14 @@ def train_tokenizer(x: Experiment) -> Steps:
     if options.pretrained or (settings.get("model_conf") or {}).get("phonetic"):
         inputs |= {"token_type": x.token_type(), **x.of_sets(transcripts=x.transcripts)}
     traits = {"reads": [x.steps["text"], *feature_steps(x)], "renews": not options.pretrained}
-    yield (
-        "tokenizer",
-        training(x, "tokenizer", "Train the tokenizer", inputs, data, files, **traits),
-    )
+    step = training(x, "tokenizer", "Train the tokenizer", inputs, data, files, **traits)
+    yield "tokenizer", step
 
 
 def train_vocoder(x: Experiment) -> Steps:
     def data(name: str) -> tuple[Path, Tables]:
-        return x.raw / name / "utt2num_frames", {
-            "speech": (x.raw / name / "wav.scp", audio_type(x))
-        }
+        raw = x.raw / name
+        return raw / "utt2num_frames", {"speech": (raw / "wav.scp", audio_type(x))}
 
     def files(_: Path) -> list[object]:
         return ["--features", x.features_config()]
@@ -173,8 +165,8 @@ def train_vocoder(x: Experiment) -> Steps:
 def dump_tokens(x: Experiment) -> Steps:
     def make(folder: Path) -> None:
         places = ["--data", x.raw, "--sets", *x.options.sets, "--output", folder]
-        cache = ["--features", *(step.place for step in feature_steps(x))]
-        cache = cache if x.options.cache_features else []
+        cached = [step.place for step in feature_steps(x)]
+        cache = ["--features", *cached] if cached else []
         weights = ["--checkpoint", x["tokenizer"] / "latest.pth"]
         x.launch.parallel(folder, "dump_tokens", *places, *weights, *cache, gpu=True)
         x.launch.single(folder, "merge_shards", *places)
