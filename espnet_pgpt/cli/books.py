@@ -62,7 +62,12 @@ def plan_tracks(
     folder = output.with_name(f"{output.name}.chapters") if is_m4b(output) else output
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a book needs a folder of that name.")
-    chapters = [(n, list(own)) for n, own in itertools.groupby(passages, key=lambda p: p.chapter)]
+    # An EPUB's file with no title continues the chapter before it.
+    titled = (number * bool(chapter.title) for number, chapter in enumerate(document.chapters))
+    starts = list(itertools.accumulate(titled, max))
+    chapters = [
+        (n, list(own)) for n, own in itertools.groupby(passages, lambda p: starts[p.chapter])
+    ]
     tracks = []
     for number, (index, own) in enumerate(chapters, 1):
         title = document.chapters[index].title

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,12 @@ KNEE = 0.7
 
 type Voices = Mapping[str | None, Voice]
 """By the names that SSML gives them. None is the voice of all other text."""
+
+
+class Cue(NamedTuple):
+    job: Job
+    decoding: Decoding
+    faster: float  # how many times as fast its speech is played
 
 
 def has_f0(model: Synthesizer) -> bool:
@@ -49,33 +56,36 @@ def deliver(speech: Speech, passage: Passage, faster: float) -> Speech:
     return Speech(samples, fs, speech.ended, moved(speech.words), sentences)
 
 
+def cue(
+    model: Synthesizer, passages: Sequence[Passage], voices: Voices, seed: int, decoding: Decoding
+) -> list[Cue]:
+    """Pitch scales the F0 contour. A model without one speaks slower, and is then played faster."""
+    cues = []
+    for number, passage in enumerate(passages):
+        style, faster = passage.style, 1.0
+        if (voice := voices.get(style.voice)) is None:
+            raise InputError(f"The SSML asks for the voice {style.voice!r}, which was not given.")
+        if not has_f0(model):
+            faster = style.pitch
+        elif style.pitch != 1:
+            own = voice.speaker.new_tensor(REGISTER) if voice.register is None else voice.register
+            voice = replace(voice, register=own * style.pitch)
+        settings = replace(decoding, speed=decoding.speed * style.rate / faster)
+        cues.append(Cue(Job(passage, voice, nth_seed(seed, number)), settings, faster))
+    return cues
+
+
+def perform(model: Synthesizer, cues: Sequence[Cue]) -> Iterator[Speech]:
+    """Yield each cue's speech, in order. Neighbours of one speed share a batch."""
+    for (decoding, faster), group in itertools.groupby(cues, lambda c: (c.decoding, c.faster)):
+        jobs = [own.job for own in group]
+        for job, speech in zip(jobs, speak(model, jobs, decoding), strict=True):
+            yield deliver(speech, job.passage, faster)
+
+
 def narrate(
     model: Synthesizer, passages: Sequence[Passage], voices: Voices, seed: int, decoding: Decoding
 ) -> Iterator[Speech]:
-    """Return each passage's speech, in order. Bad input raises before the first.
-
-    Pitch scales the F0 contour. A model without one speaks slower, and is then played faster.
-    """
-    resamples = not has_f0(model)
-    jobs = []
-    for number, passage in enumerate(passages):
-        style = passage.style
-        if (voice := voices.get(style.voice)) is None:
-            raise InputError(f"The SSML asks for the voice {style.voice!r}, which was not given.")
-        if style.pitch != 1 and not resamples:
-            register = (
-                voice.speaker.new_tensor(REGISTER) if voice.register is None else voice.register
-            )
-            voice = replace(voice, register=register * style.pitch)
-        faster = style.pitch if resamples else 1.0
-        settings = replace(decoding, speed=decoding.speed * style.rate / faster)
-        jobs.append((Job(passage, voice, nth_seed(seed, number)), settings, faster))
-
-    def spoken() -> Iterator[Speech]:
-        for part in (jobs[:1], jobs[1:]):  # the first goes alone, so that it is heard soon
-            for (settings, faster), group in itertools.groupby(part, key=lambda job: job[1:]):
-                run = [job for job, *_ in group]
-                for job, speech in zip(run, speak(model, run, settings), strict=True):
-                    yield deliver(speech, job.passage, faster)
-
-    return spoken()
+    """Bad input raises before the first passage, which goes alone so that it is heard soon."""
+    cues = cue(model, passages, voices, seed, decoding)
+    return itertools.chain(perform(model, cues[:1]), perform(model, cues[1:]))

@@ -75,7 +75,7 @@ def unspeakable(text: str, languages: Collection[str] = ("en", "zh")) -> Iterato
         folded = "".join(filter(None, parts))
         if (
             None in parts
-            or len(GREEK.findall(folded)) > 2
+            or len(GREEK.findall(folded)) > 1
             or ("zh" not in languages and IS_HAN.search(folded))
         ):
             yield run

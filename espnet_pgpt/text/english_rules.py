@@ -211,6 +211,8 @@ ABBREVIATIONS: list[Rule] = [
         rf"\b({one_of(short.WEEKDAYS)})\b\.?(?=,? (?:\d+{TH}? )?{MONTH})",
         lambda day, _: short.WEEKDAYS[day],
     ),
+    (rf"\b({SMALL_ROMAN})(?:th)?(?= [Cc]entury)", lambda n: numbers.ordinal(numbers.roman(n))),
+    (rf"\b(M(?:M|DC{{1,3}}|CM)(?=\w\w){ROMAN})\b", numbers.roman),
     (r"(?<=[a-z] )v\.(?= [A-Z])", "versus"),
     (r"\bw/(o\b)?(?!\w)", lambda out: "without" if out else "with"),
     (
@@ -368,6 +370,7 @@ AMOUNTS: list[Rule] = [
         dashed,
     ),
     (r"(?<=\d)~(?=\d)", " to "),
+    (rf"{ALONE}(\d{{1,3}} to [12])(\d{{3}}){END}", r"\1,\2"),  # no year
     (r"(?<=[A-Za-z/])(\d{5,}+)(?!\.\d)", digits),  # part of a serial number
     (r"\bv(?=\d+\.\d)", "version "),
     (r"(?<![\d.])(\d++(?:\.\d++){2,})", lambda v: " point ".join(map(number, v.split(".")))),
@@ -393,6 +396,8 @@ LETTERS_AND_SIGNS: list[Rule] = [
     (r"(?<=[A-Za-z])\.(?=[a-z])|(?<![^\s(])\.(?=[a-z]{2})", " dot "),
     (r"([=#+~*_<>^@%$&])\1{2,}|##|<<|>>", " "),  # rules and ornaments
     (r"(?<=\b[A-G])#", " sharp "),
+    (r"\b(A)(?=\+|-[a-z]|-(?!\w))", letters),
+    (r"(?<=[\w)]) ?\^(?=[a-z]\b|\()", " to the power of "),
     (r"-+>|=>", " → "),
     ("<=", "≤"),
     (">=", "≥"),

@@ -41,6 +41,7 @@ CLOSED_CLASSES = table("""
     past=said made took gave went came found began wrote saw got held won told left built knew
 """)
 CLASS_OF = {word: name for name, words in CLOSED_CLASSES.items() for word in words.split()}
+TENSES = ("be", "have", "past", "-ed", "modal")
 ENDING = re.compile(
     r"(?<=...)(?:'s|ly|ed|ing|(?:tion|sion|ment|ness|ity|er|or|ist)s?|al|ic|ive|ous)$"
 )
@@ -108,8 +109,9 @@ def syntax(tokens: Sequence[str], place: int) -> Iterator[str]:
     yield f"right {classes[2]} {words[4]}"
     yield f"end2 {words[2][-3:]}"
     yield f"end4 {words[4][-3:]}"
-    yield f"case {shape(near[2])}{shape(near[3])}{shape(near[4])}{place == 0:d}"
-    yield f"capital {shape(near[3])}{place == 0:d}"
+    if not near[3].isupper():  # a transcript in capitals says nothing by them
+        yield f"case {shape(near[2])}{shape(near[3])}{shape(near[4])}{place == 0:d}"
+        yield f"capital {shape(near[3])}{place == 0:d}"
     before = [word_class(token) for token in tokens[max(0, place - 8) : place]]
     skipped = [name for name in before if name not in ("adverb", "-ly", "not")] or ["^"]
     yield f"head {skipped[-1]}"
@@ -118,9 +120,10 @@ def syntax(tokens: Sequence[str], place: int) -> Iterator[str]:
     yield f"closed {closed[-1]} {classes[2]}"
     if skipped[-1] in ("and", ","):
         yield f"conjunct {['^', *closed][-2]}"
-    yield from sorted(
-        {f"tense {name}" for name in before if name in ("be", "have", "past", "-ed", "modal")}
-    )
+        yield f"conjunct {['^', '^', *skipped][-3]} {classes[4]}"
+    after = [word_class(token) for token in tokens[place + 1 : place + 9]]
+    for side, names in (("before", before), ("after", after)):
+        yield from (f"{side} {name}" for name in TENSES if name in names)
 
 
 def topic(tokens: Sequence[str], place: int) -> Iterator[str]:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 type Rule = tuple[str, str | Callable[..., str | None]]
 """A pattern, and what is said for it: a template, or a function of its groups that may decline."""
 
+JOINED = re.compile(r"[ /-]|'[sS]\b|$")
+
 
 def rewrite(text: str, rules: Iterable[Rule]) -> str:
     """Apply the rules in order. Each sees what the ones before it left."""
@@ -21,7 +23,7 @@ def call(say: Callable[..., str | None], match: re.Match[str]) -> str:
         return match[0]
     said, (start, end) = " ".join(said.split()), match.span()
     is_apart = match.string[start - 1 : start] in " -/" or said[:1] == match[0][0]
-    return " " * (not is_apart) + said + " " * (match.string[end : end + 1] not in " -/'")
+    return " " * (not is_apart) + said + " " * (not JOINED.match(match.string, end))
 
 
 def by_wetext(text: str, language: str) -> str:

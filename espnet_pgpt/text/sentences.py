@@ -16,7 +16,7 @@ END = re.compile(rf"(?<![.!?…])[.!?…]++[{CLOSERS}]*+(?= [^a-z])|[。！？]+
 OPENER = one_of(short.OPENERS)
 STREET_NAME = rf"\b(?:(?!{OPENER}\b)[A-Z][a-z]{{1,20}}|\d{{1,3}}(?:st|nd|rd|th))"
 NUMBER_SIGN = (
-    r"\b(?:N[Oo]|(?<!said )(?<!says )(?<!say )(?<!was )(?<!or )(?<!oh )(?<!, )no)\. ?"
+    r"\b(?:N[Oo]|(?<!said |says )(?<!say |was )(?<!answer is )(?<!or |oh )(?<!, )no)\. ?"
     r"(?=\d++(?! (?:(?:second|minute|hour|day|week|month|year|time)s|people|of)\b))"
 )
 """`No. 7`, but not `I said no. 20 minutes later`."""

@@ -109,7 +109,9 @@ def with_kinds_of_question(words: Iterable[Word]) -> Iterator[Word]:
 
 
 def split_words(text: str) -> list[Word]:
-    """As `find_words`, for a text that must have some."""
+    """As `find_words`, for a transcript: it must have some, and no tag such as `<unk>`."""
+    if tag := re.search(r"</?[A-Za-z_-]+/?>", text):
+        raise InputError(f"{tag[0]} is a tag, and not a word that was said.")
     if not (words := find_words(text)):
         raise InputError("The text has no words to say.")
     return words

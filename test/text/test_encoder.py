@@ -69,7 +69,13 @@ def test_the_table_holds_every_reading():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "no words"), (" ... ", "no words"), ("да", "Cyrillic"), ("a\ufffdb", "FFFD")],
+    [
+        ("", "no words"),
+        (" ... ", "no words"),
+        ("да", "Cyrillic"),
+        ("a <unk>", "a tag"),
+        ("a\ufffdb", "FFFD"),
+    ],
 )
 def test_what_cannot_be_said_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):

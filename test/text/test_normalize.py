@@ -44,6 +44,9 @@ call 555-0134 | call five five five zero one three four
 Henry VIII; Chapter IV | henry the eighth chapter four
 Elizabeth I was born before World War I | elizabeth the first was born before world war one
 I told Henry I was in the part I like | i told henry i was in the part i like
+the XX century, in MCMXCIV | the twentieth century in nineteen ninety four
+an A-list, 2^n | an A list two to the power of n
+50-1200 | fifty to one thousand two hundred
 Rocky III, Malcolm X, Appendix C | rocky three malcolm x appendix c
 Dr. Who & Mr Bean, #1 | doctor who and mister bean number one
 e.g. No. 7 vs. Mt. Fuji etc. | for example number seven versus mount fuji et cetera
@@ -148,3 +151,15 @@ def test_any_mix_of_figures_and_signs_is_said(text, mandarin):
     words = said(text, mandarin)
     assert not re.search(r"\d|digit", words)
     assert words or not re.search(r"\d", text)
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=8).map("".join),
+    st.lists(st.sampled_from(PIECES), max_size=8).map("".join),
+    st.sampled_from(["12", "34", "59", "fq"]),
+    st.booleans(),
+)
+def test_every_digit_and_letter_shows_in_what_is_said(before, after, pair, mandarin):
+    one, other = (said(before + character + after, mandarin) for character in pair)
+    assert one != other

@@ -1,6 +1,7 @@
-"""EPUB 2 and 3: the files of the spine, in its order, under the names that the contents give."""
+"""EPUB 2 and 3: the files of the spine, in its order, cut and named by the table of contents."""
 
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from espnet_pgpt.text.documents.html import read_html
 
 MAX_BYTES = 100_000_000
 """Of the text and its markup, unpacked."""
+
+ANCHOR = re.compile(r"""(?:<h[1-6][^<>]*+>\s*+)?<\w[^<>]*?\sid=["']([^"'<>]+)""")
 
 
 class Book:
@@ -34,9 +37,10 @@ class Book:
     def xml(self, member: str) -> ElementTree.Element:
         return ElementTree.fromstring(self.read(member))
 
-    def contents(self) -> dict[str, str]:
-        """Return the first name that the table of contents has for each file."""
-        titles: dict[str, str] = {}
+    def contents(self) -> dict[str, dict[str, str]]:
+        """Return for each file its outermost entries in the table of contents: titles by anchor."""
+        files: dict[str, dict[str, str]] = {}
+        depths: dict[str, int] = {}
         for item in self.items.values():
             if not (is_nav(item) or item.get("media-type") == "application/x-dtbncx+xml"):
                 continue
@@ -45,16 +49,13 @@ class Book:
                 tree = self.xml(member)
             except (KeyError, ElementTree.ParseError):  # the headings will name the chapters
                 continue
-            for point in tree.iterfind(".//{*}navPoint"):
-                for content in point.iterfind("{*}content[@src]"):
-                    label = point.findtext("{*}navLabel/{*}text", "")
-                    titles.setdefault(resolve(member, content.attrib["src"]), label)
-            for nav in tree.findall(".//{*}nav")[:1]:
-                for link in nav.iterfind(".//{*}a[@href]"):
-                    titles.setdefault(
-                        resolve(member, link.attrib["href"]), "".join(link.itertext())
-                    )
-        return titles
+            for root in [*tree.findall("{*}navMap"), *tree.findall(".//{*}nav")][:1]:
+                for depth, href, title in entries(root):
+                    if depths.setdefault(target := resolve(member, href), depth) == depth:
+                        files.setdefault(target, {}).setdefault(urldefrag(href).fragment, title)
+            if files:
+                break
+        return files
 
     def encrypted(self) -> set[str]:
         if "META-INF/encryption.xml" not in self.archive.namelist():
@@ -64,7 +65,7 @@ class Book:
 
     def chapters(self) -> Iterator[Chapter]:
         """Leave out the table of contents, and what the spine marks as aside from the story."""
-        titles, encrypted = self.contents(), self.encrypted()
+        contents, encrypted = self.contents(), self.encrypted()
         for reference in self.package.iterfind("{*}spine/{*}itemref"):
             item = self.items[reference.get("idref")]
             member = resolve(self.name, item.attrib["href"])
@@ -74,10 +75,31 @@ class Book:
             if reference.get("linear") == "no" or is_nav(item) or not is_page:
                 continue
             source = decode(self.read(member), f"{member} in {self.archive.filename}")
-            if has_words(blocks := read_html(source)):
-                heading = next((block.text for block in blocks if block.level), "")
-                title = " ".join(titles.get(member, heading).split())
-                yield Chapter(title, [*blocks, Block("", PAUSES["scene"])], source, member)
+            for title, part in split_at_anchors(source, contents.get(member, {})):
+                if has_words(blocks := read_html(part)):
+                    title = title or next((block.text for block in blocks if block.level), "")
+                    yield Chapter(title, [*blocks, Block("", PAUSES["scene"])], source, member)
+
+
+def entries(element: ElementTree.Element, depth: int = 0) -> Iterator[tuple[int, str, str]]:
+    """Yield the depth, the target and the title of each link in an NCX or a `<nav>`."""
+    for child in element:
+        if (content := child.find("{*}content[@src]")) is not None:
+            title = child.findtext("{*}navLabel/{*}text", "")
+            yield depth, content.attrib["src"], " ".join(title.split())
+        elif "href" in child.attrib:
+            yield depth, child.attrib["href"], " ".join("".join(child.itertext()).split())
+        yield from entries(child, depth + 1)
+
+
+def split_at_anchors(source: str, titles: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """Yield the title and the HTML of each chapter in a file that may hold several."""
+    title, start = titles.get("", next(iter(titles.values())) if len(titles) == 1 else ""), 0
+    for tag in ANCHOR.finditer(source) if len(titles) > 1 else ():
+        if tag[1] in titles:
+            yield title, source[start : tag.start()]
+            title, start = titles[tag[1]], tag.start()
+    yield title, source[start:]
 
 
 def is_nav(item: ElementTree.Element) -> bool:

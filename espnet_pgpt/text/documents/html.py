@@ -3,6 +3,7 @@
 import re
 from html.parser import HTMLParser
 
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.text.documents.document import PAUSES, Block, unwrap
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -11,11 +12,11 @@ PARAGRAPHS = set("""
     article aside blockquote body center details div dl figure footer header main nav ol p pre
     section table ul
 """.split())  # fmt: skip
-UNSPOKEN = {"head", "title", "script", "style", "svg", "rt", "rp", "template"}
+UNSPOKEN = {"title", "script", "style", "svg", "rt", "rp", "template"}
 CODE = {"code", "pre", "kbd", "samp", "tt"}
 VOID = {"br", "hr", "img", "wbr", "source", "col"}
 INLINE = set("""
-    a abbr b big cite del em font html i ins mark picture q ruby s small span strike strong sub sup
+    a abbr b big cite del em font head html i ins mark picture q ruby s small span strike strong sub sup
     tbody td tfoot th thead u var video
 """.split())  # fmt: skip
 TAGS = {*HEADINGS, *ITEMS, *PARAGRAPHS, *UNSPOKEN, *CODE, *VOID, *INLINE}
@@ -75,7 +76,7 @@ class BlockReader(HTMLParser):
             self.numbers.append(None if tag == "ul" else 1 if number is None else number)
         elif tag == "li" and self.numbers and self.numbers[-1] is not None:
             number = self.numbers[-1] if number is None else number
-            self.label, self.numbers[-1] = f"{self.label}{number}. ", number + 1
+            self.label, self.numbers[-1] = f"{self.label}{given or number}. ", number + 1
         elif tag == "br":
             self.parts.append(": " if self.level else "\n")
         elif tag == "sup":
@@ -121,6 +122,8 @@ def read_html(html: str) -> list[Block]:
     reader.feed(html)
     reader.close()
     reader.flush()
+    if reader.muted:
+        raise InputError(f"<{reader.muted[0]}> is never closed, and would hide the text after it.")
     return [
         Block("", PAUSES["scene"])
         if block.pause != PAUSES["item"] and is_ornament(block.text)

@@ -105,6 +105,7 @@ def test_files_as_windows_saves_them(encoding, tmp_path):
         ("a.txt", b"RIFF\0\0", "not UTF-8"),
         ("a.pdf", b"%PDF", "save it as plain text"),
         ("a.epub", b"PK", "not a whole EPUB"),
+        ("a.html", b"<p>a<rt>b</p>c", "never closed"),
         ("a.md", b"> " * 99 + b"deep", "too deeply"),
     ],
 )
@@ -134,6 +135,20 @@ def test_an_epub_is_read_in_the_order_of_its_spine(tmp_path):
     )
     assert said(path) == "one it is the first two ten m squared more one end"
     assert [pause for _, pause in outline(path)][1::2] == [PAUSES["scene"]] * 2
+
+
+def test_the_contents_part_the_chapters_of_one_file(tmp_path):
+    def point(anchor, inner=""):
+        label = f"<navLabel><text>{anchor.upper()}</text></navLabel>"
+        return f'<navPoint>{label}<content src="text/c%201.xhtml#{anchor}"/>{inner}</navPoint>'
+
+    ncx = {"OEBPS/nav.xhtml": f"<ncx><navMap>{point('a', point('b'))}{point('c')}</navMap></ncx>"}
+    body = '<h2 id="a">One</h2><p id="b">Go.</p><h2><a id="c"/>Two</h2>'
+    chapters = read_document(books.write_epub(tmp_path / "a.epub", [body], ncx)).chapters
+    assert [(c.title, [(b.text, b.level) for b in c.blocks if b.text]) for c in chapters] == [
+        ("A", [("One", 2), ("Go.", 0)]),
+        ("C", [("Two", 2)]),
+    ]
 
 
 def test_an_epub_names_the_file_of_a_word_and_refuses_drm(tmp_path):
