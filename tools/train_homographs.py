@@ -46,8 +46,8 @@ university vehicle version village war website week wife writer year
 """.split()
 """These have one part of speech, so their contexts teach the shared weights without any label."""
 
-UNLABELLED_SHARE = 0.15
-PENALTY = {"own": 0.1, "shared": 0.3}
+UNLABELLED_SHARE = 0.2
+PENALTY = {"own": 0.04, "shared": 0.4}
 """L2, on a reading's own weights and on those of a part of speech."""
 SMALLEST_WEIGHT = 0.03
 
