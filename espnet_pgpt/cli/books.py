@@ -92,11 +92,12 @@ def encode_m4b(tracks: Sequence[Track], title: str, path: Path, fs: int) -> None
         container.metadata.update(title=title, genre="Audiobook")
         stream = container.add_stream("aac", fs, layout="mono", bit_rate=BIT_RATE)
         assert isinstance(stream, av.AudioStream)
+        spans = enumerate(zip(tracks, [0, *ends], ends, strict=False))
+        tick = Fraction(1, fs)
         container.set_chapters(
             [
-                {"id": n, "start": start, "end": end, "time_base": Fraction(1, fs)}
-                | {"metadata": {"title": track.title}}
-                for n, (track, start, end) in enumerate(zip(tracks, [0, *ends], ends, strict=False))
+                {"id": n, "start": a, "end": b, "time_base": tick, "metadata": {"title": t.title}}
+                for n, (t, a, b) in spans
             ]
         )
         done = 0

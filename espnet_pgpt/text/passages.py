@@ -148,7 +148,7 @@ def read_passages(text: str | Document, encoder: TextEncoder) -> list[Passage]:
                 passages += (replace(p, style=block.style, chapter=index) for p in found)
             if passages:
                 passages[-1] = replace(passages[-1], pause=max(passages[-1].pause, block.pause))
-            elif not block.ends_sentence:  # SSML's break
+            elif not block.text:  # SSML's break
                 lead = max(lead, block.pause)
     if not passages:
         raise InputError("The text has no words to say.")

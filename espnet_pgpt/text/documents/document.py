@@ -1,5 +1,6 @@
 """What is left of a file when its markup is gone: chapters of blocks, and how to say each."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -85,10 +86,12 @@ def has_words(blocks: Iterable[Block]) -> bool:
     return any(character.isalnum() for block in blocks for character in block.text)
 
 
-def without_last_pause(chapters: list[Chapter]) -> list[Chapter]:
-    """No silence follows the end of a document."""
+def without_outer_pauses(chapters: list[Chapter]) -> list[Chapter]:
+    """No silence comes before a document's first word, or after its last."""
     if not chapters:
         return []
+    first = itertools.dropwhile(lambda block: not block.text, chapters[0].blocks)
+    chapters = [replace(chapters[0], blocks=list(first)), *chapters[1:]]
     blocks = list(chapters[-1].blocks)
     for place in reversed(range(len(blocks))):
         blocks[place] = replace(blocks[place], pause=0.0)

@@ -16,8 +16,8 @@ UNSPOKEN = {"title", "script", "style", "svg", "rt", "rp", "template"}
 CODE = {"code", "pre", "kbd", "samp", "tt"}
 VOID = {"br", "hr", "img", "wbr", "source", "col"}
 INLINE = set("""
-    a abbr b big cite del em font head html i ins mark picture q ruby s small span strike strong sub sup
-    tbody td tfoot th thead u var video
+    a abbr b big cite del em font head html i ins mark picture q ruby s small span strike strong
+    sub sup tbody td tfoot th thead u var video
 """.split())  # fmt: skip
 TAGS = {*HEADINGS, *ITEMS, *PARAGRAPHS, *UNSPOKEN, *CODE, *VOID, *INLINE}
 

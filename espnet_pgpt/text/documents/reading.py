@@ -9,7 +9,7 @@ from espnet_pgpt.text.documents.document import (
     Chapter,
     Document,
     check_length,
-    without_last_pause,
+    without_outer_pauses,
 )
 from espnet_pgpt.text.documents.epub import read_epub
 from espnet_pgpt.text.documents.html import read_html
@@ -35,8 +35,8 @@ def parse_text(text: str, ending: str = "") -> list[Chapter]:
     if ending == ".ssml":
         raise InputError("SSML must begin with <speak> and end with </speak>.")
     if ending in (".html", ".htm", ".xhtml"):
-        return without_last_pause(split_chapters(read_html(text), text))
-    return without_last_pause(read_markdown(text, is_markdown=ending in (".md", ".markdown")))
+        return without_outer_pauses(split_chapters(read_html(text), text))
+    return without_outer_pauses(read_markdown(text, is_markdown=ending in (".md", ".markdown")))
 
 
 def read_document(
@@ -61,4 +61,4 @@ def read_document(
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}.") from error
     check_length(sum(len(block.text) for chapter in chapters for block in chapter.blocks), source)
-    return Document(without_last_pause(chapters), title or source.stem, entries, skip_unspeakable)
+    return Document(without_outer_pauses(chapters), title or source.stem, entries, skip_unspeakable)

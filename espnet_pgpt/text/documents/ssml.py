@@ -154,7 +154,7 @@ class SSMLReader:
 
     def flush(self, style: Style, pause: float = 0.0, ends_sentence: bool = False) -> None:
         text, self.parts = unwrap("".join(self.parts)), []
-        if self.blocks and (stop := re.match(r"[.,;:!?。，；：！？\"”’)]+", text)):
+        if self.blocks and (stop := re.match(r"[.,;:!?。，；：！？\"”’)]+(?!\d)", text)):
             last = next(
                 (n for n in range(-1, -len(self.blocks) - 1, -1) if self.blocks[n].text), -1
             )

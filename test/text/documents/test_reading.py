@@ -50,7 +50,7 @@ def test_markup_is_not_spoken_and_each_block_has_its_pause(name, tmp_path):
     assert said(tmp_path / name) == (
         "title some bold words and code three third four fourth a bar b last the end and all"
     )
-    kinds = ["heading", "paragraph", "item", "item", "scene", "heading"]
+    kinds = ["heading", "paragraph", "item", "paragraph", "scene", "heading"]
     assert [pause for _, pause in outline(tmp_path / name)] == [*map(PAUSES.get, kinds), 0]
     assert len(set(PAUSES.values())) == len(PAUSES)
 

@@ -56,6 +56,11 @@ def test_breaks_add_up_and_end_no_sentence():
     ]
 
 
+def test_a_break_may_stand_before_a_paragraph_or_a_decimal_point():
+    passages = read('<break time="1s"/><p>Add <break/>.5</p>')
+    assert [(passage.text, passage.lead) for passage in passages] == [("Add", 1), (".5", 0)]
+
+
 def test_styles_nest_and_punctuation_stays_with_its_word():
     inner = '<prosody rate="50%" pitch="+12st" volume="-20dB">you</prosody>?'
     passages = read(f'<voice name="ann"><prosody rate="fast">Is it {inner}</prosody></voice> Yes.')

@@ -3,7 +3,7 @@
 import re
 
 from espnet_pgpt.text.abbreviations import one_of, table
-from espnet_pgpt.text.rules import Rule, by_wetext, rewrite
+from espnet_pgpt.text.normalize.rules import Rule, by_wetext, rewrite
 from espnet_pgpt.text.units import UNITS
 
 DIGITS = "零一二三四五六七八九"

@@ -4,9 +4,12 @@ import re
 
 from espnet_pgpt.constants import HAN
 from espnet_pgpt.text.characters import fold
-from espnet_pgpt.text.english_rules import LETTERS_AND_SIGNS, normalize_english
-from espnet_pgpt.text.mandarin_rules import normalize_mandarin
-from espnet_pgpt.text.rules import rewrite
+from espnet_pgpt.text.normalize.amounts import AMOUNTS
+from espnet_pgpt.text.normalize.dates import CODES_AND_DATES
+from espnet_pgpt.text.normalize.mandarin import normalize_mandarin
+from espnet_pgpt.text.normalize.names import ABBREVIATIONS, ADDRESSES
+from espnet_pgpt.text.normalize.rules import rewrite
+from espnet_pgpt.text.normalize.signs import COMPARISONS, LETTERS_AND_SIGNS
 
 
 def is_mandarin(text: str, default: bool = False) -> bool:
@@ -21,4 +24,9 @@ def normalize(text: str, mandarin: bool) -> str:
     text = " ".join(fold(text).split())
     if mandarin:
         return rewrite(normalize_mandarin(text), LETTERS_AND_SIGNS)
-    return normalize_english(text)
+    if re.search(r"\w[.@]\w|://", text):
+        text = rewrite(text, ADDRESSES)
+    text = rewrite(text, [*COMPARISONS, *ABBREVIATIONS])
+    if re.search(r"\d", text):
+        text = rewrite(text, [*CODES_AND_DATES, *AMOUNTS])
+    return rewrite(text, LETTERS_AND_SIGNS)
