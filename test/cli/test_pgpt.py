@@ -9,6 +9,7 @@ import soundfile
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.cli.main import main
+from espnet_pgpt.constants import FRONTEND_HOP
 
 
 def pgpt(*arguments):
@@ -96,7 +97,7 @@ def test_ladder_writes_five_conditions(pack, reference, tmp_path):
     pgpt("ladder", tmp_path / "list", "--model", pack, "-o", tmp_path / "out")
     lengths = [soundfile.info(path).frames for path in sorted(tmp_path.glob("out/*/a.wav"))]
     assert len(lengths) == 5
-    assert lengths[:4] == [16000] * 4
+    assert lengths[:4] == pytest.approx([soundfile.info(reference).frames] * 4, abs=FRONTEND_HOP)
 
 
 def test_a_device_that_is_not_there_is_named(pack, reference, tmp_path):
@@ -148,4 +149,4 @@ def test_a_saved_voice_converts(pack, reference, tmp_path):
         "-o",
         tmp_path / "a.flac",
     )
-    assert soundfile.info(tmp_path / "a.flac").frames == 16000
+    assert soundfile.info(tmp_path / "a.flac").frames == soundfile.info(reference).frames
