@@ -22,6 +22,15 @@ hypothesis.settings.load_profile("seeded")
 torch.set_num_threads(1)  # more only slow models this small
 
 
+SLOW_FIXTURES = {"corpus", "starter", "browser", "real_speech"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)

@@ -10,5 +10,6 @@ batch_size: 8
 num_workers: 0
 num_iters_per_epoch: 50
 max_epoch: 3
+use_amp: true
 optim: adamw
 optim_conf: {lr: 0.0003}

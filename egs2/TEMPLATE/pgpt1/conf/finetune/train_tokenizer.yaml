@@ -4,6 +4,7 @@ batch_size: 8
 num_workers: 0
 num_iters_per_epoch: 150
 max_epoch: 4
+use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.008}
 scheduler: cosineannealinglr
