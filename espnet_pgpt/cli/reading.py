@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 def document_of(args: argparse.Namespace) -> "Document":
-    from espnet_pgpt.text.documents.decoding import decode
     from espnet_pgpt.text.documents.reading import read_document
+    from espnet_pgpt.utils.files import decode
 
     source = args.file or args.text
     if source is None and sys.stdin.isatty():
@@ -68,7 +68,7 @@ class Narrator:
         return VERSION, fingerprint([parts]), parts.precision, self.settings, self.seed, voices
 
     def speak(self, passages: Sequence["Passage"], name: str) -> Iterator["Speech"]:
-        from espnet_pgpt.cli.narration import narrate
+        from espnet_pgpt.synthesis.narration import narrate
         from espnet_pgpt.utils.progress import progress
 
         pieces = narrate(self.model.synthesizer, passages, self.voices, self.seed, self.settings)

@@ -1,7 +1,6 @@
 """`ParallelGPT`: text and a reference recording in, speech out."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +16,8 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.archive import STARTER
 from espnet_pgpt.synthesis.conversion import revoice
 from espnet_pgpt.synthesis.loading import load, recover_recording
-from espnet_pgpt.synthesis.speaking import nth_seed, plan, speak
+from espnet_pgpt.synthesis.narration import narrate
+from espnet_pgpt.synthesis.speaking import nth_seed
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
 from espnet_pgpt.synthesis.voice import Voice
@@ -100,19 +100,30 @@ class ParallelGPT:
         return pronounce(text, self.synthesizer.text_encoder)
 
     def stream(
-        self, text: str, ref: Reference = None, seed: int = 0, **decoding: Any
+        self,
+        text: str | Document,
+        ref: Reference = None,
+        seed: int = 0,
+        voices: Mapping[str, Reference] | None = None,
+        **decoding: Any,
     ) -> Iterator[Speech]:
         """Yield what `say` gives, a sentence at a time. Bad input raises before the first."""
-        settings = self.synthesizer.settings(**decoding)
-        jobs = plan(self.read(text), self.voice(ref), seed)
-        # The first sentence goes alone, so that it is heard soon.
-        return itertools.chain(
-            *(speak(self.synthesizer, j, settings) for j in (jobs[:1], jobs[1:]))
-        )
+        settings, passages = self.synthesizer.settings(**decoding), self.read(text)
+        refs = [(None, ref), *(voices or {}).items()]
+        names = {passage.style.voice for passage in passages}
+        cast = {name: self.voice(own) for name, own in refs if name in names}
+        return narrate(self.synthesizer, passages, cast, seed, settings)
 
-    def say(self, text: str, ref: Reference = None, seed: int = 0, **decoding: Any) -> Speech:
-        """Speak `text` in the voice of `ref`."""
-        return Speech.join(self.stream(text, ref, seed, **decoding))
+    def say(
+        self,
+        text: str | Document,
+        ref: Reference = None,
+        seed: int = 0,
+        voices: Mapping[str, Reference] | None = None,
+        **decoding: Any,
+    ) -> Speech:
+        """Speak `text` in the voice of `ref`. `voices` holds those that its SSML names."""
+        return Speech.join(self.stream(text, ref, seed, voices, **decoding))
 
     def convert(
         self, source: Audio, ref: Reference = None, seed: int = 0, **decoding: Any

@@ -15,8 +15,9 @@ from espnet_pgpt.data.audio import Samples, open_audio
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
+from espnet_pgpt.synthesis.narration import cue, perform
 from espnet_pgpt.synthesis.outputs import check_replaceable, save_speech, set_aside
-from espnet_pgpt.synthesis.speaking import BATCH, plan, speak
+from espnet_pgpt.synthesis.speaking import BATCH
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.utils.progress import progress
 from espnet_pgpt.utils.weights import fingerprint
@@ -95,12 +96,13 @@ def decode(
                 try:
                     stamp = row_stamp(row, run)
                     if not is_current(row, directory, stamp):
-                        jobs = plan(model.read(row.text), voice(row.prompt), seed)
+                        passages, own = model.read(row.text), voice(row.prompt)
+                        jobs = cue(model.synthesizer, passages, {None: own}, seed, settings)
                         pending.append((row, stamp, jobs))
                 except InputError as error:
                     failures[row.id] = str(error)
                     discard_row(row, directory)
-            spoken = speak(model.synthesizer, [j for *_, own in pending for j in own], settings)
+            spoken = perform(model.synthesizer, [job for *_, jobs in pending for job in jobs])
             for row, stamp, jobs in pending:
                 speech = Speech.join(itertools.islice(spoken, len(jobs)))
                 comment = stamp if speech.ended else stamp + CUT_OFF

@@ -1,6 +1,7 @@
 """Reading users' text, and writing files whole or not at all."""
 
 import os
+import re
 import shutil
 import subprocess
 import uuid
@@ -13,6 +14,25 @@ import yaml
 from humanfriendly import format_size
 
 from espnet_pgpt.errors import InputError
+
+MOJIBAKE = re.compile("[\x80-\xff]{4}|[ÂÃ][\x80-\xbf]|â€")
+"""What another code page, or damaged UTF-8, looks like in Windows-1252."""
+
+
+def decode(data: bytes, name: object) -> str:
+    """Return text as Notepad and Excel save it: UTF-8, UTF-16 or Windows-1252."""
+    if not data.strip(b"\xef\xbb\xbf\xff\xfe"):  # at most a byte order mark
+        return ""
+    from bs4 import UnicodeDammit  # only a file waits for it
+
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
+    is_right = encoding.startswith("utf") or (
+        encoding == "windows-1252" and not MOJIBAKE.search(text)
+    )
+    if not is_right or found.contains_replacement_characters or "\0" in text:
+        raise InputError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+    return text
 
 
 @contextmanager
@@ -30,14 +50,18 @@ def reading(path: Path) -> Iterator[TextIO]:
 
 
 def read_text(path: Path) -> str:
-    with reading(path) as file:
-        return file.read()
+    """Return a whole file that a user may have saved, with any line end as `\\n`."""
+    try:
+        return re.sub("\r\n?", "\n", decode(path.read_bytes(), path))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """Return the mapping in a YAML file."""
     try:
-        content = yaml.safe_load(read_text(path))
+        with reading(path) as file:
+            content = yaml.safe_load(file.read())
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(content, dict):

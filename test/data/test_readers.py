@@ -66,13 +66,19 @@ def test_a_list_as_people_save_it(tmp_path, content):
         (b"1-2-3\t4.5\tHi\t1-2-4\t5\tYes", "Name LibriSpeech's folder by --root"),
         (b"a||p|x\na||p|y", "the id a is used twice"),
         (b"../a||p|x", "cannot be a file's name"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("a||p.wav|你好世界".encode("gbk"), "not UTF-8"),
     ],
 )
 def test_a_bad_list_names_the_cause(tmp_path, content, cause):
     (tmp_path / "list").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_list(tmp_path / "list")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_list_as_excel_saves_it(tmp_path, encoding):
+    (tmp_path / "list").write_bytes("a\t\tp.wav\tZoë’s £5\r\n".encode(encoding))
+    assert [row.text for row in read_list(tmp_path / "list")] == ["Zoë’s £5"]
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from urllib.parse import unquote, urldefrag
 from xml.etree import ElementTree
 
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.text.documents.decoding import decode
 from espnet_pgpt.text.documents.document import PAUSES, Block, Chapter, has_words
 from espnet_pgpt.text.documents.html import read_html
+from espnet_pgpt.utils.files import decode
 
 MAX_BYTES = 100_000_000
 """Of the text and its markup, unpacked."""

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.text.documents.decoding import decode
 from espnet_pgpt.text.documents.document import (
     MAX_CHARACTERS,
     Chapter,
@@ -16,6 +15,7 @@ from espnet_pgpt.text.documents.html import read_html
 from espnet_pgpt.text.documents.markdown import read_markdown, split_chapters
 from espnet_pgpt.text.documents.ssml import is_ssml, read_ssml
 from espnet_pgpt.text.lexicon import Lexicon, parse_lexicon
+from espnet_pgpt.utils.files import decode
 
 MAX_BYTES = 4 * MAX_CHARACTERS
 UNSUPPORTED = {".pdf", ".doc", ".docx", ".odt", ".rtf", ".mobi", ".azw3"}

@@ -2,21 +2,13 @@ import numpy as np
 import pytest
 
 from espnet_pgpt import InputError
-from espnet_pgpt.cli.narration import amplify, narrate
-from espnet_pgpt.synthesis.speech import Speech
+from espnet_pgpt.synthesis.narration import amplify
 
 TEXT = "We all know the way."
 
 
-def say(model, text):
-    parts = model.synthesizer
-    return Speech.join(
-        narrate(parts, model.read(text), {None: model.voice(None)}, 0, parts.decoding)
-    )
-
-
 def styled(model, attributes):
-    return say(model, f"<speak><prosody {attributes}>{TEXT}</prosody></speak>")
+    return model.say(f"<speak><prosody {attributes}>{TEXT}</prosody></speak>")
 
 
 def median_f0(speech):
@@ -30,11 +22,11 @@ def median_f0(speech):
 
 @pytest.fixture(scope="module")
 def plain(starter):
-    return say(starter, TEXT)
+    return starter.say(TEXT)
 
 
 def test_a_pause_is_as_long_as_asked(starter):
-    speech = say(starter, '<speak><break time="1s"/>One <break time="2s"/> two</speak>')
+    speech = starter.say('<speak><break time="1s"/>One <break time="2s"/> two</speak>')
     one, two = speech.words
     assert 1 <= one.start <= 1.2
     assert 2 <= two.start - one.end + 1e-3 <= 2.2
@@ -49,7 +41,7 @@ def test_rate_and_volume(starter, plain):
 @pytest.mark.parametrize("has_f0", [True, False])
 def test_pitch_moves_the_f0_and_not_the_length(has_f0, starter, plain, monkeypatch):
     if not has_f0:
-        monkeypatch.setattr("espnet_pgpt.cli.narration.has_f0", lambda _: False)
+        monkeypatch.setattr("espnet_pgpt.synthesis.narration.has_f0", lambda _: False)
     higher = styled(starter, 'pitch="+25%"')
     assert median_f0(higher) / median_f0(plain) == pytest.approx(1.25, abs=0.1)
     assert higher.seconds == pytest.approx(plain.seconds, rel=0.15)
@@ -64,4 +56,10 @@ def test_a_raised_volume_never_clips():
 
 def test_a_voice_that_was_not_given_is_refused(starter):
     with pytest.raises(InputError, match="voice 'ann'"):
-        say(starter, '<speak>Hi. <voice name="ann">Hi.</voice></speak>')
+        starter.say('<speak>Hi. <voice name="ann">Hi.</voice></speak>')
+
+
+def test_each_speaker_of_a_dialogue_has_a_voice(starter, plain):
+    ann = plain.samples, plain.fs
+    speech = starter.say('<speak><voice name="ann">Hi.</voice></speak>', voices={"ann": ann})
+    np.testing.assert_array_equal(speech.samples, starter.say("Hi.", ann).samples)
