@@ -1,7 +1,5 @@
 """Synthesis from an acoustic stream that quantizes F0: reading, transposing and vocoding it."""
 
-import math
-
 import torch
 from torch import Tensor
 
@@ -63,7 +61,7 @@ class F0Stream:
         middle, deviation = middle_and_deviation(own)
         spoken = voice.loudness >= voice.loudness.median()
         height, width = middle_and_deviation(self.read(voice.tokens)[spoken])
-        height = math.log2(REGISTER) if self.relative else height
+        height = own.new_tensor(REGISTER).log2() if self.relative else height
         moved = (own - middle) * (width / deviation).clamp(max=WIDEST)
         moved = height + WIDEST * width * (moved / (WIDEST * width)).tanh()
         result = tokens[..., :1].clone()
