@@ -185,8 +185,9 @@ def align(x: Experiment) -> Steps:
         x.launch.parallel(folder, "align", *places, *sources)
         x.launch.single(folder, "merge_shards", *places)
 
-    inputs = {"codebooks": x.codebooks, "token list": x.symbols, "pretrained": x.pretrained}
-    inputs |= {"sets": x.options.sets, **x.of_sets(audio=x.audio, transcripts=x.transcripts)}
+    inputs: dict[str, Any] = {"codebooks": x.codebooks, "token list": x.symbols}
+    inputs |= {"pretrained": x.pretrained, "sets": x.options.sets}
+    inputs |= x.of_sets(audio=x.audio, transcripts=x.transcripts)
     where = x.place_output("aligned", tagged=True)
     yield "aligned", Step("Align text and tokens", inputs=inputs, make=make, **where)
 
