@@ -16,6 +16,8 @@ from espnet_pgpt import ParallelGPT
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.tables import read_table
 
+pytestmark = pytest.mark.slow
+
 CPU = ["--ngpu", "0", "--whisper", ""]
 SCORED = ["--whisper", "openai/whisper-tiny", "--score_args", "--no-dnsmos"]
 

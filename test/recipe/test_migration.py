@@ -24,6 +24,7 @@ from espnet_pgpt.recipe.scaffold import PATH
 from espnet_pgpt.recipe.training import Conflict
 
 SEED = "--seed 3"
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

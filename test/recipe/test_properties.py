@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
+import pytest
 import stubs
 import tiny
 from hypothesis import Phase, event, given, settings
@@ -169,6 +170,7 @@ class User:
         assert all(weights in kept for weights in self.finished)
 
 
+@pytest.mark.slow
 @settings(max_examples=int(os.environ.get("EXAMPLES", 20)), phases=[Phase.generate])
 @given(OPTIONS, st.lists(st.tuples(st.lists(CHANGE, max_size=3), RUN), min_size=2, max_size=4))
 def test_nothing_is_lost_and_nothing_stale_is_called_current(first, rounds):
