@@ -38,6 +38,8 @@ class Request:
     semantic: Tensor | None = None  # (frames, layers), to take in place of the first stream's
     pace: float = 1.0  # multiplies `speed` for this request alone; the plain AR ignores it
     marks: Sequence[int] = ()  # the ids of punctuation, which like `SPACE` lasts no frames
+    contrast: Tensor | None = None  # like `text`: what the acoustic stream is guided away from
+    guidance: float = 0.0  # how far
 
     @property
     def timed(self) -> Tensor:
@@ -92,7 +94,8 @@ def decode(
     speeds: Sequence[float] | None = None,
 ) -> list[Generated]:
     """One pass over the frames. With `speeds`, the pointer counts each frame as so many."""
-    condition, forced = collate(requests), requests[0].durations is not None
+    guide, forced = Guide(requests), requests[0].durations is not None
+    condition = collate([*requests, *guide.contrasts])
     limits = [frame_limits(model, request) for request in requests]
     cursor = Cursor(pad_sequence(limits, batch_first=True), stop_threshold, speeds)
     longest = int(cursor.limits.sum(1).max())
@@ -102,17 +105,17 @@ def decode(
     encoded = model.encode_text(condition) if isinstance(model, PointerAR) else None
 
     backend = prefill(model, condition)
-    x, frames = model.start.expand(len(requests), 1, -1), []
+    x, frames = model.start.expand(len(condition.text), 1, -1), []
     with backend.stepping():
         for frame in range(longest):
             if model.pointer is not None:
-                x = x + model.pointer(encoded, cursor.alignment)
-            hidden, logits = backend.step(x)
+                x = x + model.pointer(encoded, Alignment(*map(guide.extend, cursor.alignment)))
+            hidden, logits = guide.mix(*backend.step(x))
             tokens = sampler(logits, uniform[frame])
             if semantic is not None:
                 tokens[:, 0] = semantic[frame]
             frames.append(tokens)
-            x = model.embed_history(tokens)[:, None]
+            x = model.embed_history(guide.extend(tokens))[:, None]
             cursor.advance(None if forced else model.stop_check(hidden)[:, None])
             if (frame + 1) % CHECK_FRAMES == 0 and cursor.finished:
                 break
@@ -167,6 +170,33 @@ def stretch(durations: Tensor, factor: float) -> Tensor:
         scaled.append(max(1, round(owed)) if frames else 0)
         owed -= scaled[-1]
     return durations.new_tensor(scaled)
+
+
+class Guide:
+    """Classifier-free guidance. A request with a `contrast` gets a second row, at the batch's end,
+    which reads that text and follows the first row's tokens.
+    """
+
+    def __init__(self, requests: Sequence[Request]) -> None:
+        guided = {
+            row: replace(request, text=request.contrast)
+            for row, request in enumerate(requests)
+            if request.contrast is not None
+        }
+        self.contrasts, self.size = list(guided.values()), len(requests)
+        self.rows = requests[0].text.new_tensor(list(guided))
+        self.weights = torch.tensor([r.guidance for r in self.contrasts]).to(self.rows.device)
+
+    def extend(self, rows: Tensor) -> Tensor:
+        return torch.cat([rows, rows[self.rows]]) if self.contrasts else rows
+
+    def mix(self, hidden: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the requests' own rows, with the last stream's logits moved off the contrasts'."""
+        if not self.contrasts:
+            return hidden, logits
+        own, lead = logits[: self.size], logits[self.rows, -1] - logits[self.size :, -1]
+        own[self.rows, -1] += (self.weights[:, None, None] * lead).to(own.dtype)
+        return hidden[: self.size], own
 
 
 class Cursor:

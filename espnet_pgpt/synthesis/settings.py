@@ -20,6 +20,8 @@ class Decoding:
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
         calibration: How much of the flow's fit to the reference itself is added, from 0 to 1.
+        question_guidance: The weight of classifier-free guidance from a statement's intonation
+            to a yes-no question's.
         pace: How far the reference's speaking rate is followed, from 0 to 1.
         speed: From 0.5 to 2. The pointer moves so many times as fast.
     """
@@ -33,6 +35,7 @@ class Decoding:
     flow_steps: int = 10
     flow_temperature: float = 0.8
     calibration: float = 0.0
+    question_guidance: float = 0.0
     pace: float = 0.0
     speed: float = 1.0
 
@@ -55,5 +58,7 @@ class Decoding:
         for name in ("calibration", "pace"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must lie between 0 and 1.")
+        if self.question_guidance < 0:
+            raise InputError("question_guidance must not be negative.")
         if self.flow_steps < 1 or self.flow_temperature < 0:
             raise InputError("flow_steps must be positive, and flow_temperature not negative.")

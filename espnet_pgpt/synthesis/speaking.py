@@ -12,6 +12,7 @@ from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speech import Speech, Timed
 from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
 from espnet_pgpt.synthesis.voice import Voice
+from espnet_pgpt.text.marks import PERIOD, QUESTION
 from espnet_pgpt.text.passages import Passage
 
 BATCH = 8
@@ -39,18 +40,25 @@ def plan(passages: Sequence[Passage], voice: Voice, seed: int) -> list[Job]:
     return [Job(passage, voice, nth_seed(seed, n)) for n, passage in enumerate(passages)]
 
 
+def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
+    """A yes-no question is contrasted with the same words as a statement."""
+    text, ids = torch.tensor(job.passage.ids, device=model.device), model.text_encoder.ids
+    contrast = None
+    if decoding.question_guidance and PERIOD in ids and ids.get(QUESTION) in job.passage.ids:
+        contrast = text.masked_fill(text == ids[QUESTION], ids[PERIOD])
+    return Request(
+        text,
+        job.voice.prompt(model.ar.prompt_frames),
+        job.seed,
+        pace=model.pace(job.voice, decoding),
+        marks=model.text_encoder.marks,
+        contrast=contrast,
+        guidance=decoding.question_guidance,
+    )
+
+
 def generate_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> list[Generated]:
-    requests = [
-        Request(
-            torch.tensor(job.passage.ids, device=model.device),
-            job.voice.prompt(model.ar.prompt_frames),
-            job.seed,
-            pace=model.pace(job.voice, decoding),
-            marks=model.text_encoder.marks,
-        )
-        for job in jobs
-    ]
-    sampler = model.sampler(decoding)
+    requests, sampler = [request_for(model, job, decoding) for job in jobs], model.sampler(decoding)
     return generate(model.ar, requests, sampler, decoding.stop_threshold, decoding.speed)
 
 

@@ -5,6 +5,5 @@ batch_bins: 1000
 num_workers: 0
 num_iters_per_epoch: 30
 max_epoch: 3
-use_amp: true
 optim: adamw
 optim_conf: {lr: 0.0003}

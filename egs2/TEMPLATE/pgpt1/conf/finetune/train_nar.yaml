@@ -4,6 +4,5 @@ batch_bins: 1500
 num_workers: 0
 num_iters_per_epoch: 30
 max_epoch: 4
-use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.004}

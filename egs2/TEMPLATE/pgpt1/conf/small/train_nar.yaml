@@ -5,6 +5,5 @@ batch_bins: 1000
 num_workers: 0
 num_iters_per_epoch: 250
 max_epoch: 3
-use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.03}
