@@ -8,7 +8,7 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.archive import CARRIER_PATH
 
 VOICE_MAKERS = {
-    "1fc89552457aab8ab04196001ebcccca1debb03e5cb6059aeac6256918a1911e": "starter",
+    "1fc89552457aab8ab04196001ebcccca1debb03e5cb6059aeac6256918a1911e": "starter_format1",
 }
 """The bundled packs that saved voices of format 1, by those voices' `space`."""
 

@@ -22,6 +22,7 @@ class Decoding:
         calibration: How much of the flow's fit to the reference itself is added, from 0 to 1.
         question_guidance: The weight of classifier-free guidance from a statement's intonation
             to a yes-no question's.
+        statement_guidance: The same, from a question's to a statement's.
         pace: How far the reference's speaking rate is followed, from 0 to 1.
         speed: From 0.5 to 2. The pointer moves so many times as fast.
     """
@@ -36,6 +37,7 @@ class Decoding:
     flow_temperature: float = 0.8
     calibration: float = 0.0
     question_guidance: float = 0.0
+    statement_guidance: float = 0.0
     pace: float = 0.0
     speed: float = 1.0
 
@@ -58,7 +60,7 @@ class Decoding:
         for name in ("calibration", "pace"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must lie between 0 and 1.")
-        if self.question_guidance < 0:
-            raise InputError("question_guidance must not be negative.")
+        if min(self.question_guidance, self.statement_guidance) < 0:
+            raise InputError("question_guidance and statement_guidance must not be negative.")
         if self.flow_steps < 1 or self.flow_temperature < 0:
             raise InputError("flow_steps must be positive, and flow_temperature not negative.")

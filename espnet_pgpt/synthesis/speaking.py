@@ -41,11 +41,15 @@ def plan(passages: Sequence[Passage], voice: Voice, seed: int) -> list[Job]:
 
 
 def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
-    """A yes-no question is contrasted with the same words as a statement."""
+    """A yes-no question is contrasted with the same words as a statement, and the reverse."""
     text, ids = torch.tensor(job.passage.ids, device=model.device), model.text_encoder.ids
-    contrast = None
-    if decoding.question_guidance and PERIOD in ids and ids.get(QUESTION) in job.passage.ids:
-        contrast = text.masked_fill(text == ids[QUESTION], ids[PERIOD])
+    contrast, guidance = None, 0.0
+    for own, other, weight in (
+        (PERIOD, QUESTION, decoding.statement_guidance),
+        (QUESTION, PERIOD, decoding.question_guidance),
+    ):
+        if weight and other in ids and ids.get(own) in job.passage.ids:
+            contrast, guidance = text.masked_fill(text == ids[own], ids[other]), weight
     return Request(
         text,
         job.voice.prompt(model.ar.prompt_frames),
@@ -53,7 +57,7 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
         pace=model.pace(job.voice, decoding),
         marks=model.text_encoder.marks,
         contrast=contrast,
-        guidance=decoding.question_guidance,
+        guidance=guidance,
     )
 
 

@@ -181,8 +181,19 @@ class Synthesizer(nn.Module):
             space=self.voice_space,
             recording=Recording.of(speech, self.fs),
         )
-        own = self.conditions(tokens[..., : self.ar.depth], voice)
-        return replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
+        return self.calibrate(voice, clean)
+
+    def calibrate(self, voice: Voice, clean: Tensor) -> Voice:
+        """Fit the decoder to the voice's own denoised mel, from the tokens that the AR gives."""
+        tokenizer, own = self.tokenizer, self.conditions(voice.tokens[..., : self.ar.depth], voice)
+        voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
+        if tokenizer.postnet is None or not self.decoding.calibration:
+            return voice
+        with seeded(0, self.device):
+            sampling = self.decoding.flow_steps, self.decoding.flow_temperature
+            made = tokenizer.decode(own, *sampling, voice.calibration)[0]
+        true = tokenizer.unstack(tokenizer.mel_standardizer.inverse(clean))[0]
+        return replace(voice, equalizer=true.logsumexp(0) - made.logsumexp(0))
 
     def pace(self, voice: Voice, decoding: Decoding) -> float:
         """Return how much faster than the training corpus the voice speaks."""
@@ -223,6 +234,8 @@ class Synthesizer(nn.Module):
         with self.quickly():
             given = self.conditions(tokens, voice)
             mel = self.tokenizer.decode(given, decoding.flow_steps, decoding.flow_temperature, fit)
+        if voice.equalizer is not None:
+            mel = mel + decoding.calibration * voice.equalizer
         return self.vocode(mel[0], self.f0(tokens, voice.register))
 
     @torch.no_grad()

@@ -53,6 +53,7 @@ class Voice:
     loudness: Tensor  # (frames,)
     speaker: Tensor  # (size,)
     calibration: Tensor | None = None  # see `FlowMatching.calibrate`
+    equalizer: Tensor | None = None  # (n_mels,), what the long-term spectrum lacks after a postnet
     mel: Tensor | None = None  # (frames, size), denoised, for a decoder that attends to it
     register: Tensor | None = None  # the median F0 in Hz, if the tokens hold a relative contour
     rate: Tensor | None = None  # sounds a second

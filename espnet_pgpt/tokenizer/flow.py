@@ -16,9 +16,8 @@ from espnet_pgpt.utils.config import build
 DETAIL_SCALE = 0.3
 """About the deviation of a standardized mel around its regression."""
 
-RIDGE = 0.5
-"""How firmly a calibration is held at zero, for each channel of the network's width."""
-
+QUIET_SHARE, QUIET_WEIGHT = 0.35, 0.2
+"""So many of a prompt's frames, the quietest, count so little in a calibration."""
 
 UNSEEN_FRAMES = 30
 """While a prompt is calibrated to, each frame attends only to those farther away than this."""
@@ -40,6 +39,7 @@ class FlowMatching(nn.Module):
     A mel here is standardized and stacked: `(batch, frames, steps_per_frame * n_mels)`.
     `attention` holds the settings of a `PromptAttention`, if the regression is to have one.
     With `harmonics`, it is given where they lie, and says only how deep they are.
+    `ridge` holds a calibration toward zero, for each channel of the width.
     """
 
     def __init__(
@@ -55,10 +55,11 @@ class FlowMatching(nn.Module):
         kernel: int = 7,
         attention: Mapping[str, Any] | None = None,
         harmonics: bool = False,
+        ridge: float = 0.5,
     ) -> None:
         super().__init__()
         self.n_mels, self.steps_per_frame, self.width = n_mels, steps_per_frame, width
-        size = n_mels * steps_per_frame
+        self.ridge, size = ridge, n_mels * steps_per_frame
         self.streams_input = nn.Linear(input_size, width)
         self.speaker_input = nn.Linear(speaker_size, width)
         self.regression = ConvNeXt(width, regression_blocks, expansion, kernel)
@@ -151,6 +152,10 @@ class FlowMatching(nn.Module):
             far = (time[:, None] - time).abs() > UNSEEN_FRAMES
             prompt = prompt._replace(memory=prompt.memory._replace(visible=far[None]))
         smooth, hidden = self.regress(prompt)
-        inputs = self.regressors(hidden[0])
-        ridge = RIDGE * self.width * torch.eye(inputs.shape[1], device=mel.device)
-        return torch.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ (mel - smooth)[0])
+        inputs, loudness = self.regressors(hidden[0]), mel[0].mean(-1, keepdim=True)
+        weighted = inputs * (QUIET_WEIGHT + (loudness >= loudness.quantile(QUIET_SHARE)))
+        # A frame's steps share one map, as a difference between them would hum at 50 Hz.
+        error = (mel - smooth)[0].unflatten(-1, (-1, self.n_mels)).mean(1)
+        ridge = self.ridge * self.width * torch.eye(inputs.shape[1], device=mel.device)
+        fit = torch.linalg.solve(weighted.T @ inputs + ridge, weighted.T @ error)
+        return fit.tile(self.steps_per_frame)

@@ -253,3 +253,27 @@ def test_no_spread_takes_the_token_between_two_likely_ones():
         Sampler([5], [1.0], [s], codes)(logits, uniform).flatten().tolist() for s in (1, 0.5, 0)
     ]
     assert drawn == [[4, 0], [3, 1], [2, 2]]
+
+
+@KINDS
+def test_guidance_moves_only_its_own_row_and_only_by_its_weight(kind):
+    model, (first, second) = build(**kind), make_rows()
+    durations = [
+        row["durations"] if model.pointer else torch.tensor([9]) for row in (first, second)
+    ]
+    plain = [
+        Request(r["text"], r["prompt"], 1, d)
+        for r, d in zip((first, second), durations, strict=True)
+    ]
+    contrast = first["text"].flip(0)
+
+    def tokens(weight):
+        guided = replace(plain[0], contrast=contrast, guidance=weight)
+        return [result.tokens for result in generate(model, [guided, plain[1]], FREE)]
+
+    expected = [result.tokens for result in generate(model, plain, FREE)]
+    torch.testing.assert_close(tokens(0.0), expected)
+    moved, other = tokens(500.0)
+    assert torch.equal(other, expected[1])
+    assert torch.equal(moved[0, 0], expected[0][0, 0])  # the semantic stream is not guided
+    assert not torch.equal(moved[:, 1], expected[0][:, 1])

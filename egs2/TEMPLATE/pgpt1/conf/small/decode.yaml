@@ -1,10 +1,11 @@
 # Chosen on the librispeech recipe's held-out speakers. Pairs are semantic, then acoustic.
-top_k: [50, 100]
+top_k: [50, 512]
 temperature: [1.0, 1.0]
-spread: [0.0, 1.0]
+spread: [0.0, 0.5]
 stop_threshold: 0.55
-transpose: true
+question_guidance: 4.0
+pace: 1.0
 typical_nar: true
-flow_steps: 4
-flow_temperature: 0.3
-calibration: 0.5  # more is closer to the voice, and less clear
+flow_steps: 2
+flow_temperature: 1.0
+calibration: 1.0  # less is a little more natural, and less like the voice

@@ -4,8 +4,18 @@ model_conf:
   stream_steps: 600
   denoiser: {width: 192, blocks: 3}
   speaker_encoder: {channels: 64, size: 192, window_frames: 100}
-  flow: {width: 256, regression_blocks: 8, flow_blocks: 2, expansion: 2, attention: {layers: 2}}
-  postnet: {widths: [16, 32, 64, 96], discriminator_widths: [32, 64, 96, 128], share: 0.38, start_step: 1000}
+  flow:
+    width: 256
+    regression_blocks: 8
+    flow_blocks: 2
+    expansion: 2
+    attention: {layers: 2}
+    ridge: 1.2
+  postnet:
+    widths: [16, 32, 64, 96]
+    discriminator_widths: [32, 64, 96, 128]
+    share: 0.38
+    start_step: 1000
   augmentation: {warp: 0.6, noise: 0.4, reverberation: 0.1}
   loss_weights: {speaker: 0.02}
   crop_frames: 96
