@@ -1,5 +1,7 @@
 """Synthesis from an acoustic stream that quantizes F0: reading, transposing and vocoding it."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -55,18 +57,22 @@ class F0Stream:
         return 2 ** self.read(tokens) * (1 if register is None else register / REGISTER)
 
     def transpose(self, tokens: Tensor, voice: Voice) -> Tensor:
-        """Give top tokens the median and the range of the voice's F0."""
+        """Give top tokens the median of the voice's F0 and, if they are absolute, its range."""
         own = smooth(self.read(tokens)[None], SMOOTHING_FRAMES)
-        own = (own if self.relative else own - 0.7 * smooth(own, DRIFT_FRAMES))[0]
-        middle, deviation = middle_and_deviation(own)
-        spoken = voice.loudness >= voice.loudness.median()
-        height, width = middle_and_deviation(self.read(voice.tokens)[spoken])
-        height = own.new_tensor(REGISTER).log2() if self.relative else height
-        moved = (own - middle) * (width / deviation).clamp(max=WIDEST)
-        moved = height + WIDEST * width * (moved / (WIDEST * width)).tanh()
+        if self.relative:
+            moved = own[0] - own.median() + math.log2(REGISTER)
+        else:
+            moved = self.fit_range((own - 0.7 * smooth(own, DRIFT_FRAMES))[0], voice)
         result = tokens[..., :1].clone()
         result[:, self.stream, 0] = (moved[:, None] - self.octaves.to(moved)).abs().argmin(1)
         return result
+
+    def fit_range(self, octaves: Tensor, voice: Voice) -> Tensor:
+        middle, deviation = middle_and_deviation(octaves)
+        spoken = voice.loudness >= voice.loudness.median()
+        height, width = middle_and_deviation(self.read(voice.tokens)[spoken])
+        moved = (octaves - middle) * (width / deviation).clamp(max=WIDEST)
+        return height + WIDEST * width * (moved / (WIDEST * width)).tanh()
 
     def vocode(self, mel: Tensor, f0: Tensor) -> Tensor:
         """A log-mel to samples, with no weights. Only a postnet's mel has harmonics to match."""

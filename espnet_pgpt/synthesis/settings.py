@@ -15,7 +15,7 @@ class Decoding:
         temperature: Likewise for each stream. Lower is clearer and flatter.
         spread: Likewise: 1 takes the drawn token, 0 the most typical one. See `Sampler`.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
-        transpose: Move the AR's F0 contour to the median and range of the reference's.
+        transpose: Move the AR's F0 contour to the reference's. See `F0Stream.transpose`.
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.

@@ -85,7 +85,8 @@ def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> 
         tail = SENTENCE_FRAMES if job.passage.ends_sentence else CLAUSE_FRAMES
         durations[-1] = min(durations[-1], round(tail / decoding.speed))
         tokens, words = tokens[start : start + sum(durations)], time_words(job.passage, durations)
-    tokens = model.transpose(tokens, job.voice, decoding)
+    if model.text_encoder.ids.get(QUESTION) not in job.passage.ids:  # it would undo a short rise
+        tokens = model.transpose(tokens, job.voice, decoding)
     with seeded(job.seed, model.device):
         samples = model.render(model.complete(tokens, job.voice, decoding), job.voice, decoding)
     span = (words[0].start, words[-1].end) if words else (0.0, len(tokens) / FRAME_RATE)

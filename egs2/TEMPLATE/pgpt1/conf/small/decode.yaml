@@ -3,7 +3,9 @@ top_k: [50, 512]
 temperature: [1.0, 1.0]
 spread: [0.0, 0.5]
 stop_threshold: 0.55
-question_guidance: 4.0
+question_guidance: 5.0
+statement_guidance: 1.5
+transpose: true
 pace: 1.0
 typical_nar: true
 flow_steps: 2
