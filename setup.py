@@ -16,7 +16,13 @@ setup(
     python_requires=">=3.12,<3.14",
     packages=find_packages(include=["espnet_pgpt*"]),
     package_data={
-        "espnet_pgpt": ["py.typed", "scoring/*.html", "starter/*", "starter/*/*", "template/**/*"],
+        "espnet_pgpt": [
+            "py.typed",
+            "scoring/*.html",
+            "starter*/*",
+            "starter*/*/*",
+            "template/**/*",
+        ],
         "espnet_pgpt.text": ["homographs.*"],
     },
     entry_points={"console_scripts": ["pgpt = espnet_pgpt.cli.main:main"]},

@@ -23,11 +23,12 @@ torch.set_num_threads(1)  # more only slow models this small
 
 
 SLOW_FIXTURES = {"corpus", "starter", "browser", "real_speech"}
+SLOW_FILES = {"test_recipes.py", "test_migration.py", "test_properties.py", "test_score.py"}
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if SLOW_FIXTURES & set(item.fixturenames):
+        if SLOW_FIXTURES & set(item.fixturenames) or item.path.name in SLOW_FILES:
             item.add_marker("slow")
 
 

@@ -1,7 +1,7 @@
 tts: parallel_gpt
 tts_conf:
-  pgpt_format: 1
-  carrier: carrier.model
+  pgpt_format: 2
+  carrier: ./carrier.model
   synthesizer:
     features:
       mel:
@@ -18,6 +18,7 @@ tts_conf:
         type: pitch
         bins: 64
         fmax: 1400
+        relative: true
     text:
       symbols:
       - <pause>
@@ -302,6 +303,11 @@ tts_conf:
       - vn3
       - vn4
       - vn5
+      - <comma>
+      - <period>
+      - <exclamation>
+      - <wh-question>
+      - <question>
       languages:
       - en
       bpemodel: null
@@ -321,25 +327,50 @@ tts_conf:
         kernel: 3
         layer_dropout: 0.7
       phonetic: true
+      stream_steps: 600
+      denoiser:
+        width: 192
+        blocks: 3
       speaker_encoder:
         channels: 64
         size: 192
         window_frames: 100
       flow:
-        width: 224
-        regression_blocks: 6
-        flow_blocks: 4
+        width: 256
+        regression_blocks: 8
+        flow_blocks: 2
         expansion: 2
+        attention:
+          layers: 2
+        ridge: 1.2
+      postnet:
+        widths:
+        - 16
+        - 32
+        - 64
+        - 96
+        discriminator_widths:
+        - 32
+        - 64
+        - 96
+        - 128
+        share: 0.38
+        start_step: 1000
+      augmentation:
+        warp: 0.6
+        noise: 0.4
+        reverberation: 0.1
       loss_weights:
         speaker: 0.02
-      crop_frames: 80
-      stream_steps: 600
+      crop_frames: 96
+      prompt_frames: 288
     ar:
       width: 192
       layers: 2
       heads: 3
-      expansion: 2
-      pointer_convolutions: 4
+      expansion: 3
+      dropout: 0.05
+      pointer_convolutions: 6
       lookahead: true
       history_dropout:
       - 1.0
@@ -349,25 +380,28 @@ tts_conf:
     decoding:
       top_k:
       - 50
-      - 100
+      - 512
       temperature:
       - 1.0
       - 1.0
       spread:
       - 0.0
-      - 1.0
+      - 0.5
       stop_threshold: 0.55
       transpose: true
       typical_nar: true
-      flow_steps: 4
-      flow_temperature: 0.3
-      calibration: 0.5
+      flow_steps: 2
+      flow_temperature: 1.0
+      calibration: 1.0
+      question_guidance: 5.0
+      statement_guidance: 1.5
+      pace: 1.0
       speed: 1.0
     voice: pgpt_files/voice.safetensors
     aligner: pgpt_files/aligner.npz
 use_preprocessor: true
 token_type: bpe
-bpemodel: carrier.model
+bpemodel: ./carrier.model
 token_list:
 - <unk>
 - <s>

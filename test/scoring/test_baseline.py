@@ -58,7 +58,7 @@ def test_a_stock_pack_gets_the_prompts_vector_and_speech(
             speak("--spembs", f"pgpt:{pack}")
     (given,) = calls
     assert np.array_equal(given["spembs"], model.voice(reference).speaker)
-    assert len(given["speech"]) == 22050
+    assert len(given["speech"]) == pytest.approx(22050 * soundfile.info(reference).duration, abs=1)
     info = soundfile.info("out/a.wav")
     assert (info.samplerate, info.duration > 1) == (22050, True)
 

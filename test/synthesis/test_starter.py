@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import numpy as np
 import pytest
@@ -30,16 +31,16 @@ def median_pitch(speech):
 
 
 def test_it_fits_in_the_package():
-    files = (tiny.ROOT / "espnet_pgpt/starter").rglob("*")
-    assert 1e6 < sum(file.stat().st_size for file in files) < 40e6
+    files = (tiny.ROOT / "espnet_pgpt").glob("starter*/**/*")
+    assert 1e6 < sum(file.stat().st_size for file in files) < 50e6
 
 
 def test_the_built_in_voice_is_understood_also_when_converted(starter):
     speech = starter.say(TEXT)
     converted = starter.convert((speech.samples, speech.fs))
-    judges = Whisper("openai/whisper-base", torch.device("cpu"))
-    for heard in judges.transcribe([speech.samples, converted.samples], "en"):
-        assert edit_distance(judges.words(TEXT), judges.words(heard)) <= 2, heard
+    whisper = Whisper("openai/whisper-base", torch.device("cpu"))
+    for heard in whisper.transcribe([speech.samples, converted.samples], "en"):
+        assert edit_distance(whisper.words(TEXT), whisper.words(heard)) <= 2, heard
 
 
 def test_the_pitch_follows_the_reference_and_not_the_speed(starter):
@@ -61,7 +62,7 @@ def test_the_manuals_examples_run(starter, tmp_path, monkeypatch):
     for command in re.findall(r"^pgpt (.*)", manual, re.MULTILINE):
         main(shlex.split(command))
     exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0])
-    for name in ("out.wav", "out.mp3", "converted.wav", "again.wav", "wavs/a.wav"):
+    for name in ("out.wav", "out.mp3", "converted.wav", "again.wav", "decoded/a.wav"):
         assert soundfile.info(name).duration > 0.5
 
 
@@ -76,3 +77,38 @@ def test_every_hard_sentence_ends_near_its_expected_length(starter):
         expected = len(np.trim_zeros(espeak.synthesize(text, "en-us", 160, 50))) / espeak.FS
         assert all(passage.ended for passage in said)
         assert 0.5 < seconds / expected < 2, text
+
+
+def final_f0(speech):
+    """The last fifth of a second of the words, in semitones above their median."""
+    start, end = (round(FRAME_RATE * t) for t in (speech.words[0].start, speech.words[-1].end))
+    semitones = 12 * contour(Pitch().magnitude(torch.from_numpy(speech.samples)))[start:end].log2()
+    return float(semitones[-10:].median() - semitones.median())
+
+
+def test_a_question_rises_and_a_statement_falls(starter):
+    statement, question = (
+        np.mean([final_f0(starter.say(f"They are coming home{mark}", seed=n)) for n in range(4)])
+        for mark in ".?"
+    )
+    assert statement < -1
+    assert question > statement + 2
+
+
+def test_the_pace_follows_the_reference(starter):
+    text = "The weather was fine, and we walked along the river until the evening came."
+    slow, fast = (starter.say(text, speed=speed) for speed in (0.75, 1.3))
+    lengths = [starter.say(TEXT, (ref.samples, ref.fs)).seconds for ref in (slow, fast)]
+    assert lengths[0] > 1.25 * lengths[1]
+
+
+def test_the_first_starter_still_speaks_and_its_voices_serve_this_one(starter, tmp_path):
+    first = tiny.ROOT / "espnet_pgpt/starter_format1"
+    assert ParallelGPT.from_pretrained(first, "cpu").say("Hello.").seconds > 0.3
+    stored = shutil.copy(first / "pgpt_files/voice.safetensors", tmp_path / "old.voice")
+    migrated, same_speaker = starter.voice(stored), starter.voice(None)
+    assert migrated.space == same_speaker.space
+    assert float(migrated.register) == pytest.approx(float(same_speaker.register), rel=0.08)
+    stranger = starter.voice(reference(40))
+    near, far = ((migrated.speaker - other.speaker).norm() for other in (same_speaker, stranger))
+    assert near < 0.7 * far

@@ -118,7 +118,7 @@ def test_a_nan_reaches_no_weight_or_codebook(train, tmp_path, monkeypatch, bad_s
 
     def poisoned(self, batch, prefix, names):
         features = extract(self, batch, prefix, names)
-        if self.training and next(steps) // 2 in bad_steps:
+        if self.training and next(steps) in bad_steps:
             features |= {k: v * torch.nan for k, v in features.items() if "lengths" not in k}
         return features
 

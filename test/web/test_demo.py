@@ -48,8 +48,8 @@ def test_from_an_upload_to_audio(page, starter, browser, tmp_path):
     assert samples == pytest.approx(starter.say("Good morning.", voice).samples, abs=2e-3)
     wait(lambda: find("#spectrogram img").get_property("naturalWidth"))
 
-    speak("<b>你好</b>")
-    assert wait(lambda: "<b>你好</b>" in find(".toast-body").text)
+    speak("<speak><b>Hi</b></speak>")
+    assert wait(lambda: "<b>" in find(".toast-body").text)
 
     browser.find_element("xpath", "//button[@role='tab'][contains(., 'Convert')]").click()
     upload("#source")

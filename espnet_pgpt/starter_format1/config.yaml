@@ -1,0 +1,638 @@
+tts: parallel_gpt
+tts_conf:
+  pgpt_format: 1
+  carrier: carrier.model
+  synthesizer:
+    features:
+      mel:
+        fs: 16000
+        n_fft: 1024
+        win_length: 640
+        hop_length: 160
+        n_mels: 80
+      semantic:
+        type: wav2vec2
+        weights: facebook/wav2vec2-base-960h
+        layer: 7
+      acoustic:
+        type: pitch
+        bins: 64
+        fmax: 1400
+    text:
+      symbols:
+      - <pause>
+      - <space>
+      - AA0
+      - AA1
+      - AA2
+      - AE0
+      - AE1
+      - AE2
+      - AH0
+      - AH1
+      - AH2
+      - AO0
+      - AO1
+      - AO2
+      - AW0
+      - AW1
+      - AW2
+      - AY0
+      - AY1
+      - AY2
+      - EH0
+      - EH1
+      - EH2
+      - ER0
+      - ER1
+      - ER2
+      - EY0
+      - EY1
+      - EY2
+      - IH0
+      - IH1
+      - IH2
+      - IY0
+      - IY1
+      - IY2
+      - OW0
+      - OW1
+      - OW2
+      - OY0
+      - OY1
+      - OY2
+      - UH0
+      - UH1
+      - UH2
+      - UW0
+      - UW1
+      - UW2
+      - B
+      - CH
+      - D
+      - DH
+      - F
+      - G
+      - HH
+      - JH
+      - K
+      - L
+      - M
+      - N
+      - NG
+      - P
+      - R
+      - S
+      - SH
+      - T
+      - TH
+      - V
+      - W
+      - Y
+      - Z
+      - ZH
+      - b
+      - c
+      - ch
+      - d
+      - f
+      - g
+      - h
+      - j
+      - k
+      - l
+      - m
+      - n
+      - p
+      - q
+      - r
+      - s
+      - sh
+      - t
+      - x
+      - z
+      - zh
+      - a1
+      - a2
+      - a3
+      - a4
+      - a5
+      - ai1
+      - ai2
+      - ai3
+      - ai4
+      - ai5
+      - an1
+      - an2
+      - an3
+      - an4
+      - an5
+      - ang1
+      - ang2
+      - ang3
+      - ang4
+      - ang5
+      - ao1
+      - ao2
+      - ao3
+      - ao4
+      - ao5
+      - e1
+      - e2
+      - e3
+      - e4
+      - e5
+      - ei1
+      - ei2
+      - ei3
+      - ei4
+      - ei5
+      - en1
+      - en2
+      - en3
+      - en4
+      - en5
+      - eng1
+      - eng2
+      - eng3
+      - eng4
+      - eng5
+      - er1
+      - er2
+      - er3
+      - er4
+      - er5
+      - i1
+      - i2
+      - i3
+      - i4
+      - i5
+      - ia1
+      - ia2
+      - ia3
+      - ia4
+      - ia5
+      - ian1
+      - ian2
+      - ian3
+      - ian4
+      - ian5
+      - iang1
+      - iang2
+      - iang3
+      - iang4
+      - iang5
+      - iao1
+      - iao2
+      - iao3
+      - iao4
+      - iao5
+      - ie1
+      - ie2
+      - ie3
+      - ie4
+      - ie5
+      - ii1
+      - ii2
+      - ii3
+      - ii4
+      - ii5
+      - iii1
+      - iii2
+      - iii3
+      - iii4
+      - iii5
+      - in1
+      - in2
+      - in3
+      - in4
+      - in5
+      - ing1
+      - ing2
+      - ing3
+      - ing4
+      - ing5
+      - iong1
+      - iong2
+      - iong3
+      - iong4
+      - iong5
+      - iou1
+      - iou2
+      - iou3
+      - iou4
+      - iou5
+      - o1
+      - o2
+      - o3
+      - o4
+      - o5
+      - ong1
+      - ong2
+      - ong3
+      - ong4
+      - ong5
+      - ou1
+      - ou2
+      - ou3
+      - ou4
+      - ou5
+      - u1
+      - u2
+      - u3
+      - u4
+      - u5
+      - ua1
+      - ua2
+      - ua3
+      - ua4
+      - ua5
+      - uai1
+      - uai2
+      - uai3
+      - uai4
+      - uai5
+      - uan1
+      - uan2
+      - uan3
+      - uan4
+      - uan5
+      - uang1
+      - uang2
+      - uang3
+      - uang4
+      - uang5
+      - uei1
+      - uei2
+      - uei3
+      - uei4
+      - uei5
+      - uen1
+      - uen2
+      - uen3
+      - uen4
+      - uen5
+      - ueng1
+      - ueng2
+      - ueng3
+      - ueng4
+      - ueng5
+      - uo1
+      - uo2
+      - uo3
+      - uo4
+      - uo5
+      - v1
+      - v2
+      - v3
+      - v4
+      - v5
+      - van1
+      - van2
+      - van3
+      - van4
+      - van5
+      - ve1
+      - ve2
+      - ve3
+      - ve4
+      - ve5
+      - vn1
+      - vn2
+      - vn3
+      - vn4
+      - vn5
+      languages:
+      - en
+      bpemodel: null
+    nar:
+      width: 128
+      layers: 3
+      heads: 2
+      expansion: 2
+      prompt_frames: 50
+    vocoder: null
+    tokenizer:
+      stream:
+        width: 192
+        code_size: 24
+        layers: 3
+        codebook_size: 512
+        kernel: 3
+        layer_dropout: 0.7
+      phonetic: true
+      speaker_encoder:
+        channels: 64
+        size: 192
+        window_frames: 100
+      flow:
+        width: 224
+        regression_blocks: 6
+        flow_blocks: 4
+        expansion: 2
+      loss_weights:
+        speaker: 0.02
+      crop_frames: 80
+      stream_steps: 600
+    ar:
+      width: 192
+      layers: 2
+      heads: 3
+      expansion: 2
+      pointer_convolutions: 4
+      lookahead: true
+      history_dropout:
+      - 1.0
+      - 0.3
+      prefix: false
+      prompt_frames: 250
+    decoding:
+      top_k:
+      - 50
+      - 100
+      temperature:
+      - 1.0
+      - 1.0
+      spread:
+      - 0.0
+      - 1.0
+      stop_threshold: 0.55
+      transpose: true
+      typical_nar: true
+      flow_steps: 4
+      flow_temperature: 0.3
+      calibration: 0.5
+      speed: 1.0
+    voice: pgpt_files/voice.safetensors
+    aligner: pgpt_files/aligner.npz
+use_preprocessor: true
+token_type: bpe
+bpemodel: carrier.model
+token_list:
+- <unk>
+- <s>
+- </s>
+- <0x00>
+- <0x01>
+- <0x02>
+- <0x03>
+- <0x04>
+- <0x05>
+- <0x06>
+- <0x07>
+- <0x08>
+- <0x09>
+- <0x0A>
+- <0x0B>
+- <0x0C>
+- <0x0D>
+- <0x0E>
+- <0x0F>
+- <0x10>
+- <0x11>
+- <0x12>
+- <0x13>
+- <0x14>
+- <0x15>
+- <0x16>
+- <0x17>
+- <0x18>
+- <0x19>
+- <0x1A>
+- <0x1B>
+- <0x1C>
+- <0x1D>
+- <0x1E>
+- <0x1F>
+- <0x20>
+- <0x21>
+- <0x22>
+- <0x23>
+- <0x24>
+- <0x25>
+- <0x26>
+- <0x27>
+- <0x28>
+- <0x29>
+- <0x2A>
+- <0x2B>
+- <0x2C>
+- <0x2D>
+- <0x2E>
+- <0x2F>
+- <0x30>
+- <0x31>
+- <0x32>
+- <0x33>
+- <0x34>
+- <0x35>
+- <0x36>
+- <0x37>
+- <0x38>
+- <0x39>
+- <0x3A>
+- <0x3B>
+- <0x3C>
+- <0x3D>
+- <0x3E>
+- <0x3F>
+- <0x40>
+- <0x41>
+- <0x42>
+- <0x43>
+- <0x44>
+- <0x45>
+- <0x46>
+- <0x47>
+- <0x48>
+- <0x49>
+- <0x4A>
+- <0x4B>
+- <0x4C>
+- <0x4D>
+- <0x4E>
+- <0x4F>
+- <0x50>
+- <0x51>
+- <0x52>
+- <0x53>
+- <0x54>
+- <0x55>
+- <0x56>
+- <0x57>
+- <0x58>
+- <0x59>
+- <0x5A>
+- <0x5B>
+- <0x5C>
+- <0x5D>
+- <0x5E>
+- <0x5F>
+- <0x60>
+- <0x61>
+- <0x62>
+- <0x63>
+- <0x64>
+- <0x65>
+- <0x66>
+- <0x67>
+- <0x68>
+- <0x69>
+- <0x6A>
+- <0x6B>
+- <0x6C>
+- <0x6D>
+- <0x6E>
+- <0x6F>
+- <0x70>
+- <0x71>
+- <0x72>
+- <0x73>
+- <0x74>
+- <0x75>
+- <0x76>
+- <0x77>
+- <0x78>
+- <0x79>
+- <0x7A>
+- <0x7B>
+- <0x7C>
+- <0x7D>
+- <0x7E>
+- <0x7F>
+- <0x80>
+- <0x81>
+- <0x82>
+- <0x83>
+- <0x84>
+- <0x85>
+- <0x86>
+- <0x87>
+- <0x88>
+- <0x89>
+- <0x8A>
+- <0x8B>
+- <0x8C>
+- <0x8D>
+- <0x8E>
+- <0x8F>
+- <0x90>
+- <0x91>
+- <0x92>
+- <0x93>
+- <0x94>
+- <0x95>
+- <0x96>
+- <0x97>
+- <0x98>
+- <0x99>
+- <0x9A>
+- <0x9B>
+- <0x9C>
+- <0x9D>
+- <0x9E>
+- <0x9F>
+- <0xA0>
+- <0xA1>
+- <0xA2>
+- <0xA3>
+- <0xA4>
+- <0xA5>
+- <0xA6>
+- <0xA7>
+- <0xA8>
+- <0xA9>
+- <0xAA>
+- <0xAB>
+- <0xAC>
+- <0xAD>
+- <0xAE>
+- <0xAF>
+- <0xB0>
+- <0xB1>
+- <0xB2>
+- <0xB3>
+- <0xB4>
+- <0xB5>
+- <0xB6>
+- <0xB7>
+- <0xB8>
+- <0xB9>
+- <0xBA>
+- <0xBB>
+- <0xBC>
+- <0xBD>
+- <0xBE>
+- <0xBF>
+- <0xC0>
+- <0xC1>
+- <0xC2>
+- <0xC3>
+- <0xC4>
+- <0xC5>
+- <0xC6>
+- <0xC7>
+- <0xC8>
+- <0xC9>
+- <0xCA>
+- <0xCB>
+- <0xCC>
+- <0xCD>
+- <0xCE>
+- <0xCF>
+- <0xD0>
+- <0xD1>
+- <0xD2>
+- <0xD3>
+- <0xD4>
+- <0xD5>
+- <0xD6>
+- <0xD7>
+- <0xD8>
+- <0xD9>
+- <0xDA>
+- <0xDB>
+- <0xDC>
+- <0xDD>
+- <0xDE>
+- <0xDF>
+- <0xE0>
+- <0xE1>
+- <0xE2>
+- <0xE3>
+- <0xE4>
+- <0xE5>
+- <0xE6>
+- <0xE7>
+- <0xE8>
+- <0xE9>
+- <0xEA>
+- <0xEB>
+- <0xEC>
+- <0xED>
+- <0xEE>
+- <0xEF>
+- <0xF0>
+- <0xF1>
+- <0xF2>
+- <0xF3>
+- <0xF4>
+- <0xF5>
+- <0xF6>
+- <0xF7>
+- <0xF8>
+- <0xF9>
+- <0xFA>
+- <0xFB>
+- <0xFC>
+- <0xFD>
+- <0xFE>
+- <0xFF>
+- a
+- ▁
+odim: 1
+model_conf: {}
+cleaner: null
+g2p: null
+non_linguistic_symbols: null
+normalize: null
