@@ -51,7 +51,7 @@ def job_device(args: argparse.Namespace) -> str:
     if args.device == "cpu":
         return "cpu"
     if not torch.cuda.device_count():
-        raise InputError("No GPU is visible here. Pass --ngpu 0 to use the processor.")
+        raise InputError("No GPU is visible here. Pass --ngpu 0 to use the CPU.")
     return f"cuda:{(args.job - 1) % torch.cuda.device_count()}"
 
 
