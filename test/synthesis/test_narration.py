@@ -43,7 +43,9 @@ def test_pitch_moves_the_f0_and_not_the_length(has_f0, starter, plain, monkeypat
     if not has_f0:
         monkeypatch.setattr("espnet_pgpt.synthesis.narration.has_f0", lambda _: False)
     higher = styled(starter, 'pitch="+25%"')
-    assert median_f0(higher) / median_f0(plain) == pytest.approx(1.25, abs=0.1)
+    # Without F0 it is spoken slower and played faster, and another speed samples another contour.
+    same_contour = plain if has_f0 else styled(starter, 'rate="80%"')
+    assert median_f0(higher) / median_f0(same_contour) == pytest.approx(1.25, abs=0.1)
     assert higher.seconds == pytest.approx(plain.seconds, rel=0.15)
     assert higher.words[-1].end <= higher.seconds
 
