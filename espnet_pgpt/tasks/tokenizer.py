@@ -3,6 +3,7 @@
 import argparse
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +21,20 @@ from espnet_pgpt.utils.config import build
 
 ADVERSARIAL_BETAS = (0.5, 0.9)
 """With more momentum, the postnet and its discriminator chase each other in circles."""
+
+
+type Tables = list[tuple[str, str, str]]
+
+
+def with_f0(tables: Tables) -> Tables:
+    """Add the cache's `f0`, which belongs to relative `acoustic` features, if it is not named."""
+    paths = {name: Path(path) for path, name, _ in tables}
+    f0 = paths["acoustic"].with_name("f0.scp") if "acoustic" in paths else None
+    return (
+        [*tables, (str(f0), "f0", "kaldiio")]
+        if f0 and f0.exists() and "f0" not in paths
+        else tables
+    )
 
 
 class Preprocessor:
@@ -71,6 +86,13 @@ class TokenizerTask(Task):
             help="0 draws every utterance equally often, and 1 every speaker",
         )
         parser.set_defaults(unused_parameters=True)  # the streams' are, after `stream_steps`
+
+    @classmethod
+    def main_worker(cls, args: argparse.Namespace) -> None:
+        for side in ("train", "valid"):
+            name = f"{side}_data_path_and_name_and_type"
+            setattr(args, name, with_f0(getattr(args, name)))
+        super().main_worker(args)
 
     @classmethod
     def build_preprocess_fn(cls, args: argparse.Namespace, train: bool) -> Callable[..., Any]:

@@ -10,7 +10,7 @@ from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.data.tokens import describe_tokens
 from espnet_pgpt.tasks.ar import ARTask
 from espnet_pgpt.tasks.nar import NARTask
-from espnet_pgpt.tasks.tokenizer import TokenizerTask
+from espnet_pgpt.tasks.tokenizer import TokenizerTask, with_f0
 from espnet_pgpt.tasks.vocoder import VocoderTask
 
 CONF = tiny.TEMPLATE / "conf"
@@ -104,3 +104,11 @@ def test_a_step_in_bfloat16_has_finite_gradients(name, pack):
         loss = model(**batch)[0]
     loss.backward()
     assert torch.nn.utils.clip_grad_norm_(model.parameters(), 1).isfinite()
+
+
+def test_relative_features_bring_their_f0(tmp_path):
+    tables = [(str(tmp_path / "acoustic.scp"), "acoustic", "kaldiio")]
+    assert with_f0(tables) == tables
+    (tmp_path / "f0.scp").touch()
+    whole = [*tables, (str(tmp_path / "f0.scp"), "f0", "kaldiio")]
+    assert with_f0(tables) == with_f0(whole) == whole
