@@ -23,6 +23,8 @@ $5-10 million | five to ten million dollars
 from 1914-1918 | from nineteen fourteen to nineteen eighteen
 agent 007, pages 3 - 4 | agent zero zero seven pages three to four
 \u20135 °C; 5 - 3 | minus five degrees celsius five minus three
+it was 5 °C. | it was five degrees celsius
+it takes 60 W. | it takes sixty watts
 10^6, x², 2*3 | ten to the power of six x squared two times three
 1/10; 1 000 000 | one tenth one million
 1½ cups, 3/4 full | one and a half cups three quarters full

@@ -114,7 +114,7 @@ AMOUNTS: list[Rule] = [
     (r"(?<=[\d)])(?: x | ?\* ?)(?=[\d(])", " times "),
     (
         rf"(?<![A-Za-z\d.])(?:({FIGURE}) ?{DASH} ?)?({FIGURE})( (?:thousand|[mb]illion))?([ -]?)"
-        rf"({UNIT}){POWER}(?![\w']|(?<=\b[A-Z])\.)(?<!\+\d m2)",
+        rf"({UNIT}){POWER}(?![\w']|(?<=\b[A-Z])(?<!°[CF])\.(?![\s.]*$))(?<!\+\d m2)",
         measure,
     ),
     (rf"{ALONE}({FIGURE}) ?([a-zA-Z][a-z]{{1,3}})\b(?<!\d{TH})(?!')", other_measure),
