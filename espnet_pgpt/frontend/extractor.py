@@ -26,6 +26,7 @@ FRONTENDS = {
     "wav2vec2": "espnet_pgpt.frontend.wav2vec2:Wav2Vec2",
     "beats": "espnet_pgpt.frontend.beats:Beats",
     "filterbank": "espnet_pgpt.frontend.filterbank:Filterbank",
+    "patches": "espnet_pgpt.frontend.filterbank:Patches",
     "pitch": "espnet_pgpt.frontend.pitch:Pitch",
     "campplus": "espnet_pgpt.frontend.campplus:CamPlusPlus",
 }

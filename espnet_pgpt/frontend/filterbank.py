@@ -1,5 +1,6 @@
-"""The stand-in for BEATs in recipes that download no acoustic model."""
+"""Stand-ins for BEATs, in recipes that download no acoustic model."""
 
+from einops import rearrange
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -27,3 +28,21 @@ class Filterbank(Frontend):
         # The shift puts each window between the two 10 ms mel steps of its frame.
         shifted = pad(speech, (-FRONTEND_HOP // 4, FRONTEND_HOP // 4))
         return (self.mel(shifted) * self.power).exp()
+
+
+class Patches(Frontend):
+    """BEATs' own input, in the layout of its output: 16 by 16 patches of a log filterbank.
+
+    Row `8 * t + f` is band `f` of time step `t` (160 ms).
+    """
+
+    group, size = 8, 16 * 16
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mel = MelSpectrogram(FRONTEND_FS, 1024, 400, FRONTEND_HOP // 2, 128, 20.0, scale="htk")
+
+    def forward(self, speech: Tensor) -> Tensor:
+        whole = pad(speech, (0, -len(speech) % (self.group * FRONTEND_HOP)))
+        patches = "(t steps) (f bins) -> (t f) (steps bins)"
+        return rearrange(self.mel(whole), patches, steps=16, bins=16)

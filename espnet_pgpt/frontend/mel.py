@@ -1,5 +1,7 @@
 """The log-mel spectrogram that the decoder makes, and its inverse by Griffin-Lim."""
 
+from typing import Literal
+
 import torch
 import torchaudio
 from torch import Tensor
@@ -11,7 +13,10 @@ FLOOR = 1e-4
 
 
 class MelSpectrogram(torch.nn.Module):
-    """Log-mel magnitudes, at a whole number of steps to a token frame."""
+    """Log-mel magnitudes, at a whole number of steps to a token frame.
+
+    Each band has unit area, on either `scale`.
+    """
 
     bank: Tensor
     centres: Tensor
@@ -26,6 +31,7 @@ class MelSpectrogram(torch.nn.Module):
         n_mels: int = 80,
         fmin: float = 0.0,
         fmax: float | None = None,
+        scale: Literal["slaney", "htk"] = "slaney",
     ) -> None:
         super().__init__()
         if fs % (hop_length * FRAME_RATE):
@@ -36,7 +42,7 @@ class MelSpectrogram(torch.nn.Module):
         self.fs, self.n_fft, self.hop_length, self.n_mels = fs, n_fft, hop_length, n_mels
         self.steps_per_frame = fs // (hop_length * FRAME_RATE)
         bank = torchaudio.functional.melscale_fbanks(
-            n_fft // 2 + 1, fmin, fmax or fs / 2, n_mels, fs, "slaney", "slaney"
+            n_fft // 2 + 1, fmin, fmax or fs / 2, n_mels, fs, "slaney", scale
         )
         self.register_buffer("bank", bank, persistent=False)
         centres = torch.linspace(0, fs / 2, len(bank)) @ bank / bank.sum(0)

@@ -23,6 +23,7 @@ from espnet_pgpt.utils.config import build
 
 LOSS_WEIGHTS = {
     "feature": 1.0,
+    "frame": 4.0,
     "envelope": 4.0,
     "symbol": 0.7,
     "speaker": 0.1,

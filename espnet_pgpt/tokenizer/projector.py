@@ -2,8 +2,26 @@
 
 from einops.layers.torch import Rearrange
 from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool1d
 
+from espnet_pgpt.layers.sequences import masked_mean
 from espnet_pgpt.tokenizer.standardizer import Standardizer
+
+MEL_DEVIATION = 1.5
+"""About that of a log-mel band over an utterance."""
+
+
+def frame_loss(frames: Tensor, spectra: Tensor, mask: Tensor) -> Tensor:
+    """Ask each decoded frame for the log-mel `(batch, frames, n_mels)` of its own 20 ms.
+
+    The feature loss sees a group as a whole, and is the same for any order of its frames. This
+    one ties each to its time. It is read from the first channels, which follow a linear layer and
+    so need no head. The mean spectrum is left to the speaker vector.
+    """
+    bands = min(spectra.shape[-1], frames.shape[-1] // 2)
+    spectra = adaptive_avg_pool1d(spectra, bands) * mask[..., None]
+    spectra = spectra - (spectra.sum(1) / mask.sum(1, keepdim=True))[:, None]
+    return masked_mean((frames[..., :bands] - spectra / MEL_DEVIATION).square(), mask)
 
 
 def regrouping(size: int, narrow: int, group: int, target: int) -> nn.Sequential:

@@ -36,6 +36,7 @@ class Stream(nn.Module):
     ) -> None:
         super().__init__()
         self.width, self.layers, self.layer_dropout = width, layers, layer_dropout
+        self.regroups = any(frontend.group > 1 for frontend in frontends.values())
         self.projectors = {
             role: Projector(frontend.size, frontend.group, width)
             for role, frontend in frontends.items()

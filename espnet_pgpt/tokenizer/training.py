@@ -13,6 +13,7 @@ from espnet_pgpt.layers.sequences import crop_starts, length_mask, masked_mean, 
 from espnet_pgpt.tokenizer.augment import warp
 from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer, bucket
+from espnet_pgpt.tokenizer.projector import frame_loss
 
 SHORTEST_PROMPT = 40
 
@@ -198,8 +199,12 @@ class TrainableTokenizer(ParallelTokenizer, Model):
             usage = stream.quantizer.usage(tokens[mask])
             stats |= {f"{name}_usage{layer}": share for layer, share in enumerate(usage, 1)}
         losses = {"feature": torch.stack([stats[f"{name}_loss"] for name in self.streams]).sum()}
+        mel = window(self.stack(batch["mel"]), starts, mask.shape[1])
+        spectra = mel.unflatten(-1, (-1, self.extractor.mel.n_mels)).mean(2)
+        for frames, stream in zip(decoded, self.streams.values(), strict=True):
+            if stream.regroups:
+                losses["frame"] = losses.get("frame", 0) + frame_loss(frames, spectra, mask)
         if self.phonetic_losses is not None and learn:
-            mel = window(self.stack(batch["mel"]), starts, mask.shape[1])
             texts = unpad_sequence(batch["text"], batch["text_lengths"], batch_first=True)
             losses |= self.phonetic_losses(
                 decoded[0], top_tokens[0], mel, mask, texts, int(self.steps)
