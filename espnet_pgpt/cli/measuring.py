@@ -43,12 +43,17 @@ def named_folder(argument: str) -> tuple[str, Path]:
     return name, Path(folder)
 
 
+def named_folders(arguments: list[str]) -> dict[str, Path]:
+    folders = dict(map(named_folder, arguments))
+    if len(folders) < len(arguments):
+        raise InputError("Two folders have the same name. Give each its own, as NAME=DIR.")
+    return folders
+
+
 def score(args: argparse.Namespace) -> None:
     """Score folders of <id>.wav: word error rate, speaker similarity and quality."""
     rows = read_list(args.list, args.root)
-    folders = dict(map(named_folder, args.folders))
-    if len(folders) < len(args.folders):
-        raise InputError("Two folders have the same name. Give each its own, as NAME=DIR.")
+    folders = named_folders(args.folders)
     from espnet_pgpt.scoring.report import tabulate
     from espnet_pgpt.scoring.score import score
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +37,11 @@ COLUMNS = (
 )
 """What a header may call each field, the preferred first."""
 
+RECORDINGS = "recordings"
+
+type Files = Sequence[Path | None]
+"""A system's file for each row of a list."""
+
 
 @dataclass(frozen=True)
 class Row:
@@ -48,6 +53,15 @@ class Row:
 
     def output(self, directory: Path) -> Path:
         return directory / f"{self.id}.wav"
+
+
+def systems_of(rows: Sequence[Row], folders: Mapping[str, Path]) -> dict[str, Files]:
+    """Return the files of each folder, and last those of the list's recordings if it has any."""
+    systems: dict[str, Files] = {n: [row.output(f) for row in rows] for n, f in folders.items()}
+    if any(row.recording for row in rows):
+        name = f"{RECORDINGS} of the list" if RECORDINGS in systems else RECORDINGS
+        systems[name] = [row.recording for row in rows]
+    return systems
 
 
 def librispeech_pc_rows(

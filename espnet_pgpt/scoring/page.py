@@ -10,11 +10,11 @@ import soundfile
 from PIL import Image
 
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.data.lists import Row
+from espnet_pgpt.data.lists import Files, Row
 from espnet_pgpt.frontend.spectrogram import picture
 from espnet_pgpt.scoring.protocol import MOS_NAMES
 from espnet_pgpt.scoring.report import score_rows
-from espnet_pgpt.scoring.results import Files, Result
+from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import Summary
 from espnet_pgpt.synthesis.outputs import check_replaceable, save_text
 from espnet_pgpt.utils.files import replacing

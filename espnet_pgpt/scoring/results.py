@@ -1,23 +1,18 @@
 """Scoring each system's files against a list."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from statistics import median
 from typing import Any
 
-from espnet_pgpt.data.lists import Row
+from espnet_pgpt.data.lists import Files, Row
 from espnet_pgpt.scoring.cache import ScoreCache, Scores, read_speech
 from espnet_pgpt.scoring.words import Edit, align
 from espnet_pgpt.text.normalize import is_mandarin
 from espnet_pgpt.utils.progress import progress
 
 OTHER_PROMPTS = 100
-RECORDINGS = "recordings"
-
-type Files = Sequence[Path | None]
-"""A system's file for each row of a list."""
 
 
 @dataclass(frozen=True)
@@ -39,15 +34,6 @@ class Result:
 
 def language_of(text: str) -> str:
     return "zh" if is_mandarin(text) else "en"
-
-
-def systems_of(rows: Sequence[Row], folders: Mapping[str, Path]) -> dict[str, Files]:
-    """Return the files of each folder, and last those of the list's recordings if it has any."""
-    systems: dict[str, Files] = {n: [row.output(f) for row in rows] for n, f in folders.items()}
-    if any(row.recording for row in rows):
-        name = f"{RECORDINGS} of the list" if RECORDINGS in systems else RECORDINGS
-        systems[name] = [row.recording for row in rows]
-    return systems
 
 
 class Scorer:

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from espnet_pgpt.data.lists import Row
+from espnet_pgpt.data.lists import Row, systems_of
 from espnet_pgpt.scoring.cache import ScoreCache
 from espnet_pgpt.scoring.metrics import Metrics
 from espnet_pgpt.scoring.page import MEDIA, PAGE, write_page
 from espnet_pgpt.scoring.report import RESULTS, results_page
-from espnet_pgpt.scoring.results import Scorer, systems_of
+from espnet_pgpt.scoring.results import Scorer
 from espnet_pgpt.scoring.summary import Summary, summarize
 from espnet_pgpt.synthesis.outputs import check_replaceable, save_text, set_aside
 
