@@ -8,6 +8,7 @@ from torch import Tensor
 
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.randomness import drawing_from
 
 FLOOR = 1e-4
 
@@ -63,22 +64,25 @@ class MelSpectrogram(torch.nn.Module):
         """`(..., samples)` to `(..., samples // hop_length, n_mels)`."""
         return (self.stft(speech.float()).abs() @ self.bank).clamp(min=FLOOR).log()
 
-    def griffin_lim(self, mel: Tensor, iterations: int = 48) -> Tensor:
+    def griffin_lim(
+        self, mel: Tensor, iterations: int = 48, generator: torch.Generator | None = None
+    ) -> Tensor:
         """`(steps, n_mels)` to `(steps * hop_length,)`, from random phases."""
         samples = len(mel) * self.hop_length
         # The transform reflects half a window at each end, so it needs that much signal.
         tail = mel[-1:].expand(self.n_fft // self.hop_length + 1, -1)
         mel = torch.cat([mel, tail])
         magnitude = (mel.exp() @ torch.linalg.pinv(self.bank)).clamp(min=0)
-        return torchaudio.functional.griffinlim(
-            magnitude.T,
-            self.window,
-            self.n_fft,
-            self.hop_length,
-            len(self.window),
-            power=1.0,
-            n_iter=iterations,
-            momentum=0.99,
-            length=None,
-            rand_init=True,
-        )[:samples]
+        with drawing_from(generator):
+            return torchaudio.functional.griffinlim(
+                magnitude.T,
+                self.window,
+                self.n_fft,
+                self.hop_length,
+                len(self.window),
+                power=1.0,
+                n_iter=iterations,
+                momentum=0.99,
+                length=None,
+                rand_init=True,
+            )[:samples]

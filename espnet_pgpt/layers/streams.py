@@ -45,8 +45,8 @@ class StreamDropout(nn.Module):
             return x
         kept = []
         for part, rate in zip(x.chunk(len(self.rates), dim=-1), self.rates, strict=True):
-            drops = rate == 1 or (self.training and rate > 0)
-            kept.append(part * (torch.rand_like(part[..., :1]) >= rate) if drops else part)
+            draws = self.training and rate > 0
+            kept.append(part * (torch.rand_like(part[..., :1]) >= rate if draws else rate < 1))
         return torch.cat(kept, dim=-1)
 
 

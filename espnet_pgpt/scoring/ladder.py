@@ -10,7 +10,6 @@ from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.decode import check_outputs, save_row
-from espnet_pgpt.synthesis.synthesizer import seeded
 from espnet_pgpt.utils.progress import progress
 
 FOLDERS = ("1_recording", "2_true_mel", "3_true_tokens", "4_true_top_tokens", "5_text")
@@ -30,13 +29,13 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
             voice = model.voice(row.prompt)
             tokens, mel, register = synthesizer.analyse(speech)
             completed = synthesizer.complete(tokens[..., : synthesizer.ar.depth], voice, decoding)
-            with seeded(seed, synthesizer.device):
-                oracles = [
-                    speech,
-                    synthesizer.vocode(mel, synthesizer.f0(tokens, register)),
-                    synthesizer.render(tokens, voice, decoding),
-                    synthesizer.render(completed, voice, decoding),
-                ]
+            generator = synthesizer.generator(seed)
+            oracles = [
+                speech,
+                synthesizer.vocode(mel, synthesizer.f0(tokens, register), generator),
+                synthesizer.render(tokens, voice, decoding, generator),
+                synthesizer.render(completed, voice, decoding, generator),
+            ]
             clips = [oracle.cpu().numpy() for oracle in oracles]
             clips.append(model.say(row.text, voice, seed).samples)
             for name, samples in zip(FOLDERS, clips, strict=True):

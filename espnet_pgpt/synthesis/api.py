@@ -19,7 +19,7 @@ from espnet_pgpt.synthesis.loading import load, recover_recording
 from espnet_pgpt.synthesis.narration import narrate
 from espnet_pgpt.synthesis.speaking import nth_seed
 from espnet_pgpt.synthesis.speech import Speech
-from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.documents.document import Document
 from espnet_pgpt.text.passages import Passage, pronounce, read_passages
@@ -139,9 +139,9 @@ class ParallelGPT:
                 parts.append(np.zeros_like(piece))
                 continue
             tokens = model.analyse(torch.from_numpy(piece)).tokens
-            with seeded(nth_seed(seed, index), model.device):
-                tokens = revoice(model, tokens, voice, settings, nth_seed(seed, index))
-                parts.append(model.render(tokens, voice, settings)[: len(piece)].cpu().numpy())
+            tokens = revoice(model, tokens, voice, settings, own := nth_seed(seed, index))
+            samples = model.render(tokens, voice, settings, model.generator(own))
+            parts.append(samples[: len(piece)].cpu().numpy())
         if not any(part.any() for part in parts):
             raise InputError(f"{name} is silent.")
         return Speech(np.concatenate(parts), fs)
@@ -171,6 +171,6 @@ class ParallelGPT:
         runs = (
             torch.tensor(given, device=model.device).long().split(4 * EXCERPT_SECONDS * FRAME_RATE)
         )
-        with seeded(nth_seed(seed, 0), model.device):
-            samples = torch.cat([model.render(run, voice, settings).cpu() for run in runs])
+        generator = model.generator(nth_seed(seed, 0))
+        samples = torch.cat([model.render(run, voice, settings, generator).cpu() for run in runs])
         return Speech(samples.numpy(), self.fs)

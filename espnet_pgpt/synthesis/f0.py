@@ -56,8 +56,13 @@ class F0Stream:
         """Return each frame's F0 in Hz. Relative tokens need the voice's `register`."""
         return 2 ** self.read(tokens) * (1 if register is None else register / REGISTER)
 
-    def transpose(self, tokens: Tensor, voice: Voice) -> Tensor:
-        """Give top tokens the median of the voice's F0 and, if they are absolute, its range."""
+    def transpose(self, tokens: Tensor, voice: Voice, is_question: bool = False) -> Tensor:
+        """Give top tokens the median of the voice's F0 and, if they are absolute, its range.
+
+        A question's relative contour stays, as centring it would undo a short one's rise.
+        """
+        if self.relative and is_question:
+            return tokens
         own = smooth(self.read(tokens)[None], SMOOTHING_FRAMES)
         if self.relative:
             moved = own[0] - own.median() + math.log2(REGISTER)
@@ -74,7 +79,7 @@ class F0Stream:
         moved = (octaves - middle) * (width / deviation).clamp(max=WIDEST)
         return height + WIDEST * width * (moved / (WIDEST * width)).tanh()
 
-    def vocode(self, mel: Tensor, f0: Tensor) -> Tensor:
+    def vocode(self, mel: Tensor, f0: Tensor, generator: torch.Generator) -> Tensor:
         """A log-mel to samples, with no weights. Only a postnet's mel has harmonics to match."""
         transform = self.transform.to(mel.device)
-        return (match_mel if self.sharp else source_filter)(transform, mel, f0)
+        return (match_mel if self.sharp else source_filter)(transform, mel, f0, generator)

@@ -10,7 +10,7 @@ from espnet_pgpt.ar.generation import Generated, Request, generate
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speech import Speech, Timed
-from espnet_pgpt.synthesis.synthesizer import Synthesizer, seeded
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.marks import PERIOD, QUESTION
 from espnet_pgpt.text.passages import Passage
@@ -85,10 +85,10 @@ def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> 
         tail = SENTENCE_FRAMES if job.passage.ends_sentence else CLAUSE_FRAMES
         durations[-1] = min(durations[-1], round(tail / decoding.speed))
         tokens, words = tokens[start : start + sum(durations)], time_words(job.passage, durations)
-    if model.text_encoder.ids.get(QUESTION) not in job.passage.ids:  # it would undo a short rise
-        tokens = model.transpose(tokens, job.voice, decoding)
-    with seeded(job.seed, model.device):
-        samples = model.render(model.complete(tokens, job.voice, decoding), job.voice, decoding)
+    is_question = model.text_encoder.ids.get(QUESTION) in job.passage.ids
+    tokens = model.transpose(tokens, job.voice, decoding, is_question)
+    tokens = model.complete(tokens, job.voice, decoding)
+    samples = model.render(tokens, job.voice, decoding, model.generator(job.seed))
     span = (words[0].start, words[-1].end) if words else (0.0, len(tokens) / FRAME_RATE)
     sentence = Timed(job.passage.text, *span)
     return Speech(samples.cpu().numpy(), model.fs, top.ended, words, (sentence,))

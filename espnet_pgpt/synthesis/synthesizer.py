@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
 from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.ar.variants import build_ar
@@ -34,16 +34,6 @@ FADE_SECONDS = 0.005
 MAX_PACE = 1.4
 
 type Conf = Mapping[str, Any]
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Draw from `seed` inside the block, and leave the caller's generators as they were."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            torch.cuda.default_generators[device.index].manual_seed(seed)
-        yield
 
 
 def length_of(sequence: Tensor) -> Tensor:
@@ -130,6 +120,10 @@ class Synthesizer(nn.Module):
     def device(self) -> torch.device:
         return self.ar.start.device
 
+    def generator(self, seed: int) -> Generator:
+        """Return one job's source of noise. Nothing here draws from torch's global generator."""
+        return Generator(self.device).manual_seed(seed)
+
     def settings(self, **overrides: Any) -> Decoding:
         return build(Decoding, vars(self.decoding) | overrides, "decoding")
 
@@ -184,14 +178,16 @@ class Synthesizer(nn.Module):
         return self.calibrate(voice, clean)
 
     def calibrate(self, voice: Voice, clean: Tensor) -> Voice:
-        """Fit the decoder to the voice's own denoised mel, from the tokens that the AR gives."""
+        """Fit the decoder to the voice's own denoised mel, from the tokens that the AR gives.
+
+        The flow is sampled as in the postnet's training: `voice_space` covers no `Decoding`.
+        """
         tokenizer, own = self.tokenizer, self.conditions(voice.tokens[..., : self.ar.depth], voice)
         voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
-        if tokenizer.postnet is None or not self.decoding.calibration:
+        if tokenizer.postnet is None:
             return voice
-        with seeded(0, self.device):
-            sampling = self.decoding.flow_steps, self.decoding.flow_temperature
-            made = tokenizer.decode(own, *sampling, voice.calibration)[0]
+        steps = tokenizer.postnet.flow_steps
+        made = tokenizer.decode(own, steps, 1.0, voice.calibration, self.generator(0))[0]
         true = tokenizer.unstack(tokenizer.mel_standardizer.inverse(clean))[0]
         return replace(voice, equalizer=true.logsumexp(0) - made.logsumexp(0))
 
@@ -201,11 +197,13 @@ class Synthesizer(nn.Module):
             return 1.0
         return float((voice.rate / self.corpus_rate).clamp(1 / MAX_PACE, MAX_PACE) ** decoding.pace)
 
-    def transpose(self, top: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
+    def transpose(
+        self, top: Tensor, voice: Voice, decoding: Decoding, is_question: bool = False
+    ) -> Tensor:
         """Move the AR's F0 into the voice's range, if asked to and if top tokens hold it."""
         if not decoding.transpose or self.f0_stream is None or self.ar.depth > 1:
             return top
-        return self.f0_stream.transpose(top, voice)
+        return self.f0_stream.transpose(top, voice, is_question)
 
     def complete(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Add the layers that the AR leaves to the NAR."""
@@ -228,18 +226,20 @@ class Synthesizer(nn.Module):
         )
 
     @torch.no_grad()
-    def render(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
+    def render(
+        self, tokens: Tensor, voice: Voice, decoding: Decoding, generator: Generator
+    ) -> Tensor:
         """Tokens `(frames, streams, layers)` to samples."""
         fit = None if voice.calibration is None else decoding.calibration * voice.calibration
         with self.quickly():
-            given = self.conditions(tokens, voice)
-            mel = self.tokenizer.decode(given, decoding.flow_steps, decoding.flow_temperature, fit)
+            sampling = decoding.flow_steps, decoding.flow_temperature
+            mel = self.tokenizer.decode(self.conditions(tokens, voice), *sampling, fit, generator)
         if voice.equalizer is not None:
             mel = mel + decoding.calibration * voice.equalizer
-        return self.vocode(mel[0], self.f0(tokens, voice.register))
+        return self.vocode(mel[0], self.f0(tokens, voice.register), generator)
 
     @torch.no_grad()
-    def vocode(self, mel: Tensor, f0: Tensor | None) -> Tensor:
+    def vocode(self, mel: Tensor, f0: Tensor | None, generator: Generator) -> Tensor:
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
         if self.vocoder is not None:
             from espnet_pgpt.vocoder.hifigan import run_generator
@@ -247,9 +247,9 @@ class Synthesizer(nn.Module):
             with self.quickly():
                 speech = run_generator(self.vocoder, mel)
         elif self.f0_stream is not None and f0 is not None:
-            speech = self.f0_stream.vocode(mel, f0)
+            speech = self.f0_stream.vocode(mel, f0, generator)
         else:
-            speech = self.extractor.mel.to(mel.device).griffin_lim(mel)
+            speech = self.extractor.mel.to(mel.device).griffin_lim(mel, generator=generator)
         time = torch.arange(len(speech), device=speech.device)
         speech = speech * (time.minimum(time.flip(0)) / (FADE_SECONDS * self.fs)).clamp(max=1)
         return speech * (PEAK / speech.abs().max().clamp(min=PEAK))

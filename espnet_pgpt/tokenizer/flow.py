@@ -128,10 +128,19 @@ class FlowMatching(nn.Module):
             "flow": masked_mean((velocity - (detail - noise)).square(), mask),
         }
 
-    def sample(self, hidden: Tensor, mask: Tensor, steps: int, temperature: float) -> Tensor:
+    def sample(
+        self,
+        hidden: Tensor,
+        mask: Tensor,
+        steps: int,
+        temperature: float,
+        generator: torch.Generator | None = None,
+    ) -> Tensor:
         """Make the detail by `steps` Euler steps, from noise of deviation `temperature`."""
         context, size = self.context_input(hidden), self.detail_input.in_features
-        detail = temperature * torch.randn(*mask.shape, size, device=mask.device)
+        detail = temperature * torch.randn(
+            *mask.shape, size, generator=generator, device=mask.device
+        )
         for step in range(steps):
             time = detail.new_full((len(detail),), step / steps)
             detail = detail + self.velocity(detail, time, context, mask) / steps

@@ -188,19 +188,24 @@ class ParallelTokenizer(nn.Module):
         return Conditions(self.decode_streams(tokens), speaker, mask, memory, comb)
 
     def decode(
-        self, given: Conditions, steps: int, temperature: float, calibration: Tensor | None = None
+        self,
+        given: Conditions,
+        steps: int,
+        temperature: float,
+        calibration: Tensor | None = None,
+        generator: torch.Generator | None = None,
     ) -> Tensor:
         """Make a log-mel `(batch, steps, n_mels)`: regression, flow matching, postnet."""
         smooth, hidden = self.flow.regress(given)
         if calibration is not None:
             smooth = smooth + self.flow.regressors(hidden) @ calibration
-        detail = self.flow.sample(hidden, given.mask, steps, temperature)
+        detail = self.flow.sample(hidden, given.mask, steps, temperature, generator)
         if self.postnet is None:
             mel = smooth + detail
         else:
             comb = torch.zeros_like(smooth) if given.comb is None else given.comb
             cleanest = given.mask.new_zeros(len(smooth), dtype=torch.long)
-            mel = self.postnet(smooth, detail, comb, hidden, cleanest)
+            mel = self.postnet(smooth, detail, comb, hidden, cleanest, generator)
         return self.unstack(self.mel_standardizer.inverse(mel))
 
     def crop(

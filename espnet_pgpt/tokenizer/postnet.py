@@ -133,10 +133,16 @@ class Postnet(nn.Module):
         return frames.reshape(len(frames), -1, self.n_mels)
 
     def forward(
-        self, smooth: Tensor, detail: Tensor, comb: Tensor, hidden: Tensor, grade: Tensor
+        self,
+        smooth: Tensor,
+        detail: Tensor,
+        comb: Tensor,
+        hidden: Tensor,
+        grade: Tensor,
+        generator: torch.Generator | None = None,
     ) -> Tensor:
         """The first three are standardized and stacked, as is the mel that it returns."""
-        shape, noise = smooth.shape, torch.randn_like(smooth)
+        shape, noise = smooth.shape, torch.randn_like(smooth, generator=generator)
         smooth, detail, comb, noise = map(self.unstack, (smooth, detail, comb, noise))
         context = self.hidden_input(hidden).reshape(*smooth.shape, HIDDEN_CHANNELS)
         given = torch.stack([smooth, 3 * detail, comb, noise], dim=-1).to(context.dtype)

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from torch import Tensor
+from torch import Generator, Tensor
 from torch.nn.functional import interpolate, pad
 
 from espnet_pgpt.frontend.mel import MelSpectrogram
@@ -58,13 +58,15 @@ def to_bins(transform: MelSpectrogram) -> Tensor:
     return (transform.bank / transform.bank.sum(1, keepdim=True).clamp(min=1e-9)).T
 
 
-def filter_excitation(transform: MelSpectrogram, mel: Tensor, f0: Tensor, rounds: int) -> Tensor:
+def filter_excitation(
+    transform: MelSpectrogram, mel: Tensor, f0: Tensor, rounds: int, generator: Generator | None
+) -> Tensor:
     """Give the excitation the mel's spectral envelope, and none of its harmonics."""
     samples, centres = len(mel) * transform.hop_length, transform.centres
     f0 = interpolate(f0[None, None], samples, mode="linear")[0, 0]
     voiced = voicing(mel, centres)[:, None]
     spectrum = voiced.sqrt() * transform.stft(pulse_train(f0, transform.fs))
-    spectrum += (1 - voiced).sqrt() * transform.stft(torch.randn_like(f0))
+    spectrum += (1 - voiced).sqrt() * transform.stft(torch.randn_like(f0, generator=generator))
     reach = BLUR * f0[:: transform.hop_length, None, None]
     blur = (1 - (centres[:, None] - centres).abs() / reach).clamp(min=0)
 
@@ -79,7 +81,9 @@ def filter_excitation(transform: MelSpectrogram, mel: Tensor, f0: Tensor, rounds
     return speech
 
 
-def source_filter(transform: MelSpectrogram, mel: Tensor, f0: Tensor) -> Tensor:
+def source_filter(
+    transform: MelSpectrogram, mel: Tensor, f0: Tensor, generator: Generator | None = None
+) -> Tensor:
     """A blurred log-mel `(steps, n_mels)` and each token frame's F0 in Hz, to samples.
 
     Griffin-Lim turns faint harmonics into a hoarse voice. Here they come from the pulses.
@@ -87,16 +91,18 @@ def source_filter(transform: MelSpectrogram, mel: Tensor, f0: Tensor) -> Tensor:
     mel = smooth(mel.T, 3).T  # the steps of a frame differ a little, which would hum at 50 Hz
     mel = mel + TIME_EMPHASIS * (mel - smooth(mel.T, 15).T)
     mel = mel + FORMANT_EMPHASIS * (smooth(mel, 7) - smooth(mel, 25))
-    return filter_excitation(transform, mel, f0, ENVELOPE_ROUNDS)
+    return filter_excitation(transform, mel, f0, ENVELOPE_ROUNDS, generator)
 
 
-def match_mel(transform: MelSpectrogram, mel: Tensor, f0: Tensor) -> Tensor:
+def match_mel(
+    transform: MelSpectrogram, mel: Tensor, f0: Tensor, generator: Generator | None = None
+) -> Tensor:
     """As `source_filter`, for a sharp mel: fast Griffin-Lim, starting from the pulses' phase.
 
     Each round scales whole mel bands, so the harmonics inside a wide band stay.
     """
-    speech, target, spread = filter_excitation(transform, mel, f0, 1), mel.exp(), to_bins(transform)
-    previous = None
+    speech = filter_excitation(transform, mel, f0, 1, generator)
+    target, spread, previous = mel.exp(), to_bins(transform), None
     for _ in range(MATCHING_ROUNDS):
         latest = transform.stft(speech)
         spectrum = latest if previous is None else previous.lerp(latest, 1 + MOMENTUM)
