@@ -12,6 +12,9 @@ FRONTEND_FS = 16000
 
 FRONTEND_HOP = FRONTEND_FS // FRAME_RATE
 
+PROMPT_FRAMES = 150
+"""How much of a prompt the AR and the NAR read, unless their configs say."""
+
 PAUSE = 0
 """The symbol for silence. It begins and ends every text, and may stand between words."""
 

@@ -58,7 +58,7 @@ def train_all(corpus, features, exp, text="phn", base=None, **configs):
 
     speech = [f"{raw}/wav.scp,speech,audio_16000"]
     voice = [
-        f"{raw}/prompt_wav.scp,prompt_speech,audio_16000",
+        f"{raw}/utt2spk,utt2spk,text",
         f"{raw}/speaker_id,speaker_id,text_int",
     ]
     step("tokenizer", frames, speech + voice, *features, "--speakers", 8)
@@ -70,7 +70,7 @@ def train_all(corpus, features, exp, text="phn", base=None, **configs):
     run("merge_shards", *data, "--output", aligned.parent)
     pairs = [
         f"{tokens}/train/tokens.scp,tokens,kaldiio",
-        f"{tokens}/train/prompt_tokens.scp,prompt,kaldiio",
+        f"{raw}/utt2spk,utt2spk,text",
     ]
     symbols = [f"{aligned}/{name},{name},text_int" for name in ("text", "durations")]
     step("ar", aligned / "shape", symbols + pairs, "--tokens", tokens / "tokens.yaml", *text)

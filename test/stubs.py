@@ -155,13 +155,14 @@ class Recipe(InProcess):
             weights["mixed"] |= resumed != weights
         weights.setdefault("mixed", False)
         last = int(options.get("max_epoch", [config["max_epoch"]])[0])
+        last = min(last, 1 + int(options.get("patience", [last])[0]))
         for epoch in range(weights["epoch"] + 1, last + 1):
             weights = weights | {"epoch": epoch}
             save(folder / "checkpoint.pth", weights)
             self.epochs.append(weights)
         if weights["epoch"]:
             save(folder / f"{weights['epoch']}epoch.pth", weights)
-            for name in ("latest.pth", "valid.loss.best.pth"):
+            for name in ("latest.pth", "valid.loss.ave.pth"):
                 with replacing(folder / name) as temporary:
                     temporary.symlink_to(f"{weights['epoch']}epoch.pth")
             for epoch in range(weights["epoch"]):

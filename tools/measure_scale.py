@@ -10,6 +10,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -24,7 +25,7 @@ from espnet_pgpt.utils.files import count_lines, writing
 
 WORDS = "we they saw found a the old new river house near behind and then slowly again".split()
 SETS = ["--sets", "train", "dev"]
-TABLES = {"text": "text_int", "durations": "text_int", "tokens": "kaldiio", "prompt": "kaldiio"}
+TABLES = {"text": "text_int", "durations": "text_int", "tokens": "kaldiio", "utt2spk": "text"}
 
 
 def write_corpus(utterances: int) -> None:
@@ -50,7 +51,8 @@ def write_aligned() -> None:
     tokens = {"one": np.zeros((450, 2, 3), np.int16)}
     kaldiio.save_ark("tokens.ark", tokens, "one.scp", write_function="numpy")
     values = {"text": "25 " * 150, "durations": "3 " * 150, "shape": 600}
-    values |= dict.fromkeys(["tokens", "prompt"], next(iter_table(Path("one.scp")))[1])
+    values["tokens"] = next(iter_table(Path("one.scp")))[1]
+    shutil.copy("raw/train/utt2spk", "utt2spk")
     for name, value in values.items():
         write_table(Path(name), ((key, value) for key, _ in iter_table(Path("raw/train/utt2spk"))))
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from espnet_pgpt.constants import PROMPT_FRAMES
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop, join, length_mask, window
 from espnet_pgpt.layers.streams import SplitHeads, StreamDropout, StreamEmbedding, token_loss
@@ -35,7 +36,7 @@ class ARConfig:
     dropout: float = 0.0
     history_dropout: Sequence[float] = (0.0, 0.0)
     all_layers: bool = False
-    prompt_frames: int = 150
+    prompt_frames: int = PROMPT_FRAMES
 
 
 class Condition(NamedTuple):

@@ -1,10 +1,12 @@
-"""Join the jobs' tables. For each `<name>.scp`, write `prompt_<name>.scp` with the prompts'."""
+"""Join the jobs' tables."""
 
-from espnet_pgpt.recipe import dumps, stage
+from espnet_pgpt.recipe import stage
 
 
 def main() -> None:
-    dumps.merge_dump(stage.sets_parser(__doc__).parse_args())
+    args = stage.sets_parser(__doc__).parse_args()
+    for name in args.sets:
+        stage.merge_kept(args.output / name, stage.set_size(args, name))
 
 
 if __name__ == "__main__":

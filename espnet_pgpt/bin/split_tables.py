@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.recipe import stage
-from espnet_pgpt.recipe.splitting import split_table
+from espnet_pgpt.recipe import legacy, stage
+from espnet_pgpt.recipe.splitting import split_tables
 
 
 def main() -> None:
@@ -13,8 +13,8 @@ def main() -> None:
     parser.add_argument("--splits", type=int, required=True)
     parser.add_argument("--output", type=Path, required=True, help="gets a folder for each table")
     args = parser.parse_args()
-    for table in args.tables:
-        split_table(table, args.output / table.name, args.splits)
+    legacy.refuse_splits(args.output.parent)
+    split_tables(args.tables, args.output, args.splits)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import pkgutil
 import sys
 
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import legacy, stage
 
 TASKS = {
     "tokenizer": "espnet_pgpt.tasks.tokenizer:TokenizerTask",
@@ -17,7 +17,7 @@ TASKS = {
 def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(f"{__doc__}\nTASK is one of {', '.join(TASKS)}.")
-    pkgutil.resolve_name(TASKS[sys.argv[1]]).main(cmd=sys.argv[2:])
+    pkgutil.resolve_name(TASKS[sys.argv[1]]).main(cmd=legacy.with_todays_data(*sys.argv[1:]))
 
 
 if __name__ == "__main__":

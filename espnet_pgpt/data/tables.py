@@ -131,13 +131,3 @@ def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
     for utterance in utterances:
         groups[utterance.speaker].append(utterance)
     return dict(sorted(groups.items()))
-
-
-def with_prompts[T](rows: Iterable[tuple[str, T]]) -> Iterator[tuple[T, T]]:
-    """Pair each `(speaker, item)` with the speaker's next item, likely from the same sitting.
-
-    The last takes the one before it, and a speaker's only item takes itself.
-    """
-    for _, run in itertools.groupby(rows, key=lambda row: row[0]):
-        group = [item for _, item in run]
-        yield from zip(group, [*group[1:], group[-2:][0]], strict=True)

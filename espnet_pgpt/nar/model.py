@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from espnet_pgpt.constants import PROMPT_FRAMES
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sampling import nearest
 from espnet_pgpt.layers.sequences import crop, join, length_mask, window
@@ -55,7 +56,7 @@ class CoupledNAR(Model):
         heads: int = 16,
         expansion: int = 4,
         dropout: float = 0.0,
-        prompt_frames: int = 150,
+        prompt_frames: int = PROMPT_FRAMES,
     ) -> None:
         super().__init__()
         self.prompt_frames = prompt_frames

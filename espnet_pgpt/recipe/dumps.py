@@ -6,7 +6,7 @@ from pathlib import Path
 import kaldiio
 
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.data.tables import Follower, Utterance, iter_table, with_prompts, write_table
+from espnet_pgpt.data.tables import Follower, Utterance, iter_table
 from espnet_pgpt.data.tokens import describe_tokens
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import shards, stage
@@ -40,6 +40,11 @@ def dump_features(args: argparse.Namespace) -> None:
         return {name: value.half().cpu().numpy() for name, value in extractor(speech).items()}
 
     stage.run_job(args, extract)
+
+
+def cached_tables(cache: Path) -> dict[str, Path]:
+    """Return a set's cached features by name. Releases up to 0.3.0 wrote `prompt_*` too."""
+    return {p.stem: p for p in sorted(cache.glob("*.scp")) if not p.match("prompt_*")}
 
 
 def cached_sets(args: argparse.Namespace) -> list[Path]:
@@ -78,13 +83,3 @@ def dump_tokens(args: argparse.Namespace) -> None:
         return {"tokens": tokenizer.encode(batch, frames)[0].short().cpu().numpy()}
 
     stage.run_job(args, tokenize)
-
-
-def merge_dump(args: argparse.Namespace) -> None:
-    for name in args.sets:
-        output = args.output / name
-        stage.merge_kept(output, stage.set_size(args, name))
-        for file in (path.name for path in output.glob("shards/0/*.scp")):
-            speakers = Follower([args.data / name / "utt2spk"])
-            paired = with_prompts((speakers[row[0]], row) for row in iter_table(output / file))
-            write_table(output / f"prompt_{file}", ((own[0], other[1]) for own, other in paired))

@@ -17,6 +17,8 @@ import yaml
 from espnet_pgpt.data.tables import TABLES, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import digests, outputs
+from espnet_pgpt.recipe.dumps import cached_tables
+from espnet_pgpt.recipe.stamps import STAMP
 from espnet_pgpt.recipe.training import CHECKPOINT, has_weights, keep_finished, last_epoch
 from espnet_pgpt.utils.files import read_text, read_yaml, write_text
 
@@ -147,3 +149,39 @@ def must_run(directory: Path, inputs: list[Path], settings: str, stale: str) -> 
     write_text(directory / STARTED, "\n".join(wanted) + "\n")
     done.unlink(missing_ok=True)
     return True
+
+
+def is_running(folder: Path) -> bool:
+    """Tell whether the old pgpt.sh is at work in a folder."""
+    return (folder / STARTED).exists() and not (folder / STAMP).exists()
+
+
+def refuse_splits(folder: Path) -> None:
+    if is_running(folder):
+        raise InputError(
+            "This recipe has the stages of release 0.2.0, which cannot split a training set by "
+            f"speaker. Run `pgpt new-recipe --upgrade {Path.cwd()}`, and training goes on."
+        )
+
+
+def with_todays_data(task: str, *arguments: str) -> list[str]:
+    """Replace the old pgpt.sh's lists of prompts and of cached features with today's tables."""
+    following = dict(itertools.pairwise(arguments))
+    if task in ("vocoder", "baseline") or not is_running(Path(following.get("--output_dir", ""))):
+        return list(arguments)
+    words = list(arguments)
+    for option in (f"--{side}_data_path_and_name_and_type" for side in ("train", "valid")):
+        tables = {}
+        while option in words:
+            place = words.index(option)
+            path, name, kind = words[place + 1].split(",")
+            tables |= {} if name.startswith("prompt") else {name: (Path(path), kind)}
+            del words[place : place + 2]
+        folder = next(iter(tables.values()))[0].parent  # <dumpdir>/<stage>/<set>
+        tables["utt2spk"] = folder.parents[1] / "raw" / folder.name / "utt2spk", "text"
+        if "mel" in tables:
+            cache = cached_tables(tables["mel"][0].parent)
+            tables |= {name: (path, "kaldiio") for name, path in cache.items()}
+        for name, (table, kind) in tables.items():
+            words += [option, f"{table},{name},{kind}"]
+    return words

@@ -11,11 +11,11 @@ from humanfriendly import format_timespan
 from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, count_frames
 from espnet_pgpt.data.audio import check_speech, read_audio
 from espnet_pgpt.data.lists import Row, write_list
+from espnet_pgpt.data.prompts import fixed_prompts
 from espnet_pgpt.data.tables import (
     Utterance,
     iter_data_dir,
     iter_table,
-    with_prompts,
     write_data_dir,
     write_table,
 )
@@ -53,7 +53,16 @@ def usable(source: Path, output: Path) -> Iterator[Utterance]:
 
 
 def pairs(directory: Path) -> Iterator[tuple[Utterance, Utterance]]:
-    return with_prompts((u.speaker, u) for u in iter_data_dir(directory))
+    """Yield utterances with their prompts. A speaker's only utterance has none, and is left out.
+
+    If every speaker has but one, each is spoken in the voice of another.
+    """
+    alone = count_lines(directory / "spk2utt") == count_lines(directory / "utt2spk")
+    for _, run in itertools.groupby(iter_data_dir(directory), lambda u: alone or u.speaker):
+        group = list(run)
+        if alone or len(group) > 1:
+            places = fixed_prompts([utterance.id for utterance in group])
+            yield from zip(group, (group[place] for place in places), strict=True)
 
 
 def speaker_ids(utt2spk: Path) -> dict[str, int]:
@@ -78,7 +87,6 @@ def select_utterances(args: argparse.Namespace) -> None:
         ids = ids or speaker_ids(output / "utt2spk")
         labels = ((key, ids.get(speaker, -1)) for key, speaker in iter_table(output / "utt2spk"))
         write_table(output / "speaker_id", labels)
-        write_table(output / "prompt_wav.scp", ((u.id, p.audio) for u, p in pairs(output)))
         write_list(output / "meta.lst", list_rows(output))
         frames = sum(int(frames) for _, frames in iter_table(output / "utt2num_frames"))
         length = format_timespan(frames // FRAME_RATE, max_units=2)

@@ -8,12 +8,13 @@ from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.tasks.balance import BalancedSampler, table_of
 from espnet_pgpt.tasks.base import Task
+from espnet_pgpt.tasks.prompts import Prompting, token_prompting
 from espnet_pgpt.text.marks import QUESTION
 
 
 class ARTask(Task):
     files: ClassVar = {"tokens": "The token dump's tokens.yaml", "text": "The table's text.yaml"}
-    required_data = ("text", "durations", "tokens", "prompt")
+    required_data = ("text", "durations", "tokens", "utt2spk")
 
     @classmethod
     def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
@@ -35,6 +36,10 @@ class ARTask(Task):
             asks = {key: mark in ids.split() for key, ids in table_of(iter_options, "text").items()}
             factory.sampler = BalancedSampler(list(factory.sampler), asks, args.question_balance)
         return factory
+
+    @classmethod
+    def prompting(cls, args: argparse.Namespace) -> Prompting:
+        return token_prompting(args.model_conf)
 
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> ParallelAR:

@@ -17,6 +17,7 @@ from espnet_pgpt.data.loaders import AudioTable
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.tasks.optim.eden import Eden
 from espnet_pgpt.tasks.optim.scaled_adam import ScaledAdam
+from espnet_pgpt.tasks.prompts import PromptedDataset, Prompting
 from espnet_pgpt.tasks.splits import SplitIterFactory
 from espnet_pgpt.tasks.trainer import Trainer
 from espnet_pgpt.utils.config import read_training_config
@@ -104,6 +105,26 @@ class Task(abs_task.AbsTask):
         cls, args: argparse.Namespace, train: bool
     ) -> Callable[..., Any] | None:
         return None
+
+    @classmethod
+    def prompting(cls, args: argparse.Namespace) -> Prompting | None:
+        """Say what the model takes from another utterance of the speaker, if anything."""
+        return None
+
+    @classmethod
+    def build_dataset(
+        cls, args: argparse.Namespace, iter_options: Any, keys_to_load: Any = None
+    ) -> Any:
+        if not (prompting := cls.prompting(args)):
+            return super().build_dataset(args, iter_options, keys_to_load)
+        tables, train = iter_options.data_path_and_name_and_type, iter_options.train
+        if "utt2spk" not in (name for _, name, _ in tables):
+            raise InputError("Prompts are drawn by speaker: pass `PATH,utt2spk,text` as data.")
+        # No cache, which would keep the first prompt; and all keys, as a rank draws from them all.
+        options = {"preprocess": iter_options.preprocess_fn, "float_dtype": args.train_dtype}
+        dataset = PromptedDataset(tables, prompting, train, **options)
+        cls.check_task_requirements(dataset, args.allow_variable_data_keys, train)
+        return dataset
 
     @classmethod
     def build_multiple_iter_factory(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from espnet2.iterators.abs_iter_factory import AbsIterFactory
+from espnet2.iterators.sequence_iter_factory import SequenceIterFactory
 
 VISITS = 4
 """How many splits an epoch draws on."""
@@ -19,7 +20,7 @@ class SplitIterFactory(AbsIterFactory):
 
     def __init__(
         self,
-        load: Callable[[int, int | None], AbsIterFactory],
+        load: Callable[[int, int | None], SequenceIterFactory],
         splits: int,
         steps: int | None,
         seed: int,
@@ -29,6 +30,9 @@ class SplitIterFactory(AbsIterFactory):
         self.visits = (
             splits if steps is None else max(n for n in range(1, VISITS + 1) if steps % n == 0)
         )
+
+    def batches_per_pass(self) -> int:
+        return len(self.load(self.order[0], None).sampler) * len(self.order)
 
     def build_iter(self, epoch: int, shuffle: bool | None = None) -> Iterator[Any]:
         for visit in range((epoch - 1) * self.visits, epoch * self.visits):

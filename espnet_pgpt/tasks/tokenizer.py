@@ -3,7 +3,6 @@
 import argparse
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
 from espnet_pgpt.tasks.balance import BalancedSampler, table_of
 from espnet_pgpt.tasks.base import Task, yaml_file
+from espnet_pgpt.tasks.prompts import Prompting
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.training import TrainableTokenizer
 from espnet_pgpt.utils.config import build
@@ -23,26 +23,11 @@ ADVERSARIAL_BETAS = (0.5, 0.9)
 """With more momentum, the postnet and its discriminator chase each other in circles."""
 
 
-type Tables = list[tuple[str, str, str]]
-
-
-def with_f0(tables: Tables) -> Tables:
-    """Add the cache's `f0`, which belongs to relative `acoustic` features, if it is not named."""
-    paths = {name: Path(path) for path, name, _ in tables}
-    f0 = paths["acoustic"].with_name("f0.scp") if "acoustic" in paths else None
-    return (
-        [*tables, (str(f0), "f0", "kaldiio")]
-        if f0 and f0.exists() and "f0" not in paths
-        else tables
-    )
-
-
 class Preprocessor:
     """What the loader's workers do, so that no GPU waits for it: spell the text, and run CAM++."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self.features = {k: v for k, v in args.features.items() if k in ("mel", "teacher")}
-        self.attends = (args.model_conf.get("flow") or {}).get("attention") is not None
         self.encoder = TextEncoder(**args.text) if args.model_conf.get("phonetic") else None
 
     @functools.cached_property
@@ -51,8 +36,7 @@ class Preprocessor:
 
     def __call__(self, key: str, data: dict[str, Any]) -> dict[str, np.ndarray]:
         text = data.pop("text", "")
-        if self.attends and "teacher" not in self.features:
-            data = {name: value for name, value in data.items() if not name.startswith("prompt_")}
+        data.pop("utt2spk", None)
         if self.encoder is not None:
             try:
                 data["text"] = np.array(
@@ -60,19 +44,16 @@ class Preprocessor:
                 )
             except InputError:  # the alignment stage lists the utterance with its reason
                 data["text"] = np.array([PAUSE])
-        if "teacher" in self.features and "prompt_speech" in data:
-            speech = torch.from_numpy(data["prompt_speech"])
-            data["prompt_teacher"] = self.extractor(speech, ["teacher"])["teacher"].numpy()
+        if "teacher" in self.features and "speech" in data:
+            # It hears the recording that the speaker encoder does.
+            speech = torch.from_numpy(data.get("prompt_speech", data["speech"]))
+            data["teacher"] = self.extractor(speech, ["teacher"])["teacher"].numpy()
         return data
 
 
 class TokenizerTask(Task):
     files: ClassVar = {"features": "The recipe's features.yaml"}
-    optional_data = (
-        *("speech", "prompt_speech"),
-        *("mel", "prompt_mel", *ROLES, "f0", "prompt_teacher"),
-        *("speaker_id", "text", "grade"),
-    )
+    optional_data = ("speech", "mel", *ROLES, "f0", "utt2spk", "speaker_id", "text", "grade")
 
     @classmethod
     def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
@@ -88,11 +69,11 @@ class TokenizerTask(Task):
         parser.set_defaults(unused_parameters=True)  # the streams' are, after `stream_steps`
 
     @classmethod
-    def main_worker(cls, args: argparse.Namespace) -> None:
-        for side in ("train", "valid"):
-            name = f"{side}_data_path_and_name_and_type"
-            setattr(args, name, with_f0(getattr(args, name)))
-        super().main_worker(args)
+    def prompting(cls, args: argparse.Namespace) -> Prompting | None:
+        """With `attention`, the prompt is another part of the same utterance."""
+        if (args.model_conf.get("flow") or {}).get("attention") is not None:
+            return None
+        return Prompting({"prompt_speech": "speech", "prompt_mel": "mel", "teacher": "teacher"})
 
     @classmethod
     def build_preprocess_fn(cls, args: argparse.Namespace, train: bool) -> Callable[..., Any]:

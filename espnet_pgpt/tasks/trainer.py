@@ -1,23 +1,29 @@
 """ESPnet's trainers, made to outlast a kill, a full disk and a NaN."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
+import numpy as np
 import torch
+from espnet2.main_funcs.average_nbest_models import average_nbest_models
 from espnet2.train import gan_trainer, trainer
 from espnet2.train.reporter import Reporter
 
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.tasks.optim.eden import Eden
+from espnet_pgpt.tasks.splits import SplitIterFactory
 from espnet_pgpt.utils.files import replacing, require_space
 from espnet_pgpt.utils.hardware import has_bfloat16
 
 torch_save = torch.save
 
-COPIES = 9
-"""Of the weights on disk at once: two checkpoints with their moments, and three epochs."""
+COPIES = 8
+"""Of the weights on disk beside the best epochs': two checkpoints with their moments, and two."""
 
 
 def save_whole(content: object, path: str | Path) -> None:
@@ -30,14 +36,20 @@ def save_whole(content: object, path: str | Path) -> None:
         os.fsync(file.fileno())
 
 
-@contextmanager
-def saving_whole() -> Iterator[None]:
-    """ESPnet writes over its only checkpoint, and has no hook for saving."""
-    torch.save = save_whole  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        torch.save = torch_save
+def average_kept(
+    output_dir: Path, reporter: Reporter, best_model_criterion: Any, nbest: list[int], **rest: Any
+) -> None:
+    """Average as many of the best epochs as there are. A run may once have kept fewer."""
+    for criterion in (c for c in best_model_criterion if reporter.has(*c[:2])):
+        files = (output_dir / f"{epoch}epoch.pth" for epoch in reporter.sort_epochs(*criterion))
+        kept = len(list(itertools.takewhile(Path.exists, files)))
+        counts = sorted({min(count, kept) for count in nbest})
+        average_nbest_models(output_dir, reporter, [criterion], counts, **rest)
+
+
+def batches_per_pass(factory: Any) -> int:
+    split = isinstance(factory, SplitIterFactory)
+    return factory.batches_per_pass() if split else len(factory.sampler)
 
 
 @contextmanager
@@ -106,14 +118,20 @@ class Durable:
         if not distributed_option.distributed or distributed_option.dist_rank == 0:
             if trainer_options.resume:
                 finish_last_epoch(directory, trainer_options.best_model_criterion)
-            size = COPIES * sum(tensor.nbytes for tensor in model.state_dict().values())
+            copies = COPIES + int(np.max(trainer_options.keep_nbest_models))
+            size = copies * sum(tensor.nbytes for tensor in model.state_dict().values())
             held = sum(path.lstat().st_size for path in directory.glob("*.pth"))
             require_space(directory, size - held, "Saving checkpoints")
+        for scheduler in rest["schedulers"]:
+            if isinstance(scheduler, Eden) and not scheduler.steps_per_epoch:
+                batches = batches_per_pass(rest["train_iter_factory"])
+                scheduler.steps_per_epoch = max(1, batches // trainer_options.accum_grad)
         narrow = False
         if trainer_options.use_amp and not trainer_options.ngpu:
             narrow, trainer_options.use_amp = has_bfloat16(torch.device("cpu")), False
         with (
-            saving_whole(),
+            patch("torch.save", save_whole),  # ESPnet writes over its only checkpoint
+            patch.object(trainer, "average_nbest_models", average_kept),
             finite_buffers(model),
             cpu_autocast(model) if narrow else nullcontext(),
         ):

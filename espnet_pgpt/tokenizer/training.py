@@ -48,7 +48,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
     def forward(self, **batch: Any) -> Report:
         """Take `speech` and, without `attention`, `prompt_speech`; or the cached features of each.
 
-        The losses that need them take `speaker_id`, `prompt_teacher`, `text` and `grade`.
+        The losses that need them take `speaker_id`, the prompt's `teacher`, `text` and `grade`.
 
         The voice comes from a prompt that says something else, so it cannot carry the words.
         """
@@ -148,9 +148,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         warped: Tensor,
     ) -> dict[str, Tensor]:
         """A `warped` row is in nobody's voice, so it has no label and no teacher."""
-        label, teacher = (
-            batch[k][:, 0] if k in batch else None for k in ("speaker_id", "prompt_teacher")
-        )
+        label, teacher = (batch[k][:, 0] if k in batch else None for k in ("speaker_id", "teacher"))
         if label is not None:
             label = label.masked_fill(warped, -1)
         if teacher is not None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from espnet_pgpt import InputError
 from espnet_pgpt.data.audio import check_speech, read_audio
 from espnet_pgpt.data.lists import Row, read_list, write_list
-from espnet_pgpt.data.tables import Utterance, read_data_dir, with_prompts, write_data_dir
+from espnet_pgpt.data.tables import Utterance, read_data_dir, write_data_dir
 from espnet_pgpt.utils.files import replacing
 
 CLEAN = "a|Hi.|p/a.wav|One, two.|t/a.wav\nb||p/b.wav|Três\n"
@@ -157,16 +157,6 @@ def test_a_data_directory_with_a_line_missing_is_refused(tmp_path):
     (tmp_path / "text").write_text("a hi\n")
     with pytest.raises(InputError, match="text has no line for b"):
         list(read_data_dir(tmp_path))
-
-
-@given(st.lists(st.sampled_from("xyz"), min_size=1).map(sorted))
-def test_a_prompt_is_another_utterance_of_the_speaker_where_there_is_one(speakers):
-    utterances = [Utterance(str(n), speaker, "", Path()) for n, speaker in enumerate(speakers)]
-    pairs = list(with_prompts((utterance.speaker, utterance) for utterance in utterances))
-    assert [utterance for utterance, _ in pairs] == utterances
-    for utterance, prompt in pairs:
-        assert prompt.speaker == utterance.speaker
-        assert (prompt == utterance) == (speakers.count(utterance.speaker) == 1)
 
 
 @pytest.mark.parametrize(("name", "fs"), [("a.wav", 44100), ("a.FLAC", 8000), ("a.ogg", 48000)])

@@ -336,3 +336,11 @@ def test_a_config_edited_during_the_run_is_recorded_as_it_was_trained(recipe, mo
     recipe.run()
     assert stubs.load(recipe / "exp/ar/latest.pth")["rate"] == "lr=2"
     assert recipe.run() == []
+
+
+def test_a_run_that_patience_ended_is_finished(recipe):
+    patient = {"ar_args": "--max_epoch 9 --patience 2"}
+    assert recipe.run(**patient) == ALL
+    assert stubs.load(recipe / "exp/model/model.pth")["ar"]["epoch"] == 3
+    recipe.run(**patient)
+    assert recipe.jobs == []

@@ -9,7 +9,7 @@ import tiny
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.tables import Utterance, read_table, write_data_dir
-from espnet_pgpt.recipe import local
+from espnet_pgpt.recipe import local, selection
 
 
 def test_jobs_show_progress_and_a_failure_its_cause_and_log(tmp_path, capsys):
@@ -58,3 +58,12 @@ def test_unusable_audio_is_skipped_with_its_reason(tmp_path):
 def test_a_set_that_is_mostly_unusable_stops_the_run(tmp_path):
     with pytest.raises(InputError, match="4 of 5 utterances skipped"):
         check(tmp_path, good=1)
+
+
+@pytest.mark.parametrize(("speakers", "listed"), [("aab", "01"), ("abc", "012")])
+def test_no_sentence_of_a_list_is_its_own_prompt(tmp_path, speakers, listed):
+    utterances = [Utterance(str(n), s, "hi", Path(f"{n}.wav")) for n, s in enumerate(speakers)]
+    write_data_dir(tmp_path, utterances)
+    rows = list(selection.list_rows(tmp_path))
+    assert "".join(row.id for row in rows) == listed
+    assert all(row.prompt != row.recording for row in rows)

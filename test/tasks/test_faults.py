@@ -186,3 +186,20 @@ def test_splits_are_each_seen_once_before_any_is_seen_again(train, pack, tmp_pat
         own = [key for key in seen if key in split]
         assert len(own) == 8
         assert sorted(own[: len(split)]) == sorted(split)
+
+
+def test_patience_ends_a_run_whose_best_epochs_are_averaged(train, tmp_path):
+    exp, epochs = tmp_path / "exp", ["--max_epoch", 9, "--patience", 1]
+    worsening = ["--early_stopping_criterion", "valid", "loss", "max"]  # as training improves it
+    train("ar", exp, "--max_epoch", 2, "--keep_nbest_models", 1)
+    train("ar", exp, *epochs, *worsening, "--keep_nbest_models", 10)
+    kept = {path.name: torch.load(path)["start"] for path in exp.glob("*epoch.pth")}
+    assert sorted(kept) == ["2epoch.pth", "3epoch.pth"]
+    average = torch.load(exp / "valid.loss.ave.pth")["start"]
+    torch.testing.assert_close(average, sum(kept.values()) / 2)
+
+
+def test_edens_epoch_is_a_pass_over_the_corpus(train, tmp_path):
+    train("ar", tmp_path / "exp", "--max_epoch", 1, "--batch_type", "sorted", "--batch_size", 2)
+    (eden,) = torch.load(tmp_path / "exp/checkpoint.pth", weights_only=True)["schedulers"]
+    assert eden["steps_per_epoch"] == 8 // 2

@@ -10,7 +10,7 @@ from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.data.tokens import describe_tokens
 from espnet_pgpt.tasks.ar import ARTask
 from espnet_pgpt.tasks.nar import NARTask
-from espnet_pgpt.tasks.tokenizer import TokenizerTask, with_f0
+from espnet_pgpt.tasks.tokenizer import TokenizerTask
 from espnet_pgpt.tasks.vocoder import VocoderTask
 
 CONF = tiny.TEMPLATE / "conf"
@@ -106,9 +106,8 @@ def test_a_step_in_bfloat16_has_finite_gradients(name, pack):
     assert torch.nn.utils.clip_grad_norm_(model.parameters(), 1).isfinite()
 
 
-def test_relative_features_bring_their_f0(tmp_path):
-    tables = [(str(tmp_path / "acoustic.scp"), "acoustic", "kaldiio")]
-    assert with_f0(tables) == tables
-    (tmp_path / "f0.scp").touch()
-    whole = [*tables, (str(tmp_path / "f0.scp"), "f0", "kaldiio")]
-    assert with_f0(tables) == with_f0(whole) == whole
+def test_the_ablations_differ_from_the_full_ar_in_one_setting_each():
+    full = tiny.read(CONF / "train_ar.yaml")
+    for name, change in (("only", {"all_layers": True}), ("plain", {"pointer": False})):
+        expected = full | {"model_conf": full["model_conf"] | change}
+        assert tiny.read(CONF / f"tuning/train_ar_{name}.yaml") == expected

@@ -103,7 +103,7 @@ def test_padding_changes_no_training_loss_or_codebook(extractor, batch):
 
 def test_cached_features_give_the_loss_of_audio(trained, batch):
     losses = []
-    for inputs in (batch, AUDIO | SPEAKERS | {"prompt_teacher": batch["prompt_teacher"]}):
+    for inputs in (batch, AUDIO | SPEAKERS | {"teacher": batch["teacher"]}):
         torch.manual_seed(0)
         losses.append(trained[0](**inputs)[1])
     for name in ("feature_loss", "speaker_loss", "distillation_loss", "mel_loss"):

@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from espnet_pgpt.recipe import digests, token_list
+from espnet_pgpt.recipe.dumps import cached_tables
 from espnet_pgpt.recipe.experiment import Experiment, Steps, describe_features
 from espnet_pgpt.recipe.settings import read_settings
 from espnet_pgpt.recipe.stamps import Stamp, as_stored
 from espnet_pgpt.recipe.steps import Step
 from espnet_pgpt.recipe.training import Training
 from espnet_pgpt.utils.files import count_lines, read_yaml
-
-CACHED = ("mel", "prompt_mel", "semantic", "acoustic", "f0", "prompt_teacher")
-"""The tables of the feature cache that the tokenizer gets, where they exist."""
 
 FROM_PACK = ("tokenizer", "ar", "nar")
 """The models whose `model_conf` every pack to fine-tune replaces."""
@@ -117,6 +115,8 @@ def feature_steps(x: Experiment) -> list[Step]:
 
 def train_tokenizer(x: Experiment) -> Steps:
     options = x.options
+    settings, _ = read_settings(options.tokenizer_config, options.tokenizer_args, False)
+    conf = settings.get("model_conf") or {}
 
     def grades(name: str) -> str | None:
         return digests.source(x.data() / name / "utt2grade")
@@ -127,12 +127,12 @@ def train_tokenizer(x: Experiment) -> Steps:
         if all(map(grades, options.sets)):
             tables["grade"] = x.data() / name / "utt2grade", "text_int"
         if options.cache_features:
-            for key in CACHED:
-                if all((step.place / f"{key}.scp").exists() for step in feature_steps(x)):
-                    tables[key] = x[f"features/{name}"] / f"{key}.scp", "kaldiio"
+            cache = cached_tables(x[f"features/{name}"])
+            tables |= {key: (path, "kaldiio") for key, path in cache.items()}
         else:
             tables["speech"] = raw / "wav.scp", audio_type(x)
-            tables["prompt_speech"] = raw / "prompt_wav.scp", audio_type(x)
+        if options.pretrained or not (conf.get("flow") or {}).get("attention"):  # it takes a prompt
+            tables["utt2spk"] = raw / "utt2spk", "text"
         return raw / "utt2num_frames", tables
 
     def files(folder: Path) -> list[object]:
@@ -141,8 +141,7 @@ def train_tokenizer(x: Experiment) -> Steps:
         return ["--features", x.features_config(), "--text", table, "--speakers", speakers]
 
     inputs = {"features": x.features, **x.of_sets(audio=x.audio, grades=grades)}
-    settings, _ = read_settings(options.tokenizer_config, options.tokenizer_args, False)
-    if options.pretrained or (settings.get("model_conf") or {}).get("phonetic"):
+    if options.pretrained or conf.get("phonetic"):
         inputs |= {"token_type": x.token_type(), **x.of_sets(transcripts=x.transcripts)}
     traits = {"reads": [x.steps["text"], *feature_steps(x)], "renews": not options.pretrained}
     step = training(x, "tokenizer", "Train the tokenizer", inputs, data, files, **traits)
@@ -193,8 +192,8 @@ def align(x: Experiment) -> Steps:
 
 
 def token_tables(x: Experiment, name: str) -> Tables:
-    files = {"tokens": "tokens.scp", "prompt": "prompt_tokens.scp"}
-    return {key: (x["tokens"] / name / file, "kaldiio") for key, file in files.items()}
+    tokens, speakers = x["tokens"] / name / "tokens.scp", x.raw / name / "utt2spk"
+    return {"tokens": (tokens, "kaldiio"), "utt2spk": (speakers, "text")}
 
 
 def train_ar(x: Experiment) -> Steps:

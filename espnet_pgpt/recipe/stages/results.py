@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack import archive
@@ -77,7 +78,8 @@ def model_digest(folder: Path) -> str:
 
 
 def list_digest(x: Experiment, name: str) -> str:
-    return digests.digest([x.audio(name), x.transcripts(name)])
+    audio, rows = x.audio(name), read_list(x.raw / name / "meta.lst")
+    return digests.digest([audio, x.transcripts(name), [row.prompt_text for row in rows]])
 
 
 def decode(x: Experiment) -> Steps:

@@ -9,8 +9,8 @@ from torch.optim.lr_scheduler import LRScheduler
 class Eden(LRScheduler, AbsBatchStepScheduler):
     """A short warm-up, then a decay that sets in at `decay_steps` and again at `decay_epochs`.
 
-    An ESPnet epoch is often a fixed number of steps and no pass over the corpus, so the
-    second decay applies only if `steps_per_epoch` says how long a pass is.
+    Its epoch is a pass over the corpus, which ESPnet's often is not. Unless `steps_per_epoch`
+    says how long that is, our trainer counts the batches.
     """
 
     def __init__(

@@ -6,7 +6,9 @@ batch_bins: 24000
 num_workers: 4
 num_iters_per_epoch: 5000
 max_epoch: 160
+patience: 10
+keep_nbest_models: 10  # their average is used
 optim: scaledadam
 optim_conf: {lr: 0.03}
 scheduler: eden
-scheduler_conf: {decay_steps: 5000, warmup_steps: 500}
+scheduler_conf: {decay_steps: 5000, decay_epochs: 3.5, warmup_steps: 500}

@@ -6,5 +6,7 @@ batch_bins: 96000  # over all GPUs
 num_workers: 4
 num_iters_per_epoch: 5000
 max_epoch: 40
+patience: 10
+keep_nbest_models: 5  # their average is used
 optim: adamw
 optim_conf: {lr: 0.0002, betas: [0.9, 0.98]}
