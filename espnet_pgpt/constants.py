@@ -50,3 +50,7 @@ def check_format(version: object, source: object) -> None:
             f"{source} has format {version}, and this release reads 1 to {FORMAT_VERSION}. "
             "Upgrade espnet_pgpt."
         )
+
+
+VOCODER_UTTERANCES = 60000
+"""About how many get a predicted mel, by default: 100 hours of LibriTTS, in 7 GB."""

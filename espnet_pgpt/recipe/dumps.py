@@ -1,17 +1,25 @@
-"""The feature cache and the token dump. Late imports spare a job with no shard from torch."""
+"""Dumps of features, predicted mels and tokens. Late imports spare an idle job from torch."""
 
 import argparse
+import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import kaldiio
 
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.data.tables import Follower, Utterance, iter_table
+from espnet_pgpt.data.tables import Follower, Utterance, iter_data_dir, iter_table
 from espnet_pgpt.data.tokens import describe_tokens
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import shards, stage
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.utils.files import read_yaml, require_space, write_yaml
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from espnet_pgpt.frontend.extractor import FeatureExtractor
 
 
 def frames_left(args: argparse.Namespace, name: str) -> float:
@@ -53,6 +61,46 @@ def cached_sets(args: argparse.Namespace) -> list[Path]:
     return whole if whole[0].is_dir() else args.features
 
 
+def feature_reader(
+    args: argparse.Namespace, extractor: "FeatureExtractor", names: list[str], device: str
+) -> Callable[[Utterance], dict[str, "Tensor"]]:
+    """Return what gives the features of utterances in their sets' order, from any cache."""
+    import torch
+
+    cache = {
+        name: Follower(folder / f"{name}.scp" for folder in cached_sets(args))
+        for name in (names if args.features else [])
+    }
+
+    def read(utterance: Utterance) -> dict[str, "Tensor"]:
+        if cache:
+            stored = {name: kaldiio.load_mat(cache[name][utterance.id]) for name in names}
+            return {name: torch.tensor(value, device=device) for name, value in stored.items()}
+        speech = torch.from_numpy(read_audio(utterance.audio, extractor.fs))
+        return extractor(speech.to(device), names)
+
+    return read
+
+
+def dump_mels(args: argparse.Namespace) -> None:
+    from espnet_pgpt.tasks.tokenizer import TokenizerTask
+
+    device = stage.job_device(args)
+    tokenizer = TokenizerTask.load(args.checkpoint).to(device)
+    read = feature_reader(args, tokenizer.extractor, tokenizer.inputs, device)
+    stride = -(-stage.set_size(args, args.sets[0]) // args.max_utterances)
+    validation = {u.id for name in args.sets[1:] for u in iter_data_dir(args.data / name)}
+
+    def predict(utterance: Utterance) -> Results:
+        if utterance.id not in validation and zlib.crc32(utterance.id.encode()) % stride:
+            return {}
+        mel = tokenizer.reconstruct(read(utterance))
+        frames = len(mel) // tokenizer.extractor.mel.steps_per_frame
+        return {"mel": mel.half().cpu().numpy(), "wav.scp": utterance.audio, "shape": frames}
+
+    stage.run_job(args, predict)
+
+
 def dump_tokens(args: argparse.Namespace) -> None:
     import torch
 
@@ -65,20 +113,11 @@ def dump_tokens(args: argparse.Namespace) -> None:
         raise InputError("A token dump holds codebooks of at most 32,768 entries.")
     description = describe_tokens(tokenizer.token_shape, fingerprint(tokenizer.streams.values()))
     write_yaml(args.output / "tokens.yaml", description)
-    names = ["mel", *tokenizer.roles]
-    cache = {
-        name: Follower(folder / f"{name}.scp" for folder in cached_sets(args))
-        for name in (names if args.features else [])
-    }
+    read = feature_reader(args, tokenizer.extractor, ["mel", *tokenizer.roles], device)
 
     @torch.no_grad()
     def tokenize(utterance: Utterance) -> Results:
-        if cache:
-            features = {n: torch.tensor(kaldiio.load_mat(cache[n][utterance.id])) for n in names}
-        else:
-            speech = torch.from_numpy(read_audio(utterance.audio, tokenizer.extractor.fs))
-            features = tokenizer.extractor(speech.to(device), names)
-        batch = {name: value[None].to(device).float() for name, value in features.items()}
+        batch = {name: value[None].float() for name, value in read(utterance).items()}
         frames = torch.tensor([tokenizer.stack(batch["mel"]).shape[1]], device=device)
         return {"tokens": tokenizer.encode(batch, frames)[0].short().cpu().numpy()}
 

@@ -20,7 +20,7 @@ QUIET_SHARE, QUIET_WEIGHT = 0.35, 0.2
 """So many of a prompt's frames, the quietest, count so little in a calibration."""
 
 UNSEEN_FRAMES = 30
-"""While a prompt is calibrated to, each frame attends only to those farther away than this."""
+"""In a recording that prompts itself, a frame attends only to those farther away than this."""
 
 
 class Conditions(NamedTuple):
@@ -31,6 +31,14 @@ class Conditions(NamedTuple):
     mask: Tensor  # (batch, frames)
     memory: Memory | None = None  # the prompt, for `attention`
     comb: Tensor | None = None  # like a mel, as `Harmonics` gives it
+
+    def self_prompted(self) -> "Conditions":
+        """For a recording that is its own prompt, hide from each frame the answer to it."""
+        if self.memory is None:
+            return self
+        time = torch.arange(self.mask.shape[1], device=self.mask.device)
+        far = (time[:, None] - time).abs() > UNSEEN_FRAMES
+        return self._replace(memory=self.memory._replace(visible=far[None]))
 
 
 class FlowMatching(nn.Module):
@@ -156,11 +164,7 @@ class FlowMatching(nn.Module):
         The speaker vector holds what training's voices had in common. This ridge regression
         adds how the reference itself says each sound.
         """
-        if prompt.memory is not None:
-            time = torch.arange(mel.shape[1], device=mel.device)
-            far = (time[:, None] - time).abs() > UNSEEN_FRAMES
-            prompt = prompt._replace(memory=prompt.memory._replace(visible=far[None]))
-        smooth, hidden = self.regress(prompt)
+        smooth, hidden = self.regress(prompt.self_prompted())
         inputs, loudness = self.regressors(hidden[0]), mel[0].mean(-1, keepdim=True)
         weighted = inputs * (QUIET_WEIGHT + (loudness >= loudness.quantile(QUIET_SHARE)))
         # A frame's steps share one map, as a difference between them would hum at 50 Hz.

@@ -142,6 +142,11 @@ class ParallelTokenizer(nn.Module):
         return {"streams": len(self.streams), "rvq_layers": first.layers, "codebook_size": size}
 
     @property
+    def inputs(self) -> list[str]:
+        """The names of the features that it reads."""
+        return ["mel", *self.roles, *["f0"] * bool(self.harmonics)]
+
+    @property
     def codes(self) -> Tensor:
         """The codebooks, `(streams, layers, entries, size)`."""
         return torch.stack([stream.quantizer.rvq.codebooks for stream in self.streams.values()])
@@ -207,6 +212,18 @@ class ParallelTokenizer(nn.Module):
             cleanest = given.mask.new_zeros(len(smooth), dtype=torch.long)
             mel = self.postnet(smooth, detail, comb, hidden, cleanest, generator)
         return self.unstack(self.mel_standardizer.inverse(mel))
+
+    @torch.no_grad()
+    def reconstruct(self, features: Mapping[str, Tensor], steps: int = 6) -> Tensor:
+        """Return the log-mel that the decoder makes of one utterance's own tokens and voice."""
+        batch = {name: value[None].float() for name, value in features.items()}
+        stacked = self.stack(batch["mel"])
+        frames = torch.tensor([stacked.shape[1]], device=stacked.device)
+        tokens, clean = self.encode(batch, frames), self.denoise(stacked, frames)
+        speaker = self.speaker_encoder(clean, frames)[0]
+        f0 = batch["f0"][..., 0] if self.harmonics else None
+        given = self.conditions(tokens, frames, speaker, f0, (tokens, clean))
+        return self.decode(given.self_prompted(), steps, temperature=1.0)[0]
 
     def crop(
         self, features: Mapping[str, Tensor], starts: Tensor, lengths: Tensor

@@ -1,7 +1,8 @@
-"""HiFi-GAN: the tokenizer's last part, trained on its own from true mel spectrograms."""
+"""HiFi-GAN: the tokenizer's last part, trained on its own from true and predicted mels."""
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -13,10 +14,11 @@ from espnet2.gan_tts.hifigan.loss import (
 )
 from espnet2.train.abs_gan_espnet_model import AbsGANESPnetModel
 from torch import Tensor
-from torch.nn.functional import mse_loss
+from torch.nn.functional import l1_loss
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
 from espnet_pgpt.layers.model import report
 from espnet_pgpt.utils.config import build, check
 
@@ -96,7 +98,12 @@ def build_discriminator(conf: Mapping[str, Any]) -> torch.nn.Module:
 
 
 class HiFiGAN(AbsGANESPnetModel):
-    """The generator with its multi-scale and multi-period discriminators."""
+    """The generator with its multi-scale and multi-period discriminators.
+
+    The weights are HiFi-GAN's own, whose mel loss is L1. While `adversarial` is off, that is all.
+    """
+
+    adversarial = True
 
     def __init__(
         self,
@@ -116,38 +123,41 @@ class HiFiGAN(AbsGANESPnetModel):
             average_by_layers=False, average_by_discriminators=False
         )
 
-    def forward(self, speech: Tensor, forward_generator: bool, **_: Any) -> dict[str, Any]:
-        """Take one side's turn on segments `(batch, samples)` of equal length."""
-        mel, real = self.mel(speech), speech[:, None]
-        with torch.set_grad_enabled(forward_generator and torch.is_grad_enabled()):
-            fake = self.generator(mel.mT)
-        if forward_generator:
-            loss, stats = self.generator_turn(real, fake, mel)
-        else:
-            scores = self.discriminator(fake), self.discriminator(real)
-            loss = torch.stack(self.discriminator_loss(*scores)).sum()
-            stats = {"discriminator_loss": loss}
+    def forward(
+        self, speech: Tensor, mel: Tensor, forward_generator: bool, **_: Any
+    ) -> dict[str, Any]:
+        """Take one side's turn, on segments `(batch, samples)` and the mels to make them from."""
+        with ChannelsLast() if speech.is_cpu and HAS_ONEDNN else nullcontext():
+            turn = self.generator_turn if forward_generator else self.discriminator_turn
+            loss, stats = turn(speech[:, None], mel.mT)
         loss, stats, weight = report(loss, stats, len(speech))
         del stats["loss"]  # the two turns share one log
         optimizer = 0 if forward_generator else 1
         return {"loss": loss, "stats": stats, "weight": weight, "optim_idx": optimizer}
 
-    def generator_turn(
-        self, real: Tensor, fake: Tensor, mel: Tensor
-    ) -> tuple[Tensor, dict[str, Tensor]]:
+    def discriminator_turn(self, real: Tensor, mel: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        if not self.adversarial:  # ESPnet's trainer wants a gradient from each turn
+            return 0 * next(self.discriminator.parameters()).sum(), {}
         with torch.no_grad():
-            real_layers = self.discriminator(real)
-        fake_layers = self.discriminator(fake)
-        adversarial = self.generator_loss(fake_layers)
-        feature_match = self.feature_match_loss(fake_layers, real_layers)
-        mel_loss = mse_loss(self.mel(fake[:, 0]), mel)
-        loss = adversarial + self.feature_match_weight * feature_match + self.mel_weight * mel_loss
-        return loss, {
-            "generator_loss": loss,
-            "adversarial_loss": adversarial,
-            "feature_match_loss": feature_match,
-            "mel_loss": mel_loss,
-        }
+            fake = self.generator(mel)
+        scores = self.discriminator(fake), self.discriminator(real)
+        loss = torch.stack(self.discriminator_loss(*scores)).sum()
+        return loss, {"discriminator_loss": loss}
+
+    def generator_turn(self, real: Tensor, mel: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        fake = self.generator(mel)
+        with torch.autocast(fake.device.type, enabled=False):
+            stats = {"mel_loss": l1_loss(self.mel(fake[:, 0]), self.mel(real[:, 0]))}
+        loss = self.mel_weight * stats["mel_loss"]
+        if self.adversarial:
+            with torch.no_grad():
+                real_layers = self.discriminator(real)
+            fake_layers = self.discriminator(fake)
+            adversarial = self.generator_loss(fake_layers)
+            feature_match = self.feature_match_loss(fake_layers, real_layers)
+            loss = loss + adversarial + self.feature_match_weight * feature_match
+            stats |= {"adversarial_loss": adversarial, "feature_match_loss": feature_match}
+        return loss, {"generator_loss": loss, **stats}
 
     def collect_feats(self, **batch: Tensor) -> dict[str, Tensor]:
         return {}

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from espnet_pgpt.constants import VOCODER_UTTERANCES
 from espnet_pgpt.recipe import digests, token_list
 from espnet_pgpt.recipe.dumps import cached_tables
 from espnet_pgpt.recipe.experiment import Experiment, Steps, describe_features
@@ -148,28 +149,55 @@ def train_tokenizer(x: Experiment) -> Steps:
     yield "tokenizer", step
 
 
+def run_tokenizer(x: Experiment, program: str, folder: Path, *more: object) -> None:
+    """Run a program that takes both sets through the trained tokenizer."""
+    places = ["--data", x.raw, "--sets", *x.options.sets, "--output", folder]
+    cached = [step.place for step in feature_steps(x)]
+    cache = ["--features", *cached] if cached else []
+    weights = ["--checkpoint", x["tokenizer"] / "latest.pth"]
+    x.launch.parallel(folder, program, *places, *weights, *cache, *more, gpu=True)
+    x.launch.single(folder, "merge_shards", *places)
+
+
 def train_vocoder(x: Experiment) -> Steps:
+    """With a `predicted_share`, it trains on the utterances whose predicted mels are dumped."""
+    options = x.options
+    if not options.vocoder_config:
+        return
+    settings, _ = read_settings(options.vocoder_config, options.vocoder_args, False)
+    most = settings.get("max_utterances", VOCODER_UTTERANCES)
+    predicted = bool(settings.get("predicted_share"))
+
     def data(name: str) -> tuple[Path, Tables]:
-        raw = x.raw / name
-        return raw / "utt2num_frames", {"speech": (raw / "wav.scp", audio_type(x))}
+        home = (x["mels"] if predicted else x.raw) / name
+        tables = {"speech": (home / "wav.scp", audio_type(x))}
+        if predicted:
+            return home / "shape", tables | {"mel": (home / "mel.scp", "kaldiio")}
+        return home / "utt2num_frames", tables
 
     def files(_: Path) -> list[object]:
         return ["--features", x.features_config()]
 
-    if x.options.vocoder_config:
-        inputs = {"mel": lambda: x.features()["mel"], **x.of_sets(audio=x.audio)}
-        yield "vocoder", training(x, "vocoder", "Train the vocoder", inputs, data, files)
+    def dump(folder: Path) -> None:
+        run_tokenizer(x, "dump_mels", folder, "--max_utterances", most)
+
+    sources: dict[str, Any] = x.of_sets(audio=x.audio)
+    if predicted:
+        sources["tokenizer"] = x.tokenizer
+        paths = x.of_sets(paths=lambda name: digests.content(x[f"raw/{name}"] / "wav.scp"))
+        inputs = sources | paths | {"sets": options.sets, "max_utterances": most}
+        where = x.place_output("mels", tagged=True)
+        yield (
+            "mels",
+            Step("Predict mels", inputs=inputs, make=dump, reads=feature_steps(x), **where),
+        )
+    inputs = {"mel": lambda: x.features()["mel"], **sources}
+    reads = [x.steps["mels"]] if predicted else []
+    yield "vocoder", training(x, "vocoder", "Train the vocoder", inputs, data, files, reads=reads)
 
 
 def dump_tokens(x: Experiment) -> Steps:
-    def make(folder: Path) -> None:
-        places = ["--data", x.raw, "--sets", *x.options.sets, "--output", folder]
-        cached = [step.place for step in feature_steps(x)]
-        cache = ["--features", *cached] if cached else []
-        weights = ["--checkpoint", x["tokenizer"] / "latest.pth"]
-        x.launch.parallel(folder, "dump_tokens", *places, *weights, *cache, gpu=True)
-        x.launch.single(folder, "merge_shards", *places)
-
+    make = partial(run_tokenizer, x, "dump_tokens")
     inputs = {"tokenizer": x.tokenizer, "sets": x.options.sets, **x.of_sets(audio=x.audio)}
     where = x.place_output("tokens", tagged=True)
     yield "tokens", Step("Dump tokens", inputs=inputs, make=make, reads=feature_steps(x), **where)

@@ -1,0 +1,9 @@
+model_conf: {width: 128, layers: 3, heads: 2, expansion: 2, prompt_frames: 50}
+
+batch_type: length
+batch_bins: 1000
+num_workers: 0
+num_iters_per_epoch: 250
+max_epoch: 3
+optim: scaledadam
+optim_conf: {lr: 0.03}
