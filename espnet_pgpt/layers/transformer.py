@@ -15,6 +15,18 @@ def rotate(x: Tensor, rotation: Tensor) -> Tensor:
     return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1)
 
 
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool) -> Tensor:
+    """Use torch's fused kernel, except to train in bfloat16 on a CPU: it takes twice as long."""
+    if not (query.is_cpu and query.dtype == torch.bfloat16 and query.requires_grad):
+        return scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
+    scores = (query * query.shape[-1] ** -0.5) @ key.mT
+    if causal:
+        scores = scores + scores.new_full(scores.shape[-2:], -torch.inf).triu(1)
+    elif mask is not None:
+        scores = scores + scores.new_zeros(mask.shape).masked_fill(~mask, -torch.inf)
+    return scores.softmax(-1) @ value
+
+
 class Layer(nn.Module):
     def __init__(self, width: int, heads: int, expansion: int, dropout: float) -> None:
         super().__init__()
@@ -44,7 +56,7 @@ class Layer(nn.Module):
         if cache is not None:
             kv_cache, positions = cache
             key, value = kv_cache.index_copy_(-2, positions, torch.stack([key, value]))
-        attended = scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
+        attended = attend(query, key, value, mask, causal)
         x = x + self.dropout(self.output(attended.transpose(1, 2).flatten(2)))
         return x + self.dropout(self.mlp(x))
 

@@ -1,7 +1,9 @@
-# HiFi-GAN V1. The scales multiply to the mel's hop_length.
+# The paper's HiFi-GAN, as V1. The scales multiply to the mel's hop_length.
 model_conf:
   generator: {channels: 512, upsample_scales: [6, 5, 4, 2]}
 segment_frames: 24
+predicted_share: 0.5
+mel_epochs: 1
 
 batch_type: sorted
 batch_size: 32

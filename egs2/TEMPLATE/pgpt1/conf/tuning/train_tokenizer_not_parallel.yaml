@@ -1,7 +1,9 @@
 # Ablation: not parallel. The features are merged before one RVQ.
 model_conf:
   streams: [[semantic, acoustic]]
-  stream: {width: 768, code_size: 64, layers: 3, codebook_size: 1024}
+  stream: {width: 768, code_size: 64, layers: 3, codebook_size: 1024, kernel: 3, layer_dropout: 0.7}
+  phonetic: true
+  stream_steps: 20000
   speaker_encoder: {channels: 512, size: 512}
   flow: {width: 768, regression_blocks: 6, flow_blocks: 10, attention: {layers: 3, heads: 8}}
   denoiser: {width: 384, blocks: 4}
@@ -13,7 +15,9 @@ batch_size: 64
 num_workers: 4
 num_iters_per_epoch: 5000
 max_epoch: 90
-optim: adamw
-optim_conf: {lr: 0.0003, betas: [0.9, 0.98]}
-scheduler: warmuplr
-scheduler_conf: {warmup_steps: 5000}
+optim: scaledadam
+optim_conf: {lr: 0.02}
+scheduler: piecewiselinearwarmuplr
+scheduler_conf:  # The dip lets the streams settle before they are fixed.
+  warmup_steps_list: [0, 1000, 14000, 20000, 21000, 100000, 450001]
+  warmup_lr_list: [0.002, 0.02, 0.01, 0.001, 0.01, 0.005, 0.0002]

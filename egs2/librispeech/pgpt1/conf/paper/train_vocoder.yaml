@@ -10,21 +10,21 @@ model_conf:
     scale_discriminator_params: {channels: 16, max_downsample_channels: 64, max_groups: 4}
     periods: [2, 3, 5]
     period_discriminator_params: {channels: 8, max_downsample_channels: 64}
-segment_frames: 12
-max_utterances: 700
+segment_frames: 24
+max_utterances: 500
 predicted_share: 0.5
-mel_epochs: 4
+mel_epochs: 9
 
 batch_type: sorted
-batch_size: 8
+batch_size: 4
 num_workers: 0
-num_iters_per_epoch: 1000
-max_epoch: 5
+num_iters_per_epoch: 500
+max_epoch: 10
 grad_clip: 1000
 optim: adamw
 optim_conf: {lr: 0.002, betas: [0.8, 0.99]}
 scheduler: exponentiallr
-scheduler_conf: {gamma: 0.65}
+scheduler_conf: {gamma: 0.8}
 optim2: adamw
 optim2_conf: {lr: 0.001, betas: [0.8, 0.99]}
 scheduler2: exponentiallr
