@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import pad
 
+from espnet_pgpt.frontend.extractor import FeatureExtractor
+from espnet_pgpt.frontend.filterbank import Patches
 from espnet_pgpt.layers.sequences import length_mask
 from espnet_pgpt.tokenizer import phonetics
 from espnet_pgpt.tokenizer.flow import Conditions
@@ -15,6 +17,7 @@ from espnet_pgpt.utils.weights import fingerprint
 
 SPEECH = [torch.from_numpy(tiny.sound(n, seed=n)) for n in (7600, 4100, 6000)]
 AUDIO = tiny.padded("speech", SPEECH) | tiny.padded("prompt_speech", SPEECH[::-1])
+ATTENDS = {"attention": tiny.ATTENTION}
 SPEAKERS = {"speaker_id": torch.tensor([[0], [1], [2]])}
 
 
@@ -141,6 +144,38 @@ def test_each_beats_band_reaches_the_eight_frames_of_its_time_step():
     changed[0, 8 + 3] += 1
     moved = (projector(changed) != projector(rows)).any(-1)[0]
     assert moved.tolist() == [False] * 8 + [True] * 8 + [False] * 8
+
+
+def test_patches_have_the_layout_of_beats():
+    time = torch.arange(5 * 2560 - 320) / 16000
+    tone = torch.sin(2 * torch.pi * 7500 * time) * ((0.35 < time) & (time < 0.45))
+    rows = Patches()(tone)
+    assert rows.shape == (5 * 8, 256)
+    assert rows.max(1).values.argmax() == 8 * 2 + 7
+
+
+def test_a_frame_of_regrouped_patches_tells_of_its_own_time():
+    """Each frame is loud or quiet by chance. Its top token must tell which, and not another's."""
+
+    def draw(batch):
+        loud = torch.rand(batch, 48) < 0.5
+        speech = torch.randn(batch, 48 * 320) * (0.03 + loud).repeat_interleave(320, 1)
+        return loud, cached(extractor, speech.roll(-80, 1))  # a mel step is centred on its start
+
+    extractor = FeatureExtractor(tiny.MEL, acoustic={"type": "patches"})
+    model = build(extractor, streams=[["acoustic"]], flow=tiny.MODELS["tokenizer"]["flow"] | ATTENDS)
+    first, last = tiny.fit(model, draw(16)[1], steps=60)
+    assert last["frame_loss"] < 0.5 * first["frame_loss"]
+    loud, features = draw(16)
+    tokens = model.eval().encode(features, torch.full((16,), 48))[:, :, 0, 0]
+
+    def accuracy(shift):
+        truth = loud.roll(shift, 1).flatten().float()
+        votes = torch.zeros(16).index_add(0, tokens.flatten(), truth - 0.5)
+        return ((votes[tokens.flatten()] > 0) == truth).float().mean()
+
+    assert accuracy(0) > 0.9
+    assert max(map(accuracy, (-3, -2, 2, 3))) < 0.65
 
 
 def test_quantizer_starts_from_the_data_and_revives_dead_codes():

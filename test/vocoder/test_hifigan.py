@@ -18,13 +18,22 @@ def test_vocoder_overfits_one_batch_and_each_turn_trains_its_side():
     ]
     for _ in range(60):
         for generator_turn in (False, True):
-            output = model(speech, forward_generator=generator_turn)
+            output = model(speech, model.mel(speech), forward_generator=generator_turn)
             model.zero_grad()
             output["loss"].backward()
             assert generator_turn == (model.generator.input_conv.bias.grad is not None)
             optimizers[output["optim_idx"]].step()
         mel_losses.append(output["stats"]["mel_loss"])
     assert mel_losses[-1] < 0.25 * mel_losses[0]
+
+
+def test_the_mel_loss_is_hifigans_own_and_compares_with_the_true_speech():
+    model = HiFiGAN(MelSpectrogram(**tiny.MEL), **copy.deepcopy(tiny.MODELS["vocoder"]))
+    speech, predicted = torch.from_numpy(tiny.sound(1600))[None], torch.randn(1, 10, 16)
+    error = model.mel(model.generator(predicted.mT)[:, 0]) - model.mel(speech)
+    model.adversarial = False
+    torch.testing.assert_close(model(speech, predicted, True)["loss"][0], 45 * error.abs().mean())
+    assert model(speech, predicted, False)["loss"] == 0
 
 
 def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
