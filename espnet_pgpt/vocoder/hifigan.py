@@ -136,8 +136,9 @@ class HiFiGAN(AbsGANESPnetModel):
         return {"loss": loss, "stats": stats, "weight": weight, "optim_idx": optimizer}
 
     def discriminator_turn(self, real: Tensor, mel: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        if not self.adversarial:  # ESPnet's trainer wants a gradient from each turn
-            return 0 * next(self.discriminator.parameters()).sum(), {}
+        if not self.adversarial:  # ESPnet's trainer wants a gradient and a figure from each turn
+            nothing = 0 * next(self.discriminator.parameters()).sum()
+            return nothing, {"discriminator_loss": nothing}
         with torch.no_grad():
             fake = self.generator(mel)
         scores = self.discriminator(fake), self.discriminator(real)
