@@ -60,8 +60,9 @@ def train_all(corpus, features, exp, text="phn", base=None, **configs):
     voice = [
         f"{raw}/utt2spk,utt2spk,text",
         f"{raw}/speaker_id,speaker_id,text_int",
+        f"{raw}/text,text,text",
     ]
-    step("tokenizer", frames, speech + voice, *features, "--speakers", 8)
+    step("tokenizer", frames, speech + voice, *features, *text, "--speakers", 8)
     step("vocoder", frames, speech, *features)
     run("dump_tokens", *data, "--checkpoint", parts[1], "--output", tokens)
     run("merge_shards", *data, "--output", tokens)

@@ -39,8 +39,8 @@ def paper_batch(name):
     tokens = {"tokens": [tiny.random_tokens(6, 1024)], "prompt": [tiny.random_tokens(4, 1024)]}
     speech = [torch.from_numpy(tiny.sound(2400, seed)) for seed in (0, 1)]
     rows = {
-        "tokenizer": {"speech": speech, "prompt_speech": speech},
-        "vocoder": {"speech": speech[:1]},
+        "tokenizer": {"speech": speech, "text": [torch.tensor([0, 5, 0])] * 2},
+        "vocoder": {"speech": speech[:1], "mel": [torch.randn(10, 100)]},
         "ar": tokens | {"text": [torch.tensor([0, 5, 0])], "durations": [torch.tensor([1, 3, 2])]},
         "nar": tokens,
     }[name]
@@ -90,7 +90,7 @@ def test_checkpoints_hold_no_frozen_weights(pack):
     stored = torch.load(pack.parent / "tokenizer/checkpoint.pth", weights_only=True)["model"]
     assert {name.split(".")[0] for name in stored} == {
         *("semantic_stream", "acoustic_stream", "speaker_encoder", "speaker_losses"),
-        *("flow", "denoiser", "postnet", "mel_standardizer", "steps"),
+        *("flow", "denoiser", "postnet", "mel_standardizer", "phonetic_losses", "steps"),
     }
 
 

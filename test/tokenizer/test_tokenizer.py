@@ -148,7 +148,7 @@ def test_each_beats_band_reaches_the_eight_frames_of_its_time_step():
 
 def test_patches_have_the_layout_of_beats():
     time = torch.arange(5 * 2560 - 320) / 16000
-    tone = torch.sin(2 * torch.pi * 7500 * time) * ((0.35 < time) & (time < 0.45))
+    tone = torch.sin(2 * torch.pi * 7500 * time) * ((time > 0.35) & (time < 0.45))
     rows = Patches()(tone)
     assert rows.shape == (5 * 8, 256)
     assert rows.max(1).values.argmax() == 8 * 2 + 7
@@ -163,7 +163,9 @@ def test_a_frame_of_regrouped_patches_tells_of_its_own_time():
         return loud, cached(extractor, speech.roll(-80, 1))  # a mel step is centred on its start
 
     extractor = FeatureExtractor(tiny.MEL, acoustic={"type": "patches"})
-    model = build(extractor, streams=[["acoustic"]], flow=tiny.MODELS["tokenizer"]["flow"] | ATTENDS)
+    model = build(
+        extractor, streams=[["acoustic"]], flow=tiny.MODELS["tokenizer"]["flow"] | ATTENDS
+    )
     first, last = tiny.fit(model, draw(16)[1], steps=60)
     assert last["frame_loss"] < 0.5 * first["frame_loss"]
     loud, features = draw(16)
