@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import tiny
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
@@ -43,6 +44,56 @@ def write_beats(path):
     model = {name: tensor for name, tensor in weights.items() if "_pad." not in name}
     torch.save({"cfg": cfg, "model": model}, path)
     return str(path)
+
+
+def write_s3prl(path, family, **changes):
+    """S3PRL's converted `hubert` or `wav2vec2` (as XLS-R is), or Microsoft's `wavlm`."""
+    from s3prl.upstream.hubert import hubert_model as hubert
+    from s3prl.upstream.wav2vec2 import wav2vec2_model as wav2vec2
+    from s3prl.upstream.wavlm.WavLM import WavLM, WavLMConfig
+
+    cfg = {
+        "conv_feature_layers": "[(8,10,5)] + [(8,3,2)] * 4 + [(8,2,2)] * 2",
+        "encoder_layers": 3,
+        "encoder_embed_dim": 32,
+        "encoder_ffn_embed_dim": 32,
+        "encoder_attention_heads": 2,
+        "encoder_layerdrop": 0.5,
+    }
+    task = {"data": "/home/me/corpus", "normalize": family == "wav2vec2"}
+    if family == "wavlm":
+        cfg |= {"relative_position_embedding": True, "gru_rel_pos": True}
+        stored = {"cfg": cfg | changes, "model": WavLM(WavLMConfig(cfg)).state_dict()}
+    else:
+        if family == "hubert":
+            cfg, stored = cfg | {"label_rate": 50}, {"dictionaries_symbols": [["<s>", "0", "1"]]}
+            configs = hubert.HubertConfig(**cfg), hubert.HubertPretrainingConfig()
+            model = hubert.HubertModel(*configs, stored["dictionaries_symbols"])
+        else:
+            cfg, stored = cfg | {"extractor_mode": "layer_norm", "layer_norm_first": True}, {}
+            model = wav2vec2.Wav2Vec2Model(wav2vec2.Wav2Vec2Config(**cfg))
+        stored |= {"task_cfg": task, "model_cfg": cfg | changes, "model_weight": model.state_dict()}
+    torch.save(stored, path)
+    return str(path)
+
+
+def write_vocos(directory, n_mels=100, padding="center", sample_rate=24000):
+    """The layout of charactr/vocos-mel-24khz, saved by the `vocos` package's own model."""
+    from vocos import Vocos
+
+    stft = {"n_fft": 1024, "hop_length": 256, "padding": padding}
+    sizes = {"input_channels": n_mels, "dim": 16, "intermediate_dim": 32, "num_layers": 2}
+    config = {
+        "feature_extractor": {
+            "class_path": "vocos.feature_extractors.MelSpectrogramFeatures",
+            "init_args": {"sample_rate": sample_rate, "n_mels": n_mels} | stft,
+        },
+        "backbone": {"class_path": "vocos.models.VocosBackbone", "init_args": sizes},
+        "head": {"class_path": "vocos.heads.ISTFTHead", "init_args": {"dim": 16} | stft},
+    }
+    model = Vocos.from_hparams(tiny.write(directory / "config.yaml", config))
+    torch.save(model.state_dict(), directory / "pytorch_model.bin")
+    return str(directory)
 
 
 def write_campplus(path, size=12, bins=80):

@@ -1,12 +1,15 @@
 """As much of the Hugging Face Hub as an upload and a download need, on loopback."""
 
 import base64
+import functools
 import hashlib
 import json
+import os
 import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 from urllib.parse import unquote
 
 COMMIT = "1" * 40
@@ -83,3 +86,19 @@ def serve(token):
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         yield hub
         hub.shutdown()
+
+
+@contextmanager
+def holding(files, cache):
+    """Send this process's downloads of single files to a repository of `files`, by any name."""
+    import huggingface_hub
+
+    with serve(None) as hub:
+        hub.files = files
+        download = functools.partial(huggingface_hub.hf_hub_download, endpoint=hub.url, token=False)
+        with (
+            mock.patch.dict(os.environ, NO_PROXY="127.0.0.1"),
+            mock.patch.object(huggingface_hub.constants, "HF_HUB_CACHE", str(cache)),
+            mock.patch.object(huggingface_hub, "hf_hub_download", download),
+        ):
+            yield hub

@@ -25,6 +25,7 @@ def write_frontends(features: dict[str, Any], scratch: Path) -> None:
     transformers_logging.disable_progress_bar()
     semantic, acoustic = features["semantic"], features["acoustic"]
     semantic["weights"], acoustic["weights"] = str(scratch / "wav2vec2"), str(scratch / "beats.pt")
+    del acoustic["sha256"]
     config = Wav2Vec2Config(num_hidden_layers=semantic["layer"])
     for part in (Wav2Vec2Model(config), Wav2Vec2FeatureExtractor()):
         part.save_pretrained(semantic["weights"])

@@ -1,8 +1,12 @@
 """What a frozen frontend is."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn import init
 from torch.overrides import TorchFunctionMode
@@ -28,6 +32,18 @@ def require_weights(source: str | Path, model: str, missing: set[str]) -> None:
             f"{source} is not a whole {model} checkpoint: {len(missing)} weights "
             f"are missing, such as {min(missing)}."
         )
+
+
+@contextmanager
+def keeping_generators() -> Iterator[None]:
+    """Restore the global random generators afterwards, as S3PRL reseeds them and draws on them."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng():
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 class uninitialized(TorchFunctionMode):

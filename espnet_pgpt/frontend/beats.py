@@ -17,9 +17,9 @@ from espnet_pgpt.frontend.weights import find_weights
 class Beats(Frontend):
     """Its patches, where row `8 * t + f` is band `f` of time step `t` (160 ms).
 
-    `weights` is a checkpoint file, or a Hub repository that holds `filename`. The filterbank
-    statistics are in no checkpoint. The defaults are for Microsoft's weights; OpenBEATs needs
-    15.29130 and 5.90532.
+    `weights`, `filename` and `sha256` are those of `find_weights`. The filterbank statistics are
+    in no checkpoint. The defaults are for Microsoft's weights; OpenBEATs needs 15.29130 and
+    5.90532.
     """
 
     group = 8
@@ -28,12 +28,13 @@ class Beats(Frontend):
         self,
         weights: str,
         filename: str | None = None,
+        sha256: str | None = None,
         layer: int | None = None,
         fbank_mean: float = 15.41663,
         fbank_std: float = 6.55582,
     ) -> None:
         super().__init__()
-        path = find_weights(weights, filename)
+        path = find_weights(weights, filename, sha256)
         try:
             stored: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
             self.model = BeatsEncoder(

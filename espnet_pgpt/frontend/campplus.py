@@ -20,9 +20,15 @@ class CamPlusPlus(Frontend):
     WeSpeaker's export needs the `hamming` window; 3D-Speaker's and CosyVoice's `povey`.
     """
 
-    def __init__(self, weights: str, filename: str | None = None, window: str = "hamming") -> None:
+    def __init__(
+        self,
+        weights: str,
+        filename: str | None = None,
+        sha256: str | None = None,
+        window: str = "hamming",
+    ) -> None:
         super().__init__()
-        path = find_weights(weights, filename)
+        path = find_weights(weights, filename, sha256)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         try:

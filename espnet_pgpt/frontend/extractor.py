@@ -24,6 +24,7 @@ LEVEL = 0.05
 # Named and not imported, as each brings its own libraries.
 FRONTENDS = {
     "wav2vec2": "espnet_pgpt.frontend.wav2vec2:Wav2Vec2",
+    "s3prl": "espnet_pgpt.frontend.s3prl_hub:S3prlUpstream",
     "beats": "espnet_pgpt.frontend.beats:Beats",
     "filterbank": "espnet_pgpt.frontend.filterbank:Filterbank",
     "patches": "espnet_pgpt.frontend.filterbank:Patches",

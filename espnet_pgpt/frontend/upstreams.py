@@ -4,7 +4,6 @@ All training reads them here, so here a checkpoint of another architecture is re
 was trained on one still opens, with the features that it learnt from.
 """
 
-import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt.constants import FRONTEND_HOP
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.base import Frontend, keeping_generators
 from espnet_pgpt.frontend.beats import Beats
 from espnet_pgpt.frontend.wav2vec2 import Wav2Vec2
 
@@ -65,10 +64,8 @@ class ThroughS3prl(Frontend):
         if type == "wav2vec2":
             options.setdefault("subtract_mean", True)  # our default, and not an upstream's
         conf = {"upstream": HUB_NAMES[type], "path_or_url": weights, "extra_conf": options}
-        python_state = random.getstate()
-        with torch.random.fork_rng():  # S3PRL reseeds the global generators
+        with keeping_generators():
             self.s3prl = S3prlFrontend(frontend_conf=conf, layer=0)
-        random.setstate(python_state)
         del self.s3prl.pretrained_params  # a second copy of weights that never change
         self.size = self.s3prl.output_size()
         self.group = self.s3prl.upstream.upstream.frontend.group

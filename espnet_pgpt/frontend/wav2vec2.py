@@ -114,7 +114,8 @@ class Wav2Vec2(Frontend):
             if (found := self.settings.get(key, assumed)) != assumed:
                 raise InputError(
                     f"{name} is not plain wav2vec 2.0: its {key} is {found!r}, not {assumed!r}. "
-                    "`type: wav2vec2` takes a model such as facebook/wav2vec2-base."
+                    "`type: wav2vec2` takes a model such as facebook/wav2vec2-base. For HuBERT "
+                    "or WavLM, use `type: s3prl`."
                 )
 
     def forward(self, speech: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Where a frozen model's weights are. It imports no torch, so that recipes check them at once."""
 
+import hashlib
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -10,22 +11,44 @@ TENSORS = ("model*.safetensors", "pytorch_model*.bin")
 """The files of a `transformers` model: both configs, and the first kind of weights that it has."""
 
 
-def find_weights(weights: str, filename: str | None) -> Path:
-    """Return the local file `weights`, or `filename` from the Hub repository so named."""
-    if Path(weights).is_file():
-        return Path(weights)
-    if filename is None:
+def find_weights(weights: str, filename: str | None, sha256: str | None = None) -> Path:
+    """Return the local file `weights`, or `filename` from the folder or Hub repository so named."""
+    path = Path(weights)
+    if filename is not None and not path.is_file():
+        path = path / filename if path.is_dir() else download(weights, filename)
+    if not path.is_file():
         raise InputError(
-            f"{weights}: no such file. Set `weights` to a checkpoint, or to a Hub "
+            f"{path}: no such file. Set `weights` to a checkpoint, or to a folder or a Hub "
             "repository with the checkpoint's name in `filename`."
         )
+    if sha256 is not None:
+        check_digest(path, sha256)
+    return path
+
+
+def download(repository: str, filename: str) -> Path:
+    """A cached file is used without asking the Hub, which a cluster's nodes may not reach."""
     import huggingface_hub
     from huggingface_hub.errors import EntryNotFoundError
 
     try:
-        return Path(huggingface_hub.hf_hub_download(weights, filename))
+        cached = huggingface_hub.try_to_load_from_cache(repository, filename)
+        if isinstance(cached, str):
+            return Path(cached)
+        return Path(huggingface_hub.hf_hub_download(repository, filename))
     except (OSError, ValueError, EntryNotFoundError) as error:
-        raise InputError(f"{weights}: cannot download {filename}: {error}") from error
+        raise InputError(f"{repository}: cannot download {filename}: {error}") from error
+
+
+def check_digest(path: Path, sha256: str) -> None:
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if found != sha256.lower():
+        raise InputError(
+            f"{path.resolve()} has the SHA-256 {found}, and the config asks for {sha256}. "
+            "If its download was damaged, delete it and run again. If you mean to use another "
+            "checkpoint, change or remove `sha256`."
+        )
 
 
 def find_folder(weights: str) -> Path:

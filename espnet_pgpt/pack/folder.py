@@ -1,7 +1,6 @@
 """The pack: one folder or zip, in ESPnet's layout, with all that synthesis needs."""
 
 import copy
-import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +12,6 @@ from torch import Tensor
 
 from espnet_pgpt.constants import FORMAT_VERSION
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.weights import CONFIGS, TENSORS
 from espnet_pgpt.pack.archive import (
     CARRIER,
     CARRIER_PATH,
@@ -23,8 +21,9 @@ from espnet_pgpt.pack.archive import (
     WEIGHTS,
     read_settings,
 )
+from espnet_pgpt.pack.frozen import copy_needed
 from espnet_pgpt.text.encoder import train_pieces
-from espnet_pgpt.utils.files import replacing, write_text, write_yaml
+from espnet_pgpt.utils.files import replacing, write_yaml
 from espnet_pgpt.utils.weights import read_weights
 
 PREFIX = "tts."
@@ -43,31 +42,18 @@ def file_settings(conf: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, s
             yield frontend, "weights", f"{FILES}/{role}"
 
 
-def copy_needed(source: Path, target: Path, kind: str | None) -> None:
-    """Copy what is read. A frozen model's own training may have left paths and optimizer state."""
-    if kind == "wav2vec2":
-        for name in CONFIGS:
-            config = json.loads((source / name).read_bytes())
-            config.pop("_name_or_path", None)
-            write_text(target / name, json.dumps(config, indent=2))
-        for path in next(filter(None, (list(source.glob(pattern)) for pattern in TENSORS))):
-            shutil.copyfile(path, target / path.name)
-    elif kind == "beats":
-        stored = read_weights(source)
-        with target.open("wb") as stream:
-            torch.save({name: stored[name] for name in ("cfg", "model")}, stream)
-    else:
-        shutil.copyfile(source, target)
-
-
 def write_folder(directory: Path, conf: dict[str, Any], weights: Mapping[str, Tensor]) -> None:
     """Write a `Synthesizer`'s settings and weights. Local files that they name are copied in."""
     conf = copy.deepcopy(conf)
     for section, key, name in file_settings(conf):
-        source, target = Path(section[key]), directory / name
-        if source.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            copy_needed(source, target, section.get("type"))
+        if Path(section[key]).exists():
+            (directory / FILES).mkdir(parents=True, exist_ok=True)
+            if key == "weights":
+                copy_needed(section, directory / name)
+                for setting in ("filename", "sha256"):  # they describe the original
+                    section.pop(setting, None)
+            else:
+                shutil.copyfile(section[key], directory / name)
             section[key] = name
     with replacing(directory / WEIGHTS) as temporary, temporary.open("wb") as stream:
         torch.save({PREFIX + name: tensor for name, tensor in weights.items()}, stream)

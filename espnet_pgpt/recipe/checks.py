@@ -35,7 +35,7 @@ def missing_weights(features_config: Path) -> Iterator[str]:
         if "weights" in conf and not Path(conf["weights"]).is_dir():
             filename = "config.json" if conf.get("type") == "wav2vec2" else conf.get("filename")
             try:
-                find_weights(conf["weights"], filename)
+                find_weights(conf["weights"], filename, conf.get("sha256"))
             except InputError as error:
                 yield f"`{role}` in {features_config}: {error}"
 

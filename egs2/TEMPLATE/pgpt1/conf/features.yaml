@@ -1,6 +1,10 @@
 # The paper's frozen models. These have run here only with random weights in the true formats.
 mel: {fs: 24000, n_fft: 1024, win_length: 1024, hop_length: 240, n_mels: 100, scale: htk}
 semantic: {type: wav2vec2, weights: facebook/wav2vec2-base, layer: 7}
-# Download this file from the table in beats/README.md of microsoft/unilm.
-acoustic: {type: beats, weights: downloads/BEATs_iter3_plus_AS2M.pt, layer: 4}
+acoustic:  # A third party's copy of Microsoft's checkpoint, so its digest is checked.
+  type: beats
+  weights: lpepino/beats_ckpts
+  filename: BEATs_iter3_plus_AS2M.pt
+  sha256: d43cbfad4d7b56381c061d7a24774f908d4d94c72961f6eb1d9090ff18cd8d34
+  layer: 4
 teacher: {type: campplus, weights: Wespeaker/wespeaker-voxceleb-campplus, filename: voxceleb_CAM++.onnx}
