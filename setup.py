@@ -57,6 +57,7 @@ setup(
         "soxr",
         "tqdm",
         "transformers>=5",
+        "vocos~=0.1.0",  # its weights' names are part of our stored formats
         "wetext",
     ],
     extras_require={

@@ -14,6 +14,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for part, required in PARTS.items():
         parser.add_argument(f"--{part}", type=Path, required=required, help="a checkpoint")
+    parser.add_argument("--vocoder_config", type=Path, help="a pretrained vocoder's config")
     parser.add_argument("--inference_config", type=Path, required=True)
     parser.add_argument("--aligner", type=Path, required=True)
     parser.add_argument("--voice", type=Path, help="a recording to store as the built-in voice")
@@ -22,7 +23,9 @@ def main() -> None:
     args = parser.parse_args()
     checkpoints = {part: path for part in PARTS if (path := getattr(args, part))}
     decoding, half = read_yaml(args.inference_config), args.dtype == "float16"
-    assemble(checkpoints, args.aligner, decoding, args.output, args.voice, half)
+    assemble(
+        checkpoints, args.aligner, decoding, args.output, args.voice, half, args.vocoder_config
+    )
 
 
 if __name__ == "__main__":

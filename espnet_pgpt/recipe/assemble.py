@@ -6,16 +6,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.pack.folder import write_folder
 from espnet_pgpt.recipe.token_list import beside
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.utils.config import build, read_training_config
+from espnet_pgpt.utils.files import read_yaml
 from espnet_pgpt.utils.weights import fingerprint, load_strictly, read_weights
+from espnet_pgpt.vocoder.kinds import load_pretrained
 
 
 def assemble(
@@ -25,10 +28,12 @@ def assemble(
     output: Path,
     voice: Path | None = None,
     half: bool = False,
+    vocoder_config: Path | None = None,
 ) -> None:
     """Join the `tokenizer`, `ar`, and any `nar` and `vocoder`, without their training parts.
 
     The recording `voice` becomes the built-in voice. `half` stores weight matrices as float16.
+    A `vocoder_config` names a pretrained vocoder, whose weights go into the pack.
     """
     configs = {part: read_training_config(path) for part, path in checkpoints.items()}
     features = {k: v for k, v in configs["tokenizer"]["features"].items() if k != "teacher"}
@@ -46,6 +51,9 @@ def assemble(
         raise InputError("This AR predicts every layer, so it takes no NAR: pass --nar_config ''.")
 
     weights: dict[str, Tensor] = {}
+    if vocoder_config:
+        conf["vocoder"], vocoder = pretrained_vocoder(vocoder_config, features["mel"])
+        weights |= vocoder.state_dict(prefix="vocoder.")
     for part, path in checkpoints.items():
         weights |= {f"{part}.{k}": v for k, v in needed(part, read_weights(path)).items()}
     synthesizer = build(Synthesizer, conf)
@@ -66,6 +74,12 @@ def assemble(
             conf["voice"] = f"{directory}/voice"
             ParallelGPT(synthesizer).voice(voice).write(Path(conf["voice"]))
         write_folder(output, conf, weights)
+
+
+def pretrained_vocoder(config: Path, mel: Mapping[str, Any]) -> tuple[dict[str, Any], nn.Module]:
+    """Fetch and load the vocoder that `config` names, and refuse one that does not fit `mel`."""
+    spectrogram = build(MelSpectrogram, mel, "mel")
+    return build(load_pretrained, read_yaml(config), str(config), mel=spectrogram)
 
 
 def needed(part: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:

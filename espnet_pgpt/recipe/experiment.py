@@ -108,12 +108,12 @@ class Experiment:
         return digests.digest([read_yaml(self["tokens"] / "tokens.yaml")["fingerprint"]])
 
 
+def describe_weights(conf: Any) -> Any:
+    """Return a pretrained model's settings, with a digest if its `weights` are a local path."""
+    weights = conf.get("weights") if isinstance(conf, dict) else None
+    local = weights and digests.source(Path(weights))
+    return conf | {"file": local} if local else conf
+
+
 def describe_features(config: dict[str, Any]) -> dict[str, Any]:
-    """Return a features.yaml with a digest beside each local path to weights."""
-
-    def described(conf: Any) -> Any:
-        weights = conf.get("weights") if isinstance(conf, dict) else None
-        local = weights and digests.source(Path(weights))
-        return conf | {"file": local} if local else conf
-
-    return {role: described(conf) for role, conf in config.items()}
+    return {role: describe_weights(conf) for role, conf in config.items()}

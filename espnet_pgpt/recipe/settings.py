@@ -56,6 +56,11 @@ def update(section: Any, text: str) -> dict[str, Any]:
     return section | {key: update(section.get(key), f"{rest}={value}") if dot else scalar(value)}
 
 
+def is_pretrained(config: str) -> bool:
+    """Tell a `--vocoder_config` that names a pretrained vocoder from one that trains HiFi-GAN."""
+    return bool(config and read_yaml(Path(config)).keys() & {"type", "weights"})
+
+
 def read_settings(config: str, arguments: str, fine_tuning: bool) -> tuple[dict[str, Any], int]:
     """Return the settings that decide what is learnt, and `max_epoch`."""
     settings = read_yaml(Path(config))

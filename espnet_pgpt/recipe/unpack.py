@@ -46,10 +46,13 @@ def unpack(model: str, output: Path) -> None:
     write_yaml(output / "features.yaml", conf["features"])
     write_yaml(output / "text.yaml", conf["text"])
     write_yaml(output / "decode.yaml", conf["decoding"])
-    # With this beside it, vocoder.pth can be assembled as if it were a checkpoint.
+    # With this beside them, the vocoder's weights can be assembled as if they were a checkpoint.
     kept = {"features": conf["features"], "model_conf": {"generator": conf["vocoder"]}}
     write_yaml(output / "config.yaml", {"pgpt_format": FORMAT_VERSION} | kept)
     shutil.copyfile(conf["aligner"], output / "aligner.npz")
+    if (conf["vocoder"] or {}).get("type", "hifigan") != "hifigan":  # no HiFi-GAN can start from it
+        torch.save(training_weights("vocoder", weights), output / "frozen_vocoder.pth")
+        conf["vocoder"] = None
     for part in PARTS:
         if conf[part] is not None:
             torch.save(training_weights(part, weights), output / f"{part}.pth")

@@ -28,6 +28,7 @@ from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import release_memory
 from espnet_pgpt.utils.weights import fingerprint
+from espnet_pgpt.vocoder.kinds import split_section
 
 PEAK = 0.99
 FADE_SECONDS = 0.005
@@ -89,9 +90,8 @@ class Synthesizer(nn.Module):
         self.nar = None if nar is None else build(CoupledNAR, nar, "nar", **shape)
         self.vocoder = None
         if vocoder is not None:
-            from espnet_pgpt.vocoder.hifigan import build_generator  # slow to import
-
-            self.vocoder = build(build_generator, vocoder, "vocoder", mel=self.extractor.mel)
+            self.vocoder_kind, sizes = split_section(vocoder)
+            self.vocoder = build(self.vocoder_kind.build, sizes, "vocoder", mel=self.extractor.mel)
         self.precision: str | None = None
         self.eval()
 
@@ -100,9 +100,7 @@ class Synthesizer(nn.Module):
         self.precision = choose(precision, self.ar, self.device)
         prepare(self.ar, self.precision)
         if self.vocoder is not None:
-            from espnet_pgpt.vocoder.hifigan import freeze_generator
-
-            freeze_generator(self.vocoder)
+            self.vocoder_kind.freeze(self.vocoder)
 
     @contextmanager
     def quickly(self) -> Iterator[None]:
@@ -242,10 +240,8 @@ class Synthesizer(nn.Module):
     def vocode(self, mel: Tensor, f0: Tensor | None, generator: Generator) -> Tensor:
         """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
         if self.vocoder is not None:
-            from espnet_pgpt.vocoder.hifigan import run_generator
-
             with self.quickly():
-                speech = run_generator(self.vocoder, mel)
+                speech = self.vocoder_kind.run(self.vocoder, mel)
         elif self.f0_stream is not None and f0 is not None:
             speech = self.f0_stream.vocode(mel, f0, generator)
         else:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import zipfile
 
+import checkpoints
 import hub
 import layouts
 import pytest
@@ -36,10 +37,13 @@ def copy_recipe(name, recipe, features):
     config = tiny.read(recipe / "conf/train_vocoder.yaml")
     config["model_conf"]["generator"]["upsample_scales"] = [6, 5, 8]
     tiny.write(recipe / "conf/train_vocoder.yaml", config)
+    vocos = {"weights": checkpoints.write_vocos(recipe / "downloads/vocos", n_mels=16)}
+    tiny.write(recipe / "conf/vocos.yaml", tiny.read(recipe / "conf/vocos.yaml") | vocos)
     config = tiny.read(recipe / "conf/features.yaml")
     config["mel"]["n_mels"] = 16
     for role in ("semantic", "acoustic", "teacher"):
         assert config[role]["type"] == features[role]["type"]
+        config[role].pop("sha256", None)
         config[role] |= {"weights": features[role]["weights"]} | (
             {} if role == "teacher" else {"layer": 2}
         )
@@ -72,7 +76,7 @@ def libritts(tmp_path_factory, features):
     (corpus / "train-clean-100/19/7/19_7_000009_000000.wav").write_text("RIFF")
     (corpus / "train-clean-100/19/7/19_7_000009_000000.normalized.txt").write_text("Corrupt.")
     recipe = copy_recipe("libritts", folder / "pgpt1", features)
-    options = ["--nj", 10, "--test_sets", "test"]
+    options = ["--nj", 10, "--test_sets", "test", "--vocoder_config", "conf/train_vocoder.yaml"]
     return recipe, lambda *arguments: run(recipe, *options, *arguments, LIBRITTS=corpus)
 
 
@@ -146,9 +150,12 @@ def test_emilia_runs_every_stage_from_its_tars_in_splits(tmp_path, features, ref
     corpus = layouts.write_emilia(tmp_path / "my corpus")
     recipe = copy_recipe("emilia", tmp_path / "my recipe", features)
     result = run(recipe, *SCORED, "--nj", 12, "--split_size", 5, EMILIA=corpus)
-    assert stages_run(result) == [1, 2, 3, *range(5, 14)]
+    assert stages_run(result) == [1, 2, 3, 5, *range(7, 14)]
     assert "splits/tokens.scp/split.1" in (recipe / "exp/ar/train.log").read_text()
-    assert check_output(recipe, 4, 24000).say("你好, world", reference).seconds > 0
+    shutil.rmtree(recipe / "downloads/vocos")
+    model = check_output(recipe, 4, 24000)
+    assert type(model.synthesizer.vocoder).__name__ == "Vocos"
+    assert model.say("你好, world", reference).seconds > 0
 
 
 def test_a_new_recipe_fine_tunes_a_pack_and_keeps_its_vocoder(tmp_path, pack, model):

@@ -10,6 +10,7 @@ exec ./pgpt.sh \
     --corpus "$EMILIA" \
     --ngpu 1 \
     --nj 8 \
+    --vocoder_config conf/vocos.yaml \
     --cache_features false \
     --corpus_credit "Emilia (CC BY-NC 4.0) and any of Emilia-YODAS, by He et al. of Amphion." \
     --license cc-by-nc-4.0 \

@@ -11,6 +11,7 @@ exec ./pgpt.sh \
     --corpus "${LIBRITTS:-downloads/corpus}" \
     --ngpu 1 \
     --nj 8 \
+    --vocoder_config conf/vocos.yaml \
     --test_sets "dev test" \
     --baselines "${baselines[*]}" \
     --baselines_config conf/baselines.yaml \

@@ -10,7 +10,7 @@ from espnet_pgpt.constants import VOCODER_UTTERANCES
 from espnet_pgpt.recipe import digests, token_list
 from espnet_pgpt.recipe.dumps import cached_tables
 from espnet_pgpt.recipe.experiment import Experiment, Steps, describe_features
-from espnet_pgpt.recipe.settings import read_settings
+from espnet_pgpt.recipe.settings import is_pretrained, read_settings
 from espnet_pgpt.recipe.stamps import Stamp, as_stored
 from espnet_pgpt.recipe.steps import Step
 from espnet_pgpt.recipe.training import Training
@@ -162,7 +162,7 @@ def run_tokenizer(x: Experiment, program: str, folder: Path, *more: object) -> N
 def train_vocoder(x: Experiment) -> Steps:
     """With a `predicted_share`, it trains on the utterances whose predicted mels are dumped."""
     options = x.options
-    if not options.vocoder_config:
+    if not options.vocoder_config or is_pretrained(options.vocoder_config):
         return
     settings, _ = read_settings(options.vocoder_config, options.vocoder_args, False)
     most = settings.get("max_utterances", VOCODER_UTTERANCES)

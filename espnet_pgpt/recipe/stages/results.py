@@ -11,9 +11,10 @@ from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack import archive
 from espnet_pgpt.recipe import digests
-from espnet_pgpt.recipe.experiment import Experiment, Steps
+from espnet_pgpt.recipe.experiment import Experiment, Steps, describe_weights
 from espnet_pgpt.recipe.launcher import call, module
 from espnet_pgpt.recipe.outputs import is_whole, staging
+from espnet_pgpt.recipe.settings import is_pretrained
 from espnet_pgpt.recipe.stamps import read_stamp
 from espnet_pgpt.recipe.steps import InPlace, Step
 from espnet_pgpt.utils.files import read_text, read_yaml, write_text
@@ -29,7 +30,8 @@ def checkpoints(x: Experiment) -> dict[str, Path]:
     used = (part for part, file in files.items() if file and part in x.steps)
     paths = {part: x[part] / files[part] for part in used if x.steps[part].wanted()}
     if options.pretrained and options.vocoder_checkpoint and not options.vocoder_config:
-        paths |= {"vocoder": kept} if (kept := x["pretrained"] / "vocoder.pth").exists() else {}
+        for name in ("vocoder.pth", "frozen_vocoder.pth"):
+            paths |= {"vocoder": kept} if (kept := x["pretrained"] / name).exists() else {}
     return paths
 
 
@@ -50,6 +52,7 @@ def builtin_voice(x: Experiment) -> tuple[str, str] | None:
 
 def assemble(x: Experiment) -> Steps:
     options, suffix = x.options, x.inference_suffix
+    ready_made = options.vocoder_checkpoint and is_pretrained(options.vocoder_config)
 
     def config() -> Path:
         return Path(options.inference_config or x["pretrained"] / "decode.yaml")
@@ -58,6 +61,7 @@ def assemble(x: Experiment) -> Steps:
         arguments = [word for part, path in checkpoints(x).items() for word in (f"--{part}", path)]
         arguments += ["--inference_config", config(), "--aligner", x["aligned"] / "aligner.npz"]
         arguments += ["--voice", voice[0]] if (voice := builtin_voice(x)) else []
+        arguments += ["--vocoder_config", options.vocoder_config] if ready_made else []
         log = options.expdir / f"assemble{suffix}.log"  # outside the folder, which is published
         arguments += ["--dtype", options.pack_dtype, "--output", folder]
         x.launch.on_cpu(log, *module("assemble"), *arguments)
@@ -69,6 +73,8 @@ def assemble(x: Experiment) -> Steps:
         "decoding": lambda: read_yaml(config()),
         "pack_dtype": options.pack_dtype,
     }
+    if ready_made:
+        inputs["vocoder"] = lambda: describe_weights(read_yaml(Path(options.vocoder_config)))
     home = options.expdir / f"model{suffix}"
     yield "model", Step("Assemble the model", [home], inputs, make, lenient=True)
 
