@@ -5,7 +5,7 @@ tools=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd -P)
 cd "$tools"
 
 # A virtual environment holds its own path, so one that was moved is out of date too.
-wanted=$({ pwd; cat setup.sh constraints.txt overrides.txt ../setup.py; } | cksum)
+wanted=$({ pwd; cat setup.sh constraints.txt ../setup.py; } | cksum)
 [[ $(cat venv/.done 2>/dev/null) == "$wanted" ]] && exit
 
 echo "Setting up $tools/venv. The first time, this downloads about 3 GB." >&2
@@ -22,6 +22,6 @@ for candidate in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.12.*/bin/python; do
 done
 
 "$uv" venv --quiet --clear --no-project --python "$python" venv
-"$uv" pip install --quiet --python venv --constraints constraints.txt --overrides overrides.txt \
-    --compile-bytecode --editable '..[demo,score,test]' webrtcvad-wheels
+"$uv" pip install --quiet --python venv --constraints constraints.txt \
+    --compile-bytecode --editable '..[demo,score,test]'
 echo "$wanted" >venv/.done
