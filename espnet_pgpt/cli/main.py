@@ -91,6 +91,9 @@ def build_parser() -> Parser:
     sub.add_argument("folders", nargs="+", metavar="[NAME=]DIR")
     sub.add_argument("--no-distill-mos", dest="distill_mos", action="store_false", help="skip it")
     sub.add_argument("--no-dnsmos", dest="dnsmos", action="store_false", help="skip it")
+    sub.add_argument(
+        "--published", type=Path, metavar="YAML", help="others' figures, for RESULTS.md"
+    )
     sub.add_argument("-o", "--output", type=Path, help="write RESULTS.md and listen.html there")
 
     sub = command(measuring.baseline, *LIST, "--device", "--seed", output="DIR")

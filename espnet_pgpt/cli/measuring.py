@@ -14,6 +14,7 @@ from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.data.tables import by_speaker, read_data_dir
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.protocol import PRESETS
+from espnet_pgpt.scoring.published import read_published
 from espnet_pgpt.utils.files import read_yaml
 from espnet_pgpt.utils.markdown import table
 
@@ -54,10 +55,11 @@ def score(args: argparse.Namespace) -> None:
     """Score folders of <id>.wav: word error rate, speaker similarity and quality."""
     rows = read_list(args.list, args.root)
     folders = named_folders(args.folders)
+    published = args.published and read_published(args.published)
     from espnet_pgpt.scoring.report import tabulate
     from espnet_pgpt.scoring.score import score
 
-    summaries = score(rows, folders, load_metrics(args), args.output)
+    summaries = score(rows, folders, load_metrics(args), args.output, published)
     print(json.dumps(summaries, indent=2) if args.json else tabulate(summaries))
 
 
@@ -76,7 +78,7 @@ def baseline(args: argparse.Namespace) -> None:
     if args.spembs:
         options["spembs"] = args.spembs
     with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
-        from espnet_pgpt.scoring.baseline import decode_baseline
+        from espnet_pgpt.scoring.baselines.speaking import decode_baseline
     from espnet_pgpt.synthesis.api import find_device
 
     device = find_device(args.device)

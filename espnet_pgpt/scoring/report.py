@@ -10,6 +10,7 @@ from importlib.metadata import version
 
 from espnet_pgpt.constants import VERSION
 from espnet_pgpt.scoring.protocol import MOS_NAMES, Protocol
+from espnet_pgpt.scoring.published import Published
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import Summary
 from espnet_pgpt.utils.markdown import literal, table
@@ -82,8 +83,31 @@ def tabulate(summaries: Mapping[str, Summary]) -> str:
     return "\n\n".join([table(score_rows(summaries)), *differences])
 
 
+def beside_published(summaries: Mapping[str, Summary], published: Published) -> str:
+    """Return a section with the published figures, below ours of the same names."""
+    figures = list(dict.fromkeys(itertools.chain(*published.systems.values())))
+    ours = ([name, *(cell(own, f) for f in figures)] for name, own in summaries.items())
+    theirs = (
+        [name, *(format(own[f], FORMATS.get(f, ".2f")) if f in own else "" for f in figures)]
+        for name, own in published.systems.items()
+    )
+    notes = "".join(f"- {literal(note)}\n" for note in published.notes)
+    return f"""\
+## Beside published figures
+
+The rows without intervals were not measured here. They are from {literal(published.source)}.
+
+{table([["system", *figures], *ours, *theirs])}
+
+{notes}
+"""
+
+
 def results_page(
-    systems: Mapping[str, Sequence[Result]], summaries: Mapping[str, Summary], protocol: Protocol
+    systems: Mapping[str, Sequence[Result]],
+    summaries: Mapping[str, Summary],
+    protocol: Protocol,
+    published: Published | None = None,
 ) -> str:
     """Return `RESULTS.md`."""
     counting = "the mean over sentences" if protocol.seed_tts else "pooled over all words"
@@ -105,7 +129,7 @@ intervals over sentences. Differences are paired.
 
 {tabulate(summaries)}
 
-## WER
+{beside_published(summaries, published) if published else ""}## WER
 
 {table(error_rows(systems))}
 """

@@ -13,6 +13,7 @@ exec ./pgpt.sh \
     --nj 8 \
     --vocoder_config conf/vocos.yaml \
     --test_sets "dev test" \
+    --score_args "--utmos --published conf/published.yaml" \
     --baselines "${baselines[*]}" \
     --baselines_config conf/baselines.yaml \
     --corpus_credit "LibriTTS by Zen et al., or LibriTTS-R by Koizumi et al. (CC BY 4.0; OpenSLR 60, 141)." \

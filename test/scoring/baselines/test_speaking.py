@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,8 @@ from espnet2.tasks.tts import TTSTask
 
 from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
-from espnet_pgpt.scoring import baseline
-from espnet_pgpt.scoring.speaker_vectors import load_extractor, usual_extractor
+from espnet_pgpt.scoring.baselines import speaking
+from espnet_pgpt.scoring.baselines.speaker_vectors import usual_extractor
 
 LETTERS = ["<blank>", "<unk>", "<space>", *"abcdefghi", "<sos/eos>"]
 
@@ -68,7 +67,7 @@ def test_a_new_speaker_vector_is_spoken_again_and_a_failed_row_loses_its_file(sp
     made = []
     for value in (1, 2):
         vector = np.arange(32, dtype=np.float32) ** value
-        monkeypatch.setattr(baseline, "load_extractor", lambda _, v=vector: lambda _: v)
+        monkeypatch.setattr(speaking, "load_extractor", lambda _, v=vector: lambda _: v)
         with pytest.raises(SystemExit, match="1 of 2 rows"):
             speak("--spembs", "pgpt:exp/model")
         made.append(soundfile.read("out/a.wav")[0])
@@ -100,28 +99,9 @@ def test_a_model_that_cannot_be_given_the_voice_is_refused(speak, changes, cause
 )
 def test_the_extractor_is_the_one_that_training_read(table, size, kind):
     data = [["dump/raw/train/text", "text", "text"], [table, "spembs", "kaldi_ark"]]
-    config = {"train_data_path_and_name_and_type": data, "tts_conf": {"spk_embed_dim": size}}
+    config = {"train_data_path_and_name_and_type": data}
     if kind:
-        assert usual_extractor(config).startswith(kind)
+        assert usual_extractor(config, size).startswith(kind)
     else:
         with pytest.raises(InputError, match="Set `spembs`"):
-            usual_extractor(config)
-
-
-@pytest.mark.skipif(not shutil.which("nnet3-init"), reason="needs Kaldi's programs")
-def test_kaldis_x_vectors(tmp_path, reference):
-    network = """\
-input-node name=input dim=30
-component name=affine type=AffineComponent input-dim=30 output-dim=512
-component-node name=affine component=affine input=input
-output-node name=output input=input
-"""
-    model = tmp_path / "a model |"
-    model.mkdir()
-    subprocess.run(["nnet3-init", "-", "final.raw"], input=network.encode(), cwd=model, check=True)
-    (model / "extract.config").write_text("output-node name=output input=affine\n")
-    (model / "min_chunk_size").write_text("25\n")
-    (model / "max_chunk_size").write_text("10000\n")
-    vector = load_extractor(f"kaldi:{model}")(reference)
-    assert vector.shape == (512,)
-    assert vector.std() > 0
+            usual_extractor(config, size)

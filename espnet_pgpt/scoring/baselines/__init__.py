@@ -1,0 +1,1 @@
+"""Stock ESPnet models to compare with, and the parts that those of the zoo need."""
