@@ -5,24 +5,22 @@ import shutil
 from pathlib import Path
 
 import checkpoints
+import layouts
 import numpy as np
 import pytest
+import soundfile
 import stages
+import stubs
 import tiny
 import torch
 
 from espnet_pgpt import ParallelGPT
+from espnet_pgpt.cli.main import main
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.recipe.assemble import assemble
 
+PARTS = ["tokenizer", "ar", "nar"]
 MEL = tiny.MEL | {"n_fft": 1024, "win_length": 1024, "scale": "htk"}
-
-
-def assemble_from(exp, output, vocoder=None, **options):
-    parts = {part: exp / part / "latest.pth" for part in ("tokenizer", "ar", "nar")}
-    parts |= {"vocoder": vocoder} if vocoder else {}
-    assemble(parts, exp / "aligned/aligner.npz", {}, output, **options)
-    return output
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +36,8 @@ def trained(corpus, tmp_path_factory):
     features = {"mel": MEL, "semantic": semantic, "acoustic": acoustic}
     stages.train_all(corpus, features, exp)
     config = tiny.write(exp / "vocos.yaml", {"type": "vocos", "weights": vocos})
-    assemble_from(exp, exp / "with_vocos", vocoder_config=config)
+    parts = {part: exp / part / "latest.pth" for part in PARTS}
+    assemble(parts, exp / "aligned/aligner.npz", {}, exp / "with_vocos", vocoder_config=config)
     return exp, FeatureExtractor(**features), torch.load(f"{vocos}/pytorch_model.bin")
 
 
@@ -65,10 +64,29 @@ def test_it_holds_both_and_speaks_elsewhere(trained, elsewhere, reference, tmp_p
     assert samples.std() > 0
 
 
-def test_fine_tuning_keeps_vocos_and_starts_no_hifigan_from_it(trained, tmp_path):
-    exp, _, vocos = trained
-    stages.run("unpack", exp / "with_vocos", tmp_path / "base")
-    assert not list(tmp_path.glob("base/vocoder.*"))
-    tuned = assemble_from(exp, tmp_path / "tuned", tmp_path / "base/frozen_vocoder.pth")
-    kept = ParallelGPT.from_pretrained(tuned, "cpu").synthesizer.vocoder
-    torch.testing.assert_close(kept.state_dict(), vocos)
+def test_fine_tuning_keeps_vocos_unless_a_config_names_another(trained, elsewhere, tmp_path):
+    folder = tmp_path / "recipe"
+    main(["new-recipe", str(folder), "--model", str(elsewhere)])
+    for number, (text, samples) in enumerate(layouts.clips("en")[:6]):
+        soundfile.write(folder / f"recordings/{number}.flac", samples, 24000)
+        (folder / f"recordings/{number}.txt").write_text(text)
+    brief = {
+        f"{part}_args": "--max_epoch 1 --num_iters_per_epoch 1 --num_workers 0" for part in PARTS
+    }
+    recipe = stubs.InProcess(
+        folder, pretrained=elsewhere, inference_config="", stop_stage=11, **brief
+    )
+
+    def check_vocoder(expected):
+        found = ParallelGPT.from_pretrained(recipe / "exp/model", "cpu").synthesizer.vocoder
+        torch.testing.assert_close(found.state_dict(), expected)
+
+    assert recipe.run() == PARTS
+    check_vocoder(trained[2])
+    assert not list(folder.glob("exp/pretrained/vocoder.*"))  # from which a HiFi-GAN would start
+
+    config = tiny.write(folder / "vocos.yaml", {"type": "vocos", "weights": "other"})
+    for _ in range(2):  # new weights under the same name count too
+        checkpoints.write_vocos(folder / "other", n_mels=16, sample_rate=16000)
+        assert recipe.run(vocoder_config=config) == []
+        check_vocoder(torch.load(folder / "other/pytorch_model.bin"))
