@@ -1,5 +1,6 @@
 """Parallel GPT, zero-shot text-to-speech, as an ESPnet plugin."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from espnet_pgpt.constants import VERSION
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
 
 __all__ = ["InputError", "ParallelGPT", "register"]
 __version__ = VERSION
+
+# ONNX Runtime reports to Microsoft, unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def register() -> None:
