@@ -22,6 +22,7 @@ setup(
             "starter*/*",
             "starter*/*/*",
             "template/**/*",
+            "web/static/*",
         ],
         "espnet_pgpt.text": ["homographs.*"],
     },
@@ -52,6 +53,7 @@ setup(
         "pypinyin>=0.55",  # espnet[tts] would take 0.44, which lacks what we call
         "pyyaml",
         "safetensors",
+        "scipy",
         "sentencepiece",
         "silero-vad>=6",
         "soundfile",
@@ -75,8 +77,9 @@ setup(
             "utmos-pytorch",
             f"webrtcvad @ {(ROOT / 'tools/webrtcvad').resolve().as_uri()}",  # see that folder
         ],
-        "demo": ["gradio>=6"],
+        "demo": ["fastapi>=0.170", "pillow", "python-multipart", "uvicorn"],
         "test": [
+            "httpx",
             "hypothesis",
             "import-linter",
             "mypy",

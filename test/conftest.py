@@ -80,7 +80,7 @@ def starter():
 
 @pytest.fixture
 def browser(tmp_path):
-    """Headless Chromium, which can reach nothing but loopback."""
+    """Headless Chromium, which can reach nothing but loopback and hears `microphone.wav`."""
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not chromium or not driver:
         pytest.skip("needs chromium and chromedriver")
@@ -90,8 +90,10 @@ def browser(tmp_path):
     flags += " disable-component-update disable-sync disable-dev-shm-usage mute-audio"
     flags += " autoplay-policy=no-user-gesture-required window-size=1200,900"
     flags += " no-sandbox" * (os.geteuid() == 0)  # without which it refuses root
+    flags += " use-fake-device-for-media-stream"
+    microphone = f"use-file-for-fake-audio-capture={tmp_path / 'microphone.wav'}"
     rules = "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    for flag in (*flags.split(), rules, f"user-data-dir={tmp_path / 'profile'}"):
+    for flag in (*flags.split(), rules, microphone, f"user-data-dir={tmp_path / 'profile'}"):
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
         yield opened

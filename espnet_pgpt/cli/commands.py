@@ -1,7 +1,6 @@
 """The `pgpt` commands that convert and publish. Late imports let a mistake show at once."""
 
 import argparse
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -103,9 +102,12 @@ def upload(args: argparse.Namespace) -> None:
 
 def demo(args: argparse.Namespace) -> None:
     """Serve a web page on which to try a model."""
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     try:
-        from espnet_pgpt.web.demo import launch
+        from espnet_pgpt.web import pages
+        from espnet_pgpt.web.demo import build_app
     except ImportError as error:
         raise InputError(f"{error}. Install espnet_pgpt with its `demo` extra.") from error
-    launch(load(args), args.seed, args.host, args.port)
+    listener = pages.listen(args.host, range(7860, 7960) if args.port is None else [args.port])
+    app = build_app(load(args), args.seed)
+    print(f"Open {pages.url_of(listener)}", flush=True)
+    pages.server_of(app).run([listener])

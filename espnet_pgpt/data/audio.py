@@ -5,7 +5,9 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -31,12 +33,25 @@ MEMBER = re.compile(r"(.+\.tar):(\d+):(\d+)")
 BLOCK_SAMPLES = 2**16
 
 
+@dataclass(frozen=True)
+class Upload:
+    """An open file with no path, to be read once. Messages call it by `name`."""
+
+    name: str
+    file: Any
+
+    def __str__(self) -> str:
+        return self.name
+
+
 def tar_member(tar: Path, offset: int, size: int) -> Path:
     """Name the bytes of a file inside an uncompressed tar, for reading them in place."""
     return Path(f"{tar}:{offset}:{size}")
 
 
-def open_audio(path: str | Path) -> io.BufferedIOBase:
+def open_audio(path: str | Path | Upload) -> io.BufferedIOBase:
+    if isinstance(path, Upload):
+        return path.file
     if not (member := MEMBER.fullmatch(str(path))):
         return Path(path).open("rb")
     with Path(member[1]).open("rb") as tar:
@@ -44,7 +59,7 @@ def open_audio(path: str | Path) -> io.BufferedIOBase:
         return io.BytesIO(tar.read(int(member[3])))
 
 
-def read_blocks(path: str | Path, fs: int) -> Iterator[Samples]:
+def read_blocks(path: str | Path | Upload, fs: int) -> Iterator[Samples]:
     """Yield a file a few seconds at a time, as mono samples at `fs`."""
     options = {"format_whitelist": CONTAINERS}
     try:
@@ -67,7 +82,7 @@ def read_blocks(path: str | Path, fs: int) -> Iterator[Samples]:
         raise InputError(f"{path}: {error.strerror}.") from error
 
 
-def read_audio(path: str | Path, fs: int, max_seconds: float | None = None) -> Samples:
+def read_audio(path: str | Path | Upload, fs: int, max_seconds: float | None = None) -> Samples:
     """Return a file, or its first `max_seconds`, as mono samples at `fs`."""
     limit = None if max_seconds is None else round(max_seconds * fs)
     blocks, length = [np.zeros(0, np.float32)], 0

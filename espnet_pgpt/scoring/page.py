@@ -24,6 +24,15 @@ MAX_SECONDS = 60
 FS = 24000
 PAGE, MEDIA = "listen.html", "listen_files"
 
+MEANINGS = {
+    "wer": "Word error rate, in percent, as a speech recognizer hears it. Lower is better.",
+    "sim": "Speaker similarity to the prompt, up to 1. Higher is better.",
+    "sim_others": "The same to the list's other prompts: what a wrong voice would score.",
+    "mos": ", a model's prediction of listeners' ratings from 1 to 5. Higher is better.",
+    "missing": "Files that are absent, unreadable or silent. Each gets the worst scores.",
+}
+"""Of the table's columns. `mos` follows the name of each MOS predictor."""
+
 
 def media_name(content: bytes, ending: str) -> str:
     """Name a file by its bytes, so that no browser plays an older one from its cache."""
@@ -76,7 +85,8 @@ def write_page(
         sentences.append({"row": rows[place], "prompt": prompt, "clips": clips})
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     content = {"sentences": sentences, "total": len(rows), "scores": score_rows(summaries)}
-    save_text(directory / PAGE, pages.get_template(PAGE).render(content, mos_names=MOS_NAMES))
+    content |= {"mos_names": MOS_NAMES, "meanings": MEANINGS, "max_seconds": MAX_SECONDS}
+    save_text(directory / PAGE, pages.get_template(PAGE).render(content))
     for path in list((directory / MEDIA).iterdir()):
         if f"{MEDIA}/{path.name}" not in written and is_media(path):
             path.unlink()

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
-from espnet_pgpt.data.audio import Samples, is_silent, read_blocks, resample
+from espnet_pgpt.data.audio import Samples, Upload, is_silent, read_blocks, resample
 from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
 from espnet_pgpt.data.vad import holds_speech
 from espnet_pgpt.errors import InputError
@@ -24,7 +24,7 @@ from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.documents.document import Document
 from espnet_pgpt.text.passages import Passage, pronounce, read_passages
 
-type Audio = str | Path | tuple[ArrayLike, int]
+type Audio = str | Path | Upload | tuple[ArrayLike, int]
 type Reference = Audio | Voice | None
 
 

@@ -1,99 +1,139 @@
-"""The web page of `pgpt demo`."""
+"""What the page of `pgpt demo` asks for. Nothing that it is sent outlives its request."""
 
-import html
-from collections.abc import Callable
-from typing import Any
+import base64
+import io
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
-import gradio as gr
-import numpy as np
+import anyio.from_thread
+from fastapi import Depends, FastAPI, Form, HTTPException, Request, UploadFile
+from PIL import Image
 
+from espnet_pgpt.data.audio import Upload, check_speech, read_audio
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.spectrogram import picture
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.speech import Speech
+from espnet_pgpt.text.encoder import LANGUAGES
+from espnet_pgpt.web.pages import page_app
 
 MAX_CHARACTERS = 5000
+MAX_MINUTES = 30
+MAX_BYTES = 500_000_000
+MAX_JOBS = 8
+"""One runs, and the others wait."""
+
 PICTURED_SECONDS = 60
-TEXT = "Good morning, and welcome. Shall we walk down to the river?"
+EXAMPLES = {
+    "en": "Good morning, and welcome. Shall we walk down to the river?",
+    "zh": "早上好，欢迎光临。我们去河边走走吧？",
+}
 
 
-def present(make: Callable[[], Speech]) -> tuple[Any, Any]:
-    """Return the audio and its spectrogram, or show why there are none."""
-    try:
-        speech = make()
-    except InputError as error:  # Gradio reads a message as HTML
-        raise gr.Error(html.escape(str(error)), print_exception=False) from error
-    audio = speech.fs, (speech.samples * 32767).astype(np.int16)
-    return audio, picture(speech.samples[: PICTURED_SECONDS * speech.fs], speech.fs)
+def named(sent: UploadFile | None) -> Upload | None:
+    """A large upload is spooled to a file with no name, which even a kill leaves nothing of."""
+    return Upload(sent.filename or "The recording", sent.file) if sent else None
 
 
-def build_page(model: ParallelGPT, seed: int) -> gr.Blocks:
-    def say(text: str, voice: str | None, speed: float, seed: int | None) -> tuple[Any, Any]:
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def present(speech: Speech, voice: Upload | None) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        speech.save(path := Path(folder, "speech.wav"))
+        audio = path.read_bytes()
+    pixels = picture(speech.samples[: PICTURED_SECONDS * speech.fs], speech.fs)
+    Image.fromarray(pixels).save(image := io.BytesIO(), "PNG")
+    return {
+        "audio": data_url("audio/wav", audio),
+        "spectrogram": data_url("image/png", image.getvalue()),
+        "seconds": speech.seconds,
+        "pictured": min(speech.seconds, PICTURED_SECONDS),
+        "voice": voice and voice.name,
+    }
+
+
+def same_origin(request: Request) -> None:
+    """Refuse another site's page. Over plain HTTP, only `Origin` tells that it is one."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if site != "same-origin" and origin and urlsplit(origin).netloc != request.url.netloc:
+        raise HTTPException(403, "Only the demo's own page may use it.")
+
+
+def build_app(model: ParallelGPT, seed: int) -> FastAPI:
+    app = page_app("demo", MAX_BYTES)
+    places, running = threading.Semaphore(MAX_JOBS), threading.Lock()
+
+    def check_connected(request: Request) -> None:
+        if anyio.from_thread.run(request.is_disconnected):
+            raise HTTPException(499, "The page was closed.")
+
+    @contextmanager
+    def turn(request: Request) -> Iterator[None]:
+        """Wait for the model, and report bad input."""
+        if not places.acquire(blocking=False):
+            raise HTTPException(503, f"{MAX_JOBS} requests are waiting. Try again in a minute.")
+        try:
+            with running:
+                check_connected(request)
+                yield
+        except InputError as error:
+            raise HTTPException(400, str(error)) from error
+        finally:
+            places.release()
+
+    @app.get("/settings")
+    def settings() -> dict[str, Any]:
+        languages = model.synthesizer.text_encoder.languages
+        return {
+            "languages": [LANGUAGES[language] for language in languages],
+            "text": EXAMPLES[languages[0]],
+            "speed": model.synthesizer.decoding.speed,
+            "seed": seed,
+            "max_bytes": MAX_BYTES,
+        }
+
+    @app.post("/say", dependencies=[Depends(same_origin)])
+    def say(
+        request: Request,
+        text: Annotated[str, Form()] = "",
+        voice: UploadFile | None = None,
+        speed: Annotated[float, Form()] = model.synthesizer.decoding.speed,
+        seed: Annotated[int, Form()] = seed,
+    ) -> dict[str, Any]:
+        text = text.replace("\r\n", "\n")  # as a form sends every line end
         if len(text) > MAX_CHARACTERS:
-            raise gr.Error(
+            raise HTTPException(
+                413,
                 f"This page speaks up to {MAX_CHARACTERS:,} characters. For more, use pgpt say.",
-                print_exception=False,
             )
-        return present(lambda: model.say(text, voice, seed or 0, speed=speed))
+        with turn(request):
+            sentences = []
+            for sentence in model.stream(text, named(voice), seed, speed=speed):
+                sentences.append(sentence)
+                check_connected(request)
+            return present(Speech.join(sentences), named(voice))
 
-    def convert(source: str | None, voice: str | None, seed: int | None) -> tuple[Any, Any]:
-        if source is None:
-            raise gr.Error("Record or upload the speech to convert.", print_exception=False)
-        return present(lambda: model.convert(source, voice, seed or 0))
+    @app.post("/convert", dependencies=[Depends(same_origin)])
+    def convert(
+        request: Request,
+        source: UploadFile | None = None,
+        voice: UploadFile | None = None,
+        seed: Annotated[int, Form()] = seed,
+    ) -> dict[str, Any]:
+        with turn(request):
+            if not (upload := named(source)):
+                raise InputError("Record or upload the speech to convert.")
+            samples = read_audio(upload, model.fs, 60 * MAX_MINUTES + 1)
+            if len(samples) > 60 * MAX_MINUTES * model.fs:
+                raise InputError(f"{upload} lasts over {MAX_MINUTES} minutes. Use pgpt convert.")
+            check_speech(samples, upload.name)
+            return present(model.convert((samples, model.fs), named(voice), seed), named(voice))
 
-    recording: dict[str, Any] = {"sources": ["upload", "microphone"], "type": "filepath"}
-    recording["buttons"] = []
-    with gr.Blocks(
-        title="Parallel GPT", analytics_enabled=False, delete_cache=(3600, 3600)
-    ) as page:
-        gr.Markdown(
-            "# Parallel GPT\nAny text, in any voice. Clone one only with its owner's consent."
-        )
-        with gr.Row():
-            with gr.Column():
-                voice = gr.Audio(label="Voice: a few seconds", elem_id="voice", **recording)
-                with gr.Tab("Say"):
-                    text = gr.Textbox(TEXT, label="Text", lines=3, elem_id="text")
-                    speed = gr.Slider(
-                        0.5, 2, model.synthesizer.decoding.speed, step=0.05, label="Speed"
-                    )
-                    speak = gr.Button("Speak", variant="primary", elem_id="speak")
-                with gr.Tab("Convert"):
-                    source = gr.Audio(label="Speech to convert", elem_id="source", **recording)
-                    change = gr.Button("Convert", variant="primary", elem_id="convert")
-            with gr.Column():
-                outputs = [
-                    gr.Audio(
-                        label="Speech", interactive=False, buttons=["download"], elem_id="speech"
-                    ),
-                    gr.Image(
-                        label="Spectrogram",
-                        interactive=False,
-                        format="png",
-                        buttons=[],
-                        elem_id="spectrogram",
-                    ),
-                ]
-                number = gr.Number(seed, precision=0, label="Seed")
-        # One job at a time, as seeding takes over the process's generator.
-        speak.click(say, [text, voice, speed, number], outputs, concurrency_id="model")
-        change.click(convert, [source, voice, number], outputs, concurrency_id="model")
-    return page
-
-
-def launch(
-    model: ParallelGPT, seed: int, host: str, port: int | None, wait: bool = True
-) -> gr.Blocks:
-    page = build_page(model, seed)
-    page.launch(
-        server_name=host,
-        server_port=port,
-        share=False,
-        ssr_mode=False,
-        max_file_size="500mb",
-        prevent_thread_lock=not wait,
-        footer_links=[],
-        theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-        css="#spectrogram img { height: 14rem; width: 100%; object-fit: fill; }",
-    )
-    return page
+    return app
