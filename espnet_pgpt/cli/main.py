@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from espnet_pgpt.cli import commands, measuring, reading
+from espnet_pgpt.cli import commands, measuring, mos, reading
 from espnet_pgpt.constants import PRECISIONS, VERSION
 from espnet_pgpt.data.lists import LAYOUT
 from espnet_pgpt.errors import InputError
@@ -95,6 +95,8 @@ def build_parser() -> Parser:
         "--published", type=Path, metavar="YAML", help="others' figures, for RESULTS.md"
     )
     sub.add_argument("-o", "--output", type=Path, help="write RESULTS.md and listen.html there")
+
+    mos.add_commands(subparsers.add_parser("mos", help=mos.HELP, description=mos.HELP), OPTIONS)
 
     sub = command(measuring.baseline, *LIST, "--device", "--seed", output="DIR")
     sub.add_argument("--model", required=True, help="a zoo tag, a pack, or a checkpoint")

@@ -1,1 +1,1 @@
-"""What a browser reaches: the demo."""
+"""What a browser reaches: the demo and the listening test."""

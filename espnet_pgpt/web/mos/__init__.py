@@ -1,0 +1,1 @@
+"""The blind listening test of `pgpt mos`: its clips, its file and its server."""
