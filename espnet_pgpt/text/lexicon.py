@@ -3,7 +3,8 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from espnet_pgpt.constants import HAN
 from espnet_pgpt.errors import InputError
@@ -12,11 +13,10 @@ from espnet_pgpt.text.spelling import in_braces, language_of_sounds
 
 LETTER = rf"[^\W_{HAN}]"
 START = re.compile(rf"{SPELT.pattern}|{LETTER}+|\S")
-HEADER = re.compile(
-    r"(?i)(?:word|name|term|text|written|grapheme)s?\W+"
-    r"(?:reading|pronunciation|phoneme|sound|spoken|alias)s?\W*"
-)
+WORD_COLUMN = re.compile(r"(?i)\W*(?:word|name|term|text|written|grapheme)s?\W*")
+READING_COLUMN = re.compile(r"(?i)\W*(?:reading|pronunciation|phoneme|sound|spoken|alias)s?\W*")
 SEPARATORS = "\t|=;,:"
+COMMENTS = ("# ", ";;;")
 
 
 def canonical(text: str) -> str:
@@ -58,29 +58,67 @@ class Lexicon:
         return "".join([*parts, text[done:]])
 
 
-def split_entry(line: str) -> list[str]:
-    """Split at the line's first kind of separator or, as in CMUdict, at its first space."""
-    separator = next((sign for sign in SEPARATORS if sign in line), None)
-    if separator is None:
+def separator_of(line: str) -> str:
+    return next((sign for sign in SEPARATORS if sign in line.strip()), "")
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """With no separator, split at the first space, as in CMUdict."""
+    if not separator:
         return line.split(maxsplit=1)
-    written, *rest = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [" ".join(written.split()), separator.join(filter(None, rest)).strip()]
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where a line has its word and its reading. The last column takes the rest of the line."""
+
+    written: int = 0
+    reading: int = 1
+    count: int = 2
+    separator: str = ""
+
+    def entry(self, line: str) -> tuple[str, str]:
+        if self.separator and self.separator in line:
+            separator = self.separator
+        else:
+            separator, line = separator_of(line), line.strip()
+        cells = split_cells(line, separator) + [""] * self.count
+        cells[self.count - 1] = separator.join(filter(None, cells[self.count - 1 :]))
+        written, reading = " ".join(cells[self.written].split()), cells[self.reading].strip()
+        if not written or not reading:
+            raise InputError("Write a word, a tab or `=`, and its reading.")
+        if "\t" in reading and not language_of_sounds(reading.strip("{}")):
+            raise InputError("It has more columns than two. Name `word` and `reading` in a header.")
+        return written, reading
+
+
+def find_header(lines: Sequence[str]) -> tuple[int, Columns]:
+    """Return how many lines a header and any title above it take, and the columns that it names."""
+    for number, line in enumerate(lines[:5], 1):
+        if line.lstrip().startswith(COMMENTS):
+            continue
+        separator = separator_of(line)
+        names = line.rstrip(f" {SEPARATORS}").split(separator or None)
+        written, reading = (
+            next((place for place, name in enumerate(names) if pattern.fullmatch(name)), None)
+            for pattern in (WORD_COLUMN, READING_COLUMN)
+        )
+        if written is not None and reading is not None and (separator or len(names) == 2):
+            return number, Columns(written, reading, len(names), separator)
+    return 0, Columns()
 
 
 def parse_lexicon(text: str, name: object) -> Lexicon:
-    """Read a line for each entry. A header, and any title above it, are passed over."""
-    lines = [line.strip() for line in text.splitlines()]
-    first = next(
-        (n + 1 for n, line in enumerate(lines[:5]) if HEADER.fullmatch(line.strip('"'))), 0
-    )
+    """Read a line for each entry."""
+    lines = text.splitlines()
+    first, columns = find_header(lines)
     entries: dict[str, str] = {}
     for number, line in enumerate(lines[first:], first + 1):
-        if not line.strip(f' "{SEPARATORS}') or line.startswith(("# ", ";;;")):
+        if not line.strip().strip(f' "{SEPARATORS}') or line.lstrip().startswith(COMMENTS):
             continue
         try:
-            written, reading = [*split_entry(line), ""][:2]
-            if not written or not reading:
-                raise InputError("Write a word, a tab or `=`, and its reading.")
+            written, reading = columns.entry(line)
             if reading.startswith("{") and not language_of_sounds(reading.strip("{}")):
                 raise InputError(f"{reading} is neither ARPAbet with its stress nor pinyin.")
             language_of_sounds(reading)

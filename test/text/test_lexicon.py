@@ -1,8 +1,14 @@
+import csv
+import io
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
 from espnet_pgpt.text.documents.reading import read_document
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
+from espnet_pgpt.text.lexicon import parse_lexicon
 from espnet_pgpt.text.passages import pronounce, read_passages
 
 ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
@@ -27,10 +33,24 @@ def said(tmp_path):
         "ZOË  Z OW1",
         'My names;\nWord;Reading\n;\n"Zoë";"z ow1";\n',
         "word,pronunciation\nZoë, Z OW1",
+        "reading,word\nZ OW1,Zoë",
+        '"Word","Reading","Remarks"\nZoë,Z OW1,"checked; a=b"',
+        "note\tword\treading\n\tZoë\tZ OW1",
+        "Zoë = Z OW1\n# word = reading",
+        "word reading\n\tZoë = Z OW1",
     ],
 )
 def test_a_lexicon_as_people_save_it(said, entries, encoding):
     assert said("Zoë, Zoë’s", entries, encoding) == [("Zoë", "Z OW1"), ("Zoë's", "Z OW1 Z")]
+
+
+@given(st.permutations(range(3)), st.sampled_from("\t|=;,"), st.text("ab ,;=|\t"))
+def test_a_header_finds_its_columns_in_any_order(order, separator, remark):
+    rows = [("word", "reading", "remark"), ("SQL", "see, quell", remark)]
+    csv.writer(file := io.StringIO(), delimiter=separator).writerows(
+        [row[place] for place in order] for row in rows
+    )
+    assert parse_lexicon(file.getvalue(), "names").apply("A word: SQL") == "A word: see, quell"
 
 
 def test_entries_fit_whole_words_and_the_longest_wins(said):
@@ -60,6 +80,7 @@ def test_subtitles_keep_the_written_word(tmp_path):
         ("Lee", "Write a word"),
         ("Lee = L IY1 Q", "Q in"),
         ("a = c", "another"),
+        ("SQL\tsequel\tchecked", "more columns"),
         ("b = {x}", "neither"),
     ],
 )
