@@ -40,6 +40,7 @@ class Request:
     marks: Sequence[int] = ()  # the ids of punctuation, which like `SPACE` lasts no frames
     contrast: Tensor | None = None  # like `text`: what the acoustic stream is guided away from
     guidance: float = 0.0  # how far
+    history: Sequence[float] = (1.0, 1.0)  # for each stream, the share of its tokens fed back
 
     @property
     def timed(self) -> Tensor:
@@ -100,6 +101,7 @@ def decode(
     cursor = Cursor(pad_sequence(limits, batch_first=True), stop_threshold, speeds)
     longest = int(cursor.limits.sum(1).max())
     uniform = draw_uniform(requests, (longest, model.config.streams, model.depth))
+    fed_back = draw_history(requests, uniform)
     given = [request.semantic for request in requests if request.semantic is not None]
     semantic = pad_sequence(given)[..., : model.depth] if given else None
     encoded = model.encode_text(condition) if isinstance(model, PointerAR) else None
@@ -115,7 +117,8 @@ def decode(
             if semantic is not None:
                 tokens[:, 0] = semantic[frame]
             frames.append(tokens)
-            x = model.embed_history(guide.extend(tokens))[:, None]
+            parts = model.embed_history(tokens).unflatten(-1, (tokens.shape[1], -1))
+            x = guide.extend(parts * fed_back[frame]).flatten(1)[:, None]
             cursor.advance(None if forced else model.stop_check(hidden)[:, None])
             if (frame + 1) % CHECK_FRAMES == 0 and cursor.finished:
                 break
@@ -142,6 +145,16 @@ def draw_uniform(requests: Sequence[Request], shape: tuple[int, int, int]) -> Te
     """Return all that the sampler will draw, `(frames, batch, streams, layers)`, from the seeds."""
     draws = [torch.rand(shape, generator=torch.Generator().manual_seed(r.seed)) for r in requests]
     return torch.stack(draws, dim=1).to(requests[0].text.device)
+
+
+def draw_history(requests: Sequence[Request], uniform: Tensor) -> Tensor:
+    """Choose the tokens that the next step reads, `(frames, batch, streams, 1)`.
+
+    It is `history_dropout` kept on at synthesis, as Tacotron keeps its prenet's. The low bits of
+    the sampler's numbers decide, which have next to no say in the token.
+    """
+    shares = uniform.new_tensor([request.history[: uniform.shape[2]] for request in requests])
+    return (uniform[..., :1] * 2**12).frac() < shares[..., None]
 
 
 def frame_limits(model: ParallelAR, request: Request) -> Tensor:

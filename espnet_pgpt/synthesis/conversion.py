@@ -27,7 +27,8 @@ def revoice(
     text, durations = recognize(tokens[:, 0, 0], model.aligner_counts)
     if model.ar.pointer is None:
         durations = durations.sum()[None]
-    request = Request(text, voice.prompt(model.ar.prompt_frames), seed, durations, tokens[:, 0])
+    prompt = voice.prompt(model.ar.prompt_frames)
+    request = Request(text, prompt, seed, durations, tokens[:, 0], history=decoding.history)
     top = generate(model.ar, [request], model.sampler(decoding))[0].tokens
     completed = model.complete(model.transpose(top, voice, decoding), voice, decoding)
     return torch.cat([tokens[:, :1, : completed.shape[2]], completed[:, 1:]], dim=1)

@@ -14,6 +14,7 @@ class Decoding:
         top_k: How many tokens the AR draws from: for the first stream, then the second.
         temperature: Likewise for each stream. Lower is clearer and flatter.
         spread: Likewise: 1 takes the drawn token, 0 the most typical one. See `Sampler`.
+        history: Likewise: the share of its tokens that the AR reads back. See `draw_history`.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
         transpose: Move the AR's F0 contour to the reference's. See `F0Stream.transpose`.
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
@@ -30,6 +31,7 @@ class Decoding:
     top_k: Sequence[int] = (20, 50)
     temperature: Sequence[float] = (0.7, 0.9)
     spread: Sequence[float] = (1.0, 1.0)
+    history: Sequence[float] = (1.0, 1.0)
     stop_threshold: float = 0.5
     transpose: bool = False
     typical_nar: bool = False
@@ -46,13 +48,11 @@ class Decoding:
             pair = getattr(self, name)
             if not isinstance(pair, list | tuple) or len(pair) != 2 or min(pair) <= 0:
                 raise InputError(f"{name} must be two positive numbers, one a stream, not {pair}.")
-        pair = self.spread
-        if (
-            not isinstance(pair, list | tuple)
-            or len(pair) != 2
-            or not 0 <= min(pair) <= max(pair) <= 1
-        ):
-            raise InputError(f"spread must be two numbers from 0 to 1, one a stream, not {pair}.")
+        for name in ("spread", "history"):
+            pair = getattr(self, name)
+            is_pair = isinstance(pair, list | tuple) and len(pair) == 2
+            if not is_pair or not 0 <= min(pair) <= max(pair) <= 1:
+                raise InputError(f"{name} must be two numbers, 0 to 1, one a stream, not {pair}.")
         if not 0 < self.stop_threshold < 1:
             raise InputError("stop_threshold must lie between 0 and 1.")
         if not 0.5 <= self.speed <= 2:

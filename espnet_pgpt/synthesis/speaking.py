@@ -58,6 +58,7 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
         marks=model.text_encoder.marks,
         contrast=contrast,
         guidance=guidance,
+        history=decoding.history,
     )
 
 
