@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import init
 from torch.overrides import TorchFunctionMode
 
@@ -23,6 +24,21 @@ class Frontend(torch.nn.Module):
 
     size: int
     group: int = 1
+
+    def together(self, speech: Tensor) -> Tensor:
+        """Map utterances of one length, `(batch, samples)`, to `(batch, rows, size)`."""
+        with torch.autocast(speech.device.type, enabled=False):
+            return torch.stack([self(row) for row in speech])
+
+
+class Network(Frontend):
+    """A pretrained model. It takes a batch at once, and in the precision of any autocast."""
+
+    def together(self, speech: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, speech: Tensor) -> Tensor:
+        return self.together(speech[None])[0]
 
 
 def require_weights(source: str | Path, model: str, missing: set[str]) -> None:

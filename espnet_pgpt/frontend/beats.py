@@ -10,11 +10,11 @@ from torch.nn.functional import pad
 
 from espnet_pgpt.constants import FRONTEND_HOP
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.base import Frontend, require_weights
+from espnet_pgpt.frontend.base import Network, require_weights
 from espnet_pgpt.frontend.weights import find_weights
 
 
-class Beats(Frontend):
+class Beats(Network):
     """Its patches, where row `8 * t + f` is band `f` of time step `t` (160 ms).
 
     `weights`, `filename` and `sha256` are those of `find_weights`. The filterbank statistics are
@@ -59,10 +59,10 @@ class Beats(Frontend):
         if layer is not None:
             del self.model.encoder.layers[layer:]
 
-    def forward(self, speech: Tensor) -> Tensor:
+    def together(self, speech: Tensor) -> Tensor:
         # BEATs drops a partial time step, and its last window reaches 240 samples on.
         step = self.group * FRONTEND_HOP
-        steps = -(-len(speech) // step)
-        padded = pad(speech, (0, max(2, steps) * step + 240 - len(speech)))
-        patches = self.model(padded[None], torch.tensor([len(padded)], device=speech.device))[0]
-        return patches[0, : steps * self.group]
+        steps = -(-speech.shape[1] // step)
+        padded = pad(speech, (0, max(2, steps) * step + 240 - speech.shape[1]))
+        lengths = torch.full((len(padded),), padded.shape[1], device=speech.device)
+        return self.model(padded, lengths)[0][:, : steps * self.group].float()

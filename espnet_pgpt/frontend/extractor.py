@@ -76,17 +76,24 @@ class FeatureExtractor:
     def fs(self) -> int:
         return self.mel.fs
 
-    @torch.no_grad()
-    def __call__(self, speech: Tensor, names: Iterable[str] | None = None) -> dict[str, Tensor]:
-        """Return the named features, or all, of one utterance `(samples,)` at `fs`."""
+    def level(self, speech: Tensor) -> Tensor:
+        """Bring one utterance to `LEVEL`, and pad it to whole frames."""
         whole = count_frames(len(speech), self.fs) * self.fs // FRAME_RATE
-        features = {}
+        return pad(normalize_level(speech.float()), (0, whole - len(speech)))
+
+    @torch.no_grad()
+    def together(self, speech: Tensor, names: Iterable[str] | None = None) -> dict[str, Tensor]:
+        """Return the named features, or all, of unpadded `(batch, samples)` from `level`."""
+        names = ["mel", *self.frontends] if names is None else list(names)
         with torch.autocast(speech.device.type, enabled=False):
-            speech = pad(normalize_level(speech.float()), (0, whole - len(speech)))
+            features = {"mel": self.mel.to(speech.device)(speech)} if "mel" in names else {}
             narrow = torchaudio.functional.resample(speech, self.fs, FRONTEND_FS)
-            for name in ("mel", *self.frontends) if names is None else names:
-                if name == "mel":
-                    features[name] = self.mel.to(speech.device)(speech)
-                else:
-                    features[name] = self.frontends[name].to(speech.device)(narrow)
+        for name in (name for name in names if name != "mel"):
+            features[name] = self.frontends[name].to(speech.device).together(narrow)
         return features
+
+    def __call__(self, speech: Tensor, names: Iterable[str] | None = None) -> dict[str, Tensor]:
+        """Likewise for one utterance `(samples,)` at `fs`, always in float32."""
+        with torch.autocast(speech.device.type, enabled=False):
+            features = self.together(self.level(speech)[None], names)
+        return {name: value[0] for name, value in features.items()}

@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 
 from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.base import Frontend, keeping_generators
+from espnet_pgpt.frontend.base import Network, keeping_generators
 from espnet_pgpt.frontend.s3prl_guard import running_no_code
 from espnet_pgpt.frontend.weights import find_weights
 
@@ -71,7 +71,7 @@ def at_frame_rate(rows: Tensor, stride: int, frames: int) -> Tensor:
     return rows[(starts // stride).clamp(max=len(rows) - 1)].unflatten(0, (frames, -1)).mean(1)
 
 
-class S3prlUpstream(Frontend):
+class S3prlUpstream(Network):
     """Hidden state `layer` of an `upstream`, counted as S3PRL and ESPnet count them.
 
     S3PRL downloads a published upstream. One in `LOCAL` takes what `find_weights` does.
@@ -106,10 +106,10 @@ class S3prlUpstream(Frontend):
         self.layer, self.size, self.subtract_mean = layer, states[layer].shape[-1], subtract_mean
         self.stride = strides if isinstance(strides, int) else strides[layer]
 
-    def forward(self, speech: Tensor) -> Tensor:
-        frames = -(-len(speech) // FRONTEND_HOP)
+    def together(self, speech: Tensor) -> Tensor:
+        frames = -(-speech.shape[1] // FRONTEND_HOP)
         shortest = SHORTEST * max(self.stride, FRONTEND_HOP)
-        speech = pad(speech, (0, max(shortest, frames * FRONTEND_HOP) - len(speech)))
-        rows = self.model([speech])["hidden_states"][self.layer][0]
-        features = at_frame_rate(rows, self.stride, frames)
-        return features - features.mean(0) if self.subtract_mean else features
+        speech = pad(speech, (0, max(shortest, frames * FRONTEND_HOP) - speech.shape[1]))
+        states = self.model(list(speech))["hidden_states"][self.layer].float()
+        features = torch.stack([at_frame_rate(rows, self.stride, frames) for rows in states])
+        return features - features.mean(1, keepdim=True) if self.subtract_mean else features

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt.constants import FRONTEND_HOP
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.base import Frontend, keeping_generators
+from espnet_pgpt.frontend.base import Frontend, Network, keeping_generators
 from espnet_pgpt.frontend.beats import Beats
 from espnet_pgpt.frontend.wav2vec2 import Wav2Vec2
 
@@ -24,7 +24,7 @@ HUB_NAMES = {"wav2vec2": "pgpt_wav2vec2", "beats": "beats"}
 
 
 class Upstream(torch.nn.Module):
-    """S3PRL's interface, for one layer. Each utterance runs alone: padding would change it."""
+    """S3PRL's interface, for one layer. No utterance is padded, which would change it."""
 
     def __init__(self, frontend: Frontend) -> None:
         super().__init__()
@@ -34,7 +34,9 @@ class Upstream(torch.nn.Module):
         return FRONTEND_HOP
 
     def forward(self, wavs: Sequence[Tensor]) -> dict[str, list[Tensor]]:
-        rows = [self.frontend(wav)[: -(-len(wav) // FRONTEND_HOP)] for wav in wavs]
+        frontend, even = self.frontend, len({len(wav) for wav in wavs}) == 1
+        found = frontend.together(torch.stack(list(wavs))) if even else map(frontend, wavs)
+        rows = [own[: -(-len(wav) // FRONTEND_HOP)] for own, wav in zip(found, wavs, strict=True)]
         return {"hidden_states": [pad_sequence(rows, batch_first=True)]}
 
 
@@ -55,7 +57,7 @@ def register_upstreams() -> None:
     s3prl.hub.beats, s3prl.hub.pgpt_wav2vec2 = beats, wav2vec2
 
 
-class ThroughS3prl(Frontend):
+class ThroughS3prl(Network):
     """A frontend of a `type` in `HUB_NAMES`."""
 
     def __init__(self, type: str, weights: str, **options: Any) -> None:
@@ -70,6 +72,6 @@ class ThroughS3prl(Frontend):
         self.size = self.s3prl.output_size()
         self.group = self.s3prl.upstream.upstream.frontend.group
 
-    def forward(self, speech: Tensor) -> Tensor:
-        speech = pad(speech, (0, -len(speech) % (self.group * FRONTEND_HOP)))
-        return self.s3prl(speech[None], torch.tensor([len(speech)]))[0][0]
+    def together(self, speech: Tensor) -> Tensor:
+        speech = pad(speech, (0, -speech.shape[1] % (self.group * FRONTEND_HOP)))
+        return self.s3prl(speech, torch.full((len(speech),), speech.shape[1]))[0]

@@ -17,7 +17,7 @@ from torch.nn.functional import layer_norm, pad
 
 from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.base import Frontend, require_weights, uninitialized
+from espnet_pgpt.frontend.base import Network, require_weights, uninitialized
 from espnet_pgpt.frontend.weights import CONFIGS, TENSORS, find_folder
 
 SHORTEST = 3 * FRONTEND_HOP
@@ -83,7 +83,7 @@ def build_network(config: Mapping[str, Any], layers: int) -> torchaudio.models.W
     )
 
 
-class Wav2Vec2(Frontend):
+class Wav2Vec2(Network):
     """Hidden state `layer` of a Hub name or a folder. The layers above it are not built.
 
     `subtract_mean` removes each utterance's mean, and with it much of the speaker.
@@ -118,10 +118,10 @@ class Wav2Vec2(Frontend):
                     "or WavLM, use `type: s3prl`."
                 )
 
-    def forward(self, speech: Tensor) -> Tensor:
-        frames = -(-len(speech) // FRONTEND_HOP)
-        speech = pad(speech, (0, max(SHORTEST, frames * FRONTEND_HOP) - len(speech)))
-        scaled = layer_norm(speech, speech.shape, eps=1e-7) if self.standardize else speech
-        found = self.model(scaled[None])[0][0]  # one frame fewer than we count
-        features = torch.cat([found, found[-1:]])[:frames]
-        return features - features.mean(0) if self.subtract_mean else features
+    def together(self, speech: Tensor) -> Tensor:
+        frames = -(-speech.shape[1] // FRONTEND_HOP)
+        speech = pad(speech, (0, max(SHORTEST, frames * FRONTEND_HOP) - speech.shape[1]))
+        scaled = layer_norm(speech, speech.shape[1:], eps=1e-7) if self.standardize else speech
+        found = self.model(scaled)[0].float()  # one frame fewer than we count
+        features = torch.cat([found, found[:, -1:]], dim=1)[:, :frames]
+        return features - features.mean(1, keepdim=True) if self.subtract_mean else features

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence, unpad_sequence
 
+from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, masked_mean, window
 from espnet_pgpt.tokenizer.augment import warp
@@ -45,6 +46,11 @@ class TrainableTokenizer(ParallelTokenizer, Model):
     def streams_learn(self) -> bool:
         return self.training and (self.stream_steps is None or bool(self.steps < self.stream_steps))
 
+    @property
+    def reads_whole(self) -> bool:
+        """The phonetic losses align whole utterances to their texts."""
+        return self.phonetic_losses is not None and self.streams_learn
+
     def forward(self, **batch: Any) -> Report:
         """Take `speech` and, without `attention`, `prompt_speech`; or the cached features of each.
 
@@ -53,10 +59,11 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         The voice comes from a prompt that says something else, so it cannot carry the words.
         """
         attends = self.flow.attention is not None
-        if "speech" in batch:
-            batch |= self.extract(batch, "", ["mel", *self.roles, *["f0"] * bool(self.harmonics)])
-            batch |= {} if attends else self.extract(batch, "prompt_", ["mel"])
         size = self.crop_frames + (self.draw_prompt_frames() if attends else 0)
+        if "speech" in batch:
+            whole = self.reads_whole or not self.training
+            batch |= self.extract(batch, "", self.inputs, None if whole else size)
+            batch |= {} if attends else self.extract(batch, "prompt_", ["mel"])
         span, losses, stats = self.read_span(batch, size)
         grade = batch["grade"][:, 0] if "grade" in batch else torch.zeros_like(span.lengths)
         shown = self.adversarial_rows(grade)
@@ -94,7 +101,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         """Run at most `size` frames of each utterance through the streams."""
         lengths = batch["mel_lengths"] // self.extractor.mel.steps_per_frame
         starts = crop_starts(lengths, size, self.training) // self.group * self.group
-        if self.phonetic_losses is not None and self.streams_learn:  # they need whole utterances
+        if self.reads_whole:
             decoded, losses, stats = self.run_streams(batch, torch.zeros_like(starts), lengths)
             decoded = window(decoded, starts, min(bucket(size), decoded.shape[1]))
         else:
@@ -209,10 +216,25 @@ class TrainableTokenizer(ParallelTokenizer, Model):
             )
         return torch.cat(decoded, dim=-1), losses, stats
 
-    def extract(self, batch: Mapping[str, Any], prefix: str, names: list[str]) -> dict[str, Tensor]:
-        """Compute what the cache would hold for the batch's `<prefix>speech`."""
-        speech = zip(batch[f"{prefix}speech"], batch[f"{prefix}speech_lengths"], strict=True)
-        rows = [self.extractor(samples[:length], names) for samples, length in speech]
+    def extract(
+        self, batch: Mapping[str, Any], prefix: str, names: list[str], frames: int | None = None
+    ) -> dict[str, Tensor]:
+        """Compute what the cache would hold for `<prefix>speech`, or for so many `frames` of it.
+
+        Padding would change the features, so the clips of each length run together.
+        """
+        speech, sizes = batch[f"{prefix}speech"], batch[f"{prefix}speech_lengths"].tolist()
+        clips = [self.extractor.level(row[:size]) for row, size in zip(speech, sizes, strict=True)]
+        if frames is not None:
+            hop = self.extractor.fs // FRAME_RATE
+            starts = crop_starts(torch.tensor([len(clip) // hop for clip in clips]), frames, True)
+            clips = [c[n * hop :][: frames * hop] for c, n in zip(clips, starts, strict=True)]
+        found: dict[int, dict[str, Tensor]] = {}
+        for length in {len(clip) for clip in clips}:
+            places = [place for place, clip in enumerate(clips) if len(clip) == length]
+            features = self.extractor.together(torch.stack([clips[n] for n in places]), names)
+            found |= {n: {k: v[row] for k, v in features.items()} for row, n in enumerate(places)}
+        rows = [found[place] for place in range(len(clips))]
         cached = {prefix + name: pad_sequence([row[name] for row in rows], True) for name in names}
         lengths = torch.tensor([len(row["mel"]) for row in rows], device=self.steps.device)
         return cached | {f"{prefix}mel_lengths": lengths}

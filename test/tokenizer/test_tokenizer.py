@@ -113,6 +113,26 @@ def test_cached_features_give_the_loss_of_audio(trained, batch):
         torch.testing.assert_close(losses[0][name], losses[1][name])
 
 
+def test_training_runs_the_frozen_models_once_on_the_crops_in_its_own_precision(extractor):
+    model, seen = build(extractor, crop_frames=8).train(), []
+    network = extractor.frontends["semantic"].s3prl.upstream.upstream.frontend.model
+
+    def watch(_, inputs):
+        seen.append((inputs[0].shape, torch.is_autocast_enabled("cpu")))
+
+    with network.register_forward_pre_hook(watch), torch.autocast("cpu", torch.bfloat16):
+        assert model(**AUDIO | SPEAKERS)[0].isfinite()
+    assert seen == [((3, 8 * 320), True)]
+
+
+def test_clips_of_one_length_give_together_what_they_give_alone(extractor):
+    clips = [speech[:4000] for speech in SPEECH]
+    together = extractor.together(torch.stack([extractor.level(clip) for clip in clips]))
+    for row, clip in enumerate(clips):
+        own = {name: value[row] for name, value in together.items()}
+        torch.testing.assert_close(own, extractor(clip), atol=1e-3, rtol=1e-3)
+
+
 def test_frozen_weights_stay_frozen_and_out_of_checkpoints(extractor):
     frontends = extractor.frontends.values()
     before, model = fingerprint(frontends), build(extractor)

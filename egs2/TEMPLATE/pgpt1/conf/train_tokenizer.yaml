@@ -19,5 +19,5 @@ optim: scaledadam
 optim_conf: {lr: 0.02}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:  # The dip lets the streams settle before they are fixed.
-  warmup_steps_list: [0, 1000, 14000, 20000, 21000, 100000, 450001]
-  warmup_lr_list: [0.002, 0.02, 0.01, 0.001, 0.01, 0.005, 0.0002]
+  warmup_steps_list: [0, 500, 14000, 20000, 21000, 100000, 450001]
+  warmup_lr_list: [0.01, 0.02, 0.01, 0.001, 0.01, 0.005, 0.0002]
