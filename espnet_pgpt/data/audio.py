@@ -2,12 +2,12 @@
 
 import io
 import itertools
-import re
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import av
 import numpy as np
@@ -15,6 +15,8 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from espnet_pgpt.data.containers import decoding, open_container, open_track
+from espnet_pgpt.data.locations import MEMBER, Segment
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import replacing
 
@@ -23,14 +25,13 @@ type Samples = NDArray[np.float32]
 SILENCE = 1e-4
 """Audio that never moves this far from its mean (-80 dBFS) holds no speech."""
 
-CONTAINERS = "wav,w64,flac,mp3,ogg,mov,aac,matroska,aiff,caf,nistsphere,asf,amr"
-"""What FFmpeg may take a file for. Playlists, which would make it open others, are not here."""
-
 ENDINGS = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".webm", ".aif", ".aiff"}
 """By which recordings are found in a folder."""
 
-MEMBER = re.compile(r"(.+\.tar):(\d+):(\d+)")
 BLOCK_SAMPLES = 2**16
+
+LONGEST_SEGMENT, OVERSHOOT = 600, 0.5
+"""In seconds. By the second a segment may outlast its recording, as in Kaldi."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,24 @@ class Upload:
         return self.name
 
 
-def tar_member(tar: Path, offset: int, size: int) -> Path:
-    """Name the bytes of a file inside an uncompressed tar, for reading them in place."""
-    return Path(f"{tar}:{offset}:{size}")
+def to_wav(segment: Segment) -> io.BytesIO:
+    track, start = open_track(segment.recording), segment.start
+    end = max(start, track.seconds) if math.isinf(segment.end) else segment.end
+    if end - start > LONGEST_SEGMENT:
+        raise InputError(f"{segment.path} lasts more than {LONGEST_SEGMENT} seconds.")
+    samples = track.read(start, end)
+    if end - start - len(samples) / track.fs > OVERSHOOT:
+        raise InputError(f"{segment.path} goes past the recording's end.")
+    soundfile.write(wav := io.BytesIO(), samples.clip(-1, 1), track.fs, "PCM_24", format="WAV")
+    wav.seek(0)
+    return wav
 
 
-def open_audio(path: str | Path | Upload) -> io.BufferedIOBase:
+def open_audio(path: str | Path | Upload) -> IO[bytes]:
     if isinstance(path, Upload):
         return path.file
+    if segment := Segment.named(path):
+        return to_wav(segment)
     if not (member := MEMBER.fullmatch(str(path))):
         return Path(path).open("rb")
     with Path(member[1]).open("rb") as tar:
@@ -61,25 +72,15 @@ def open_audio(path: str | Path | Upload) -> io.BufferedIOBase:
 
 def read_blocks(path: str | Path | Upload, fs: int) -> Iterator[Samples]:
     """Yield a file a few seconds at a time, as mono samples at `fs`."""
-    options = {"format_whitelist": CONTAINERS}
-    try:
-        with open_audio(path) as file, av.open(file, "r", container_options=options) as container:
-            if not container.streams.audio:
-                raise InputError(f"{path} has no sound track.")
-            to_float, resampler = av.AudioResampler("fltp", frame_size=BLOCK_SAMPLES), None
-            for frame in itertools.chain(container.decode(audio=0), [None]):  # None flushes
-                for block in to_float.resample(frame):
-                    resampler = resampler or soxr.ResampleStream(block.sample_rate, fs, 1)
-                    mono = block.to_ndarray().mean(axis=0, dtype=np.float32)
-                    yield mono if block.sample_rate == fs else resampler.resample_chunk(mono)
-            if resampler:
-                yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
-    except InputError:
-        raise
-    except (av.FFmpegError, ValueError) as error:
-        raise InputError(f"{path} cannot be read as wav, flac, mp3, ogg or m4a audio.") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
+    with decoding(path), open_audio(path) as file, open_container(file, path) as container:
+        to_float, resampler = av.AudioResampler("fltp", frame_size=BLOCK_SAMPLES), None
+        for frame in itertools.chain(container.decode(audio=0), [None]):  # None flushes
+            for block in to_float.resample(frame):
+                resampler = resampler or soxr.ResampleStream(block.sample_rate, fs, 1)
+                mono = block.to_ndarray().mean(axis=0, dtype=np.float32)
+                yield mono if block.sample_rate == fs else resampler.resample_chunk(mono)
+        if resampler:
+            yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 
 def read_audio(path: str | Path | Upload, fs: int, max_seconds: float | None = None) -> Samples:

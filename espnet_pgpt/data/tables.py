@@ -4,16 +4,24 @@ A corpus may have tens of millions of lines, so all but `read_table` read a line
 """
 
 import itertools
+import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from espnet_pgpt.data.locations import Segment, file_of
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import reading, sorted_lines, writing
 
-TABLES = ("utt2spk", "text", "wav.scp")
+TABLES, SEGMENTS = ("utt2spk", "text", "wav.scp"), "segments"
+
+
+def is_pipe(entry: str) -> bool:
+    """Tell a command in a `wav.scp` from a path."""
+    return entry.rstrip().endswith("|")
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,8 @@ class Utterance:
     audio: Path
 
     def to_line(self) -> str:
-        """Return a line that sorts by speaker, then by id."""
-        if "\n" in str(self.audio) or "\r" in str(self.audio):
+        """Return a line that sorts by speaker, then by id. No name of a file becomes a pipe."""
+        if re.search("[\n\r]", str(self.audio)) or is_pipe(file_of(self.audio)):
             raise InputError(f"A table cannot hold the path {str(self.audio)!r}. Rename the file.")
         return f"{self.speaker}\t{self.id}\t{' '.join(self.text.split())}\t{self.audio}"
 
@@ -73,15 +81,16 @@ class Follower:
 
 
 def join_tables(
-    directory: Path, tables: Iterable[Iterator[tuple[str, str]]]
+    directory: Path, tables: Mapping[str, Iterator[tuple[str, str]]]
 ) -> Iterator[Utterance]:
+    """Take the speakers, the texts and the audio, each by its file's name."""
     previous = None
-    for rows in itertools.zip_longest(*tables):
+    for rows in itertools.zip_longest(*tables.values()):
         key = min(row[0] for row in rows if row)
-        for name, row in zip(TABLES, rows, strict=True):
+        for name, row in zip(tables, rows, strict=True):
             if row and row[0] == previous:
                 raise InputError(f"{directory / name}: the id {previous} is used twice.")
-        for name, row in zip(TABLES, rows, strict=True):
+        for name, row in zip(tables, rows, strict=True):
             if not row or row[0] != key:
                 raise InputError(f"{directory / name} has no line for {key}.")
         yield Utterance(key, rows[0][1], rows[1][1], Path(rows[2][1]))
@@ -90,20 +99,50 @@ def join_tables(
 
 def iter_data_dir(directory: Path) -> Iterator[Utterance]:
     """Yield the utterances that `write_data_dir` wrote, each speaker's together."""
-    return join_tables(directory, [iter_table(directory / name) for name in TABLES])
+    return join_tables(directory, {name: iter_table(directory / name) for name in TABLES})
 
 
-def read_data_dir(directory: Path) -> Iterator[Utterance]:
-    """Yield by id the utterances of anybody's `text`, `wav.scp` and `utt2spk`, in any order."""
-    if (directory / "segments").exists():
-        raise InputError(f"{directory}/segments is not supported: give each utterance a file.")
+def file_only(entry: str) -> Path:
+    if is_pipe(entry):
+        raise InputError(f"`{entry}` is a pipe, which only a recipe runs. Name a file in wav.scp.")
+    return Path(entry)
+
+
+def segment_of(line: str, recordings: Mapping[str, Path], where: str) -> Path:
+    """Read `recording start end`, in which an end of -1 is the recording's own."""
+    try:
+        key, *times = line.split()
+        start, end = (math.inf if time == -1 else time for time in map(float, times))
+    except ValueError:
+        raise InputError(f"{where} is not `id recording start end`, in seconds.") from None
+    if key not in recordings:
+        raise InputError(f"{where} names the recording {key}, which wav.scp lacks.")
+    if not 0 <= start <= end or math.isinf(start):
+        raise InputError(f"{where} must start at 0 or later, and end after that or at -1.")
+    whole = (start, end) == (0, math.inf)
+    return recordings[key] if whole else Segment(recordings[key], abs(start), end).path
+
+
+def read_data_dir(
+    directory: Path, locate: Callable[[str], Path] = file_only
+) -> Iterator[Utterance]:
+    """Yield by id the utterances of anybody's data directory, whose lines may be in any order.
+
+    `locate` gives the file of an entry in `wav.scp`.
+    """
 
     def by_id(name: str) -> Iterator[tuple[str, str]]:
         for line in sorted_lines(map("\t".join, iter_table(directory / name))):
             key, _, value = line.partition("\t")
             yield key, value
 
-    return join_tables(directory, map(by_id, TABLES))
+    if (table := directory / SEGMENTS).exists():
+        files = {key: locate(entry) for key, entry in read_table(directory / "wav.scp").items()}
+        paths = ((k, segment_of(v, files, f"{table}: `{k} {v}`")) for k, v in by_id(SEGMENTS))
+    else:
+        table, paths = directory / "wav.scp", ((k, locate(v)) for k, v in by_id("wav.scp"))
+    tables = {name: by_id(name) for name in TABLES[:2]}
+    return join_tables(directory, tables | {table.name: ((k, str(v)) for k, v in paths)})
 
 
 def write_data_dir(directory: Path, utterances: Iterable[Utterance]) -> None:
@@ -124,6 +163,20 @@ def write_data_dir(directory: Path, utterances: Iterable[Utterance]) -> None:
                 paths.write(f"{key} {audio}\n")
                 spk2utt.write(f" {key}")
             spk2utt.write("\n")
+
+
+def write_segments(directory: Path) -> None:
+    """If `write_data_dir` wrote any segments, give them as Kaldi does, for other tools to read."""
+    paths = read_table(directory / "wav.scp")
+    if not any(map(Segment.named, paths.values())):
+        return
+    keys, lines = dict[Path, str](), {}
+    for key, path in sorted(paths.items()):
+        recording, start, end = Segment.named(path) or (Path(path), 0, math.inf)
+        name = keys.setdefault(recording, f"recording{len(keys) + 1:06d}")
+        lines[key] = f"{name} {start:.3f} {end:.3f}".replace(" inf", " -1")
+    write_table(directory / SEGMENTS, lines)
+    write_table(directory / "wav.scp", ((name, recording) for recording, name in keys.items()))
 
 
 def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:

@@ -10,9 +10,12 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from espnet_pgpt.data.audio import ENDINGS, MEMBER, open_audio
-from espnet_pgpt.data.tables import iter_table
+from espnet_pgpt.data.audio import ENDINGS, open_audio
+from espnet_pgpt.data.locations import Segment, file_of
+from espnet_pgpt.data.pipes import Pipes
+from espnet_pgpt.data.tables import is_pipe, iter_table
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.files import file_state
 
 PREFIX, LENGTH = "sha256:", 20
 
@@ -59,22 +62,22 @@ def source(path: Path) -> str | None:
 
 
 def checksum(audio: Path) -> str:
+    """A segment goes by its recording and its times: a lossy decoder's samples may vary."""
+    if segment := Segment.named(audio):
+        return digest([content(segment.recording), *segment[1:]]).removeprefix(PREFIX)
     with open_audio(audio) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:LENGTH]
 
 
-def state(path: str | Path) -> tuple[int, int] | None:
-    """Stand for a file by its size and time, where reading it would be too slow."""
-    with suppress(OSError, ValueError):
-        status = Path(path).stat()
-        return status.st_size, status.st_mtime_ns
-    return None
-
-
 def recordings(table: Path) -> str:
-    """Digest the state of the files that a `wav.scp` names."""
-    files = (m[1] if (m := MEMBER.fullmatch(path)) else path for _, path in iter_table(table))
-    return digest(state(path) for path, _ in itertools.islice(itertools.groupby(files), MAX_FILES))
+    """Digest the state of the files that a `wav.scp` names, also by its pipes."""
+    pipes = Pipes(table, Path())
+
+    def state(entry: str) -> object:
+        return pipes.locate(entry) if is_pipe(entry) else file_state(entry)
+
+    files = itertools.groupby(file_of(entry) for _, entry in iter_table(table))
+    return digest(state(entry) for entry, _ in itertools.islice(files, MAX_FILES))
 
 
 def walk(directory: Path, skipped: Collection[Path] = (), hidden: bool = False) -> Iterator[Path]:
@@ -99,4 +102,4 @@ def corpus_files(corpus: Path, skipped: Collection[Path] = ()) -> Iterator[tuple
 
 def corpus(path: Path, skipped: Collection[Path] = ()) -> str:
     """Digest a corpus's names and the state of its texts. The audio check watches the rest."""
-    return digest((file, text and state(file)) for file, text in corpus_files(path, skipped))
+    return digest((file, text and file_state(file)) for file, text in corpus_files(path, skipped))

@@ -20,7 +20,7 @@ from espnet_pgpt.recipe import digests, outputs
 from espnet_pgpt.recipe.dumps import cached_tables
 from espnet_pgpt.recipe.stamps import STAMP
 from espnet_pgpt.recipe.training import CHECKPOINT, has_weights, keep_finished, last_epoch
-from espnet_pgpt.utils.files import read_text, read_yaml, write_text
+from espnet_pgpt.utils.files import file_state, read_text, read_yaml, write_text
 
 DONE, STARTED = ".done", ".started"
 MAX_EPOCH, MAX_FILES = re.compile(r"(--)?max_epoch[:= ]+\d+"), 400_000
@@ -117,7 +117,7 @@ def adopt_data(data: Path) -> None:
 
 def edited_since(corpus: Path, stamp: Path) -> bool:
     """Tell whether a transcript is newer than a stamp, which knew it only by its size."""
-    texts = (digests.state(path) for path, text in digests.corpus_files(corpus) if text)
+    texts = (file_state(path) for path, text in digests.corpus_files(corpus) if text)
     return any(state and state[1] > stamp.stat().st_mtime_ns for state in texts)
 
 

@@ -25,7 +25,7 @@ from espnet_pgpt.recipe.stages import plan
 from espnet_pgpt.recipe.stamps import STAMP, Stamp
 from espnet_pgpt.recipe.steps import Step
 from espnet_pgpt.recipe.training import Training, has_weights
-from espnet_pgpt.utils.files import reading
+from espnet_pgpt.utils.files import file_state, reading
 
 COMMAND = re.compile(r"espnet_pgpt\.bin\.|local/data\.sh")
 TABLE_LOG = "text/log/build_token_list.log"
@@ -176,7 +176,7 @@ def is_untouched(raw: Path) -> bool:
     """Tell whether no recording is newer than the audio check. If so, only `data` has changed."""
     paths = (legacy.located(Path(audio)) for _, audio in iter_table(raw / "wav.scp"))
     checked = (raw.parent / DONE).stat().st_mtime_ns
-    return all((state := digests.state(path)) and state[1] <= checked for path in paths)
+    return all((state := file_state(path)) and state[1] <= checked for path in paths)
 
 
 def verify(x: Experiment, checked: str, old: Collection[Path]) -> None:

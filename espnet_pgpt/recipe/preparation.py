@@ -6,12 +6,13 @@ import multiprocessing
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import emilia, libritts
-from espnet_pgpt.data.tables import Utterance, write_data_dir, write_table
+from espnet_pgpt.data.pipes import Pipes
+from espnet_pgpt.data.tables import Utterance, write_data_dir, write_segments, write_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import legacy
 from espnet_pgpt.recipe.jobs import cores
@@ -25,13 +26,24 @@ def portable(utterance: Utterance, recipe: Path) -> Utterance:
     return replace(utterance, audio=utterance.audio.relative_to(recipe)) if inside else utterance
 
 
+def run_pipes(pipes: Pipes) -> None:
+    if count := sum(1 for _ in pipes):
+        with ThreadPoolExecutor(cores()) as pool, progress(count, "pipes") as bar:
+            for batch in itertools.batched(pipes, 16 * cores()):
+                bar.update(len([*pool.map(pipes.run, batch)]))
+
+
 def write_sets(
     corpus: Path,
     output: Path,
     sets: Mapping[str, Iterable[Utterance]],
     tables: Mapping[str, Iterable[tuple[str, object]]] | None = None,
+    segments: bool = False,
 ) -> None:
-    """Write the sets and any further `tables`: all of them, or none if an edit is in the way."""
+    """Write the sets and any further `tables`: all of them, or none if an edit is in the way.
+
+    With `segments`, a set that holds parts of recordings gets a table of that name.
+    """
     for name in sets:
         if corpus.resolve() == (output / name).resolve():
             raise InputError(
@@ -43,6 +55,8 @@ def write_sets(
     with building(output, ", or pass --stage 2 to go on with the sets as they are") as built:
         for name, members in sets.items():
             write_data_dir(built / name, (portable(u, recipe) if recipe else u for u in members))
+            if segments:
+                write_segments(built / name)
         for name, rows in (tables or {}).items():
             write_table(built / name, rows)
 

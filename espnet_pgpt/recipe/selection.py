@@ -12,6 +12,8 @@ from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, count_frames
 from espnet_pgpt.data.audio import check_speech, read_audio
 from espnet_pgpt.data.lists import Row, write_list
 from espnet_pgpt.data.prompts import fixed_prompts
+from espnet_pgpt.data.locations import file_of
+from espnet_pgpt.data.pipes import failure
 from espnet_pgpt.data.tables import (
     Utterance,
     iter_data_dir,
@@ -32,6 +34,8 @@ def check_audio(args: argparse.Namespace) -> None:
     def check(utterance: Utterance) -> Results:
         if not utterance.text:
             return {"skipped": f"{utterance.audio} has no transcript."}
+        if reason := failure(Path(file_of(utterance.audio))):
+            return {"skipped": reason}
         try:
             samples = read_audio(utterance.audio, FRONTEND_FS, args.max_seconds + 1)
             check_speech(samples, utterance.audio)

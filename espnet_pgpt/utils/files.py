@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -67,6 +67,14 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold `name: value` lines.")
     return content
+
+
+def file_state(path: str | Path) -> tuple[int, int] | None:
+    """Stand for a file by its size and time, where reading it would be too slow."""
+    with suppress(OSError, ValueError):
+        status = Path(path).stat()
+        return status.st_size, status.st_mtime_ns
+    return None
 
 
 def count_lines(path: Path) -> int:

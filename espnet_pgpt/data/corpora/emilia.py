@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from espnet_pgpt.data.audio import ENDINGS, tar_member
+from espnet_pgpt.data.audio import ENDINGS
 from espnet_pgpt.data.corpora.transcripts import fault_in
+from espnet_pgpt.data.locations import tar_member
 from espnet_pgpt.data.tables import Utterance, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import count_lines, reading, writing

@@ -5,7 +5,8 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from espnet_pgpt.data.tables import TABLES
+from espnet_pgpt.data.pipes import Pipes
+from espnet_pgpt.data.tables import SEGMENTS, TABLES
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import digests, token_list
 from espnet_pgpt.recipe.experiment import DATA, Experiment, Steps
@@ -46,12 +47,16 @@ def check_audio(x: Experiment) -> Steps:
 def checked_set(x: Experiment, name: str) -> Step:
     options, home = x.options, x.raw / name
     limits = ["--min_seconds", options.min_wav_duration, "--max_seconds", options.max_wav_duration]
+    pipes = Pipes(DATA / name / "wav.scp", options.dumpdir / "piped")
 
     def source(table: str) -> Path:
         path = x.data() / name / table
         if not path.is_file():
             raise InputError(f"{path} does not exist. Is {name} the name of a set?")
         return path
+
+    def tables() -> list[Path]:
+        return [*map(source, TABLES), *filter(Path.exists, [DATA / name / SEGMENTS])]
 
     def speakers() -> list[Path]:
         """The validation set takes its speakers' ids from the training set."""
@@ -60,20 +65,22 @@ def checked_set(x: Experiment, name: str) -> Step:
 
     def make(folder: Path) -> None:
         ordered, places = folder / ".sorted", ["--sets", name, "--output", folder.parent]
-        x.launch.single(folder, "sort_data", "--data", DATA, "--sets", name, "--output", ordered)
+        copy = ["--data", DATA, "--sets", name, "--output", ordered, "--piped", pipes.store]
+        x.launch.single(folder, "sort_data", *copy)
         x.launch.parallel(folder, "check_audio", "--data", ordered, *places, *limits)
         known = [word for table in speakers() for word in ("--speakers", table)]
         x.launch.single(folder, "select_utterances", "--data", ordered, *places, *known)
         shutil.rmtree(ordered)
 
     inputs = {
-        str(DATA / name): lambda: digests.content(*map(source, TABLES)),
+        str(DATA / name): lambda: digests.content(*tables()),
         "recordings": lambda: digests.recordings(source("wav.scp")),
         "durations": limits[1::2],
         "speakers": lambda: digests.content(*speakers()),
         "way to the recipe": lambda: os.path.relpath(".", home.resolve()),  # which meta.lst takes
     }
-    return Step(f"Check the audio of {name}", [home], inputs, make, lenient=True)
+    title = f"Check the audio of {name}"
+    return Step(title, [home], inputs, make, fits=lambda _: pipes.have_run(), lenient=True)
 
 
 def unpack_pretrained(x: Experiment) -> Steps:
