@@ -18,6 +18,7 @@ setup(
     package_data={
         "espnet_pgpt": [
             "py.typed",
+            "recipe/recordings/*.html",
             "scoring/*.html",
             "starter*/*",
             "starter*/*/*",
@@ -44,6 +45,7 @@ setup(
         "filelock",
         "huggingface_hub",
         "humanfriendly",
+        "jinja2",
         "kaldiio",
         "markdown-it-py",
         "num2words",
@@ -55,7 +57,7 @@ setup(
         "safetensors",
         "scipy",
         "sentencepiece",
-        "silero-vad>=6",
+        "silero-vad>=6.3",
         "soundfile",
         "soxr",
         "tqdm",
@@ -68,7 +70,6 @@ setup(
             "distillmos",
             "gdown>=7",
             "h5py",
-            "jinja2",
             "jiwer>=4",
             "pillow",
             "resemblyzer",

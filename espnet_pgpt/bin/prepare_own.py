@@ -1,19 +1,20 @@
-"""Write data/{train,dev,test} from a folder of recordings, a metadata.csv or a Kaldi directory."""
+"""Write data/{train,dev,test} from recordings, a metadata.csv or a Kaldi data directory."""
 
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.data.corpora import own
 from espnet_pgpt.recipe import stage
-from espnet_pgpt.recipe.preparation import write_sets
+from espnet_pgpt.recipe.recordings.prepare import prepare_own
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--whisper", default="openai/whisper-small", help="which transcribes")
+    parser.add_argument("--language", choices=["en", "zh"], default="en", help="what it expects")
     args = parser.parse_args()
-    write_sets(args.corpus, args.output, own.split(own.find_utterances(args.corpus)))
+    prepare_own(args.corpus, args.output, args.whisper, args.language)
 
 
 if __name__ == "__main__":

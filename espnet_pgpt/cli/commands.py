@@ -82,8 +82,14 @@ def new_recipe(args: argparse.Namespace) -> None:
 
     if args.upgrade:
         return upgrade_recipe(args.directory)
-    corpus = write_recipe(args.directory, args.data, "" if args.anew else args.model, args.anew)
-    first = "" if args.data else f"Put the recordings and their texts in {corpus}. "
+    long = write_recipe(args.directory, args.data, "" if args.anew else args.model, args.anew)
+    for recording in long[:10]:
+        words = f"No {recording.audio.stem}.txt, .srt or .vtt is beside it, so Whisper transcribes."
+        words = f"Its words come from {recording.script.name}." if recording.script else words
+        print(f"{recording.audio.name} will be cut into sentences. {words}")
+    if long[10:]:
+        print(f"So will {len(long) - 10} more.")
+    first = "" if args.data else f"Put the recordings in {args.directory / 'recordings'}. "
     print(f"{first}To train, run {shlex.quote(str(args.directory.absolute() / 'run.sh'))}")
 
 

@@ -124,7 +124,7 @@ def build_parser() -> Parser:
     sub = command(commands.new_recipe)
     sub.add_argument("directory", type=Path, metavar="DIR")
     sub.add_argument(
-        "--data", type=Path, help="the recordings; default: those you put in DIR/recordings"
+        "--data", type=Path, help="a recording or a folder of them; default: DIR/recordings"
     )
     start = sub.add_mutually_exclusive_group()
     start.add_argument(

@@ -28,6 +28,10 @@ SILENCE = 1e-4
 ENDINGS = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".webm", ".aif", ".aiff"}
 """By which recordings are found in a folder."""
 
+RARER_ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", ".3gp", ".wmv", ".m4b", ".mka", ".oga", ".wma"}
+RARER_ENDINGS |= {".w64", ".caf", ".aifc", ".sph", ".amr"}
+"""Videos and other formats, of which a folder may also hold a converted copy."""
+
 BLOCK_SAMPLES = 2**16
 
 LONGEST_SEGMENT, OVERSHOOT = 600, 0.5
@@ -93,6 +97,14 @@ def read_audio(path: str | Path | Upload, fs: int, max_seconds: float | None = N
         if limit is not None and length >= limit:
             break
     return np.concatenate(blocks)[:limit]
+
+
+def is_recording(path: Path) -> bool:
+    """Tell a recording from a table: by its ending, or else by whether it opens as one."""
+    try:
+        return path.suffix.lower() in ENDINGS | RARER_ENDINGS or bool(open_track(path))
+    except InputError:
+        return False
 
 
 def resample(samples: Samples, source_fs: int, fs: int) -> Samples:

@@ -22,9 +22,8 @@ LAYOUT = "id|prompt text|prompt wav|target text[|target wav]"
 
 CLIP = r"\d+-\d+-\d+"
 LIBRISPEECH_PC = re.compile(rf'\s*"?{CLIP}"?([{SEPARATORS}]).*\1"?{CLIP}"?\1')
-ENDING = (
-    r"(\.(wav|flac|mp3|ogg|opus|m4a|aac|webm|aiff?|voice|piped|tar:\d+:\d+)|:\d+\.\d+-[\d.inf]+)"
-)
+SEGMENT = r":\d+\.\d+-(\d+\.\d+|inf)"
+ENDING = rf"(\.(wav|flac|mp3|ogg|opus|m4a|aac|webm|aiff?|voice|piped|tar:\d+:\d+)|{SEGMENT})"
 AUDIO = re.compile(rf"{ENDING}\b", re.IGNORECASE)
 AUDIO_NAME = re.compile(rf".*{ENDING}", re.IGNORECASE)
 

@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from espnet_pgpt.data.audio import ENDINGS, open_audio
+from espnet_pgpt.data.audio import ENDINGS, is_recording, open_audio
+from espnet_pgpt.data.corpora.own import namesakes
 from espnet_pgpt.data.locations import Segment, file_of
 from espnet_pgpt.data.pipes import Pipes
 from espnet_pgpt.data.tables import is_pipe, iter_table
@@ -94,7 +95,13 @@ def walk(directory: Path, skipped: Collection[Path] = (), hidden: bool = False) 
 
 
 def corpus_files(corpus: Path, skipped: Collection[Path] = ()) -> Iterator[tuple[Path, bool]]:
-    """Yield each path of a corpus, and whether it may hold text. A table stands for its folder."""
+    """Yield each path of a corpus, and whether it may hold text.
+
+    A table stands for its folder, and a recording for the files that share its name.
+    """
+    if corpus.is_file() and is_recording(corpus):
+        yield from ((path, True) for path in namesakes(corpus.resolve()))
+        return
     root = corpus.resolve().parent if corpus.is_file() else corpus.resolve()
     for path in itertools.islice(walk(root, [p.resolve() for p in skipped]), MAX_FILES):
         yield path, path.suffix.lower() not in ENDINGS and not path.is_dir()

@@ -4,9 +4,10 @@ import difflib
 import hashlib
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from espnet_pgpt.data.tables import Utterance, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.progress import progress
 
+if TYPE_CHECKING:
+    from espnet_pgpt.frontend.whisper import Whisper
+
 WINDOW_SECONDS, GAP_SECONDS = 30, 0.3
-BATCH = 12
+BATCH = 8
 MAX_TOKENS = 160
 """Enough for 30 seconds. A repetition loop would keep its whole batch waiting."""
 
@@ -27,15 +31,39 @@ WORD = re.compile(r"((?:Mrs?|Dr|St)\.|\w+(?:['’]\w+)*)([^\w\s]*)")
 type Recognizer = Callable[[Sequence[Samples]], list[str]]
 
 
-def whisper(name: str) -> Recognizer:
+def load_whisper(name: str) -> "Whisper":
     import torch
 
     from espnet_pgpt.frontend.whisper import Whisper
     from espnet_pgpt.utils.hardware import has_bfloat16
 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    model = Whisper(name, device, torch.bfloat16 if has_bfloat16(device) else torch.float32)
+    return Whisper(name, device, torch.bfloat16 if has_bfloat16(device) else torch.float32)
+
+
+def whisper(name: str) -> Recognizer:
+    model = load_whisper(name)
     return lambda clips: model.transcribe(clips, "en", max_new_tokens=MAX_TOKENS)
+
+
+def transcribe[T](
+    clips: Mapping[str, T], read: Callable[[T], Samples], recognize: Recognizer, store: Path
+) -> dict[str, str]:
+    """Return a line of text for each key. `store` keeps them, so that a rerun resumes."""
+    store.parent.mkdir(parents=True, exist_ok=True)
+    with store.open("a+b") as file:
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)  # a kill may have cut the last line short
+    heard = dict(iter_table(store))
+    new = [key for key in clips if key not in heard]
+    with progress(len(new), "transcribe", hide=not new) as bar:
+        for batch in itertools.batched(new, BATCH):
+            texts = recognize([read(clips[key]) for key in batch])
+            heard |= {key: " ".join(text.split()) for key, text in zip(batch, texts, strict=True)}
+            with store.open("a", encoding="utf-8") as lines:
+                lines.write("".join(f"{key} {heard[key]}\n" for key in batch))
+            bar.update(len(batch))
+    return heard
 
 
 def punctuate(texts: Sequence[str], heard: str) -> list[str]:
@@ -90,17 +118,7 @@ def label(utterances: Iterable[Utterance], recognize: Recognizer, store: Path) -
         return hashlib.sha256(ascii(files).encode()).hexdigest()[:24]
 
     groups = {key(window): window for window in windows(utterances)}
-    store.parent.mkdir(parents=True, exist_ok=True)
-    store.touch()
-    heard = dict(iter_table(store))
-    new = [name for name in groups if name not in heard]
-    with progress(len(new), "transcribe") as bar:
-        for batch in itertools.batched(new, BATCH):
-            texts = recognize([samples_of(groups[name]) for name in batch])
-            heard |= {name: " ".join(text.split()) for name, text in zip(batch, texts, strict=True)}
-            with store.open("a", encoding="utf-8") as file:
-                file.write("".join(f"{name} {heard[name]}\n" for name in batch))
-            bar.update(len(batch))
+    heard = transcribe(groups, samples_of, recognize, store)
     labelled = []
     for name, window in groups.items():
         texts = [u.text for u in window]

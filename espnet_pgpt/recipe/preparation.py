@@ -20,10 +20,9 @@ from espnet_pgpt.recipe.outputs import building
 from espnet_pgpt.utils.progress import announce, progress
 
 
-def portable(utterance: Utterance, recipe: Path) -> Utterance:
+def portable(audio: Path, recipe: Path) -> Path:
     """Name a recording in the recipe's folder from there, so that the folder can move."""
-    inside = str(utterance.audio).startswith(f"{recipe}/")
-    return replace(utterance, audio=utterance.audio.relative_to(recipe)) if inside else utterance
+    return audio.relative_to(recipe) if str(audio).startswith(f"{recipe}/") else audio
 
 
 def run_pipes(pipes: Pipes) -> None:
@@ -54,7 +53,8 @@ def write_sets(
     recipe = None if (output / legacy.STARTED).exists() else Path.cwd()
     with building(output, ", or pass --stage 2 to go on with the sets as they are") as built:
         for name, members in sets.items():
-            write_data_dir(built / name, (portable(u, recipe) if recipe else u for u in members))
+            placed = (replace(u, audio=portable(u.audio, recipe)) if recipe else u for u in members)
+            write_data_dir(built / name, placed)
             if segments:
                 write_segments(built / name)
         for name, rows in (tables or {}).items():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import own
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe.recordings.matching import read_script
 from espnet_pgpt.utils.files import read_text, replacing, write_text
 
 TEMPLATE = Path(__file__).parents[1] / "template"
@@ -38,21 +39,24 @@ export PATH={bin}:$PWD/utils:$PATH
 DATA = """\
 #!/usr/bin/env bash
 set -euo pipefail
-exec python -m espnet_pgpt.bin.prepare_own "$1" data
+exec python -m espnet_pgpt.bin.prepare_own "$1" data "${@:2}"
 """
 
 
-def write_recipe(directory: Path, corpus: Path | None, pretrained: str, size: str) -> Path:
+def write_recipe(
+    directory: Path, corpus: Path | None, pretrained: str, size: str
+) -> list[own.Recording]:
     """Write a recipe that fine-tunes `pretrained`, or with "" trains a model of `size`.
 
-    Return where its recordings are: at `corpus`, or else in a new folder of its own.
+    Its recordings are at `corpus`, or else in a new folder of its own. Return those it will cut.
     """
     if directory.exists() and (directory.is_file() or any(directory.iterdir())):
         raise InputError(
             f"{directory} is not empty. Name a new folder, and the recordings by --data."
         )
-    if corpus:
-        own.find_utterances(corpus)
+    long = own.find_corpus(corpus).recordings if corpus else []
+    for script in filter(None, (recording.script for recording in long)):
+        read_script(script)
     (directory / "utils").mkdir(parents=True)
     for name in ("utils/run.pl", "utils/slurm.pl", "cmd.sh"):
         shutil.copyfile(TEMPLATE / name, directory / name)
@@ -77,11 +81,11 @@ def write_recipe(directory: Path, corpus: Path | None, pretrained: str, size: st
         directory / "path.sh", PATH.format(bin=shlex.quote(str(Path(sys.executable).parent)))
     )
     write_text(directory / "local/data.sh", DATA)
-    for script in ("run.sh", "pgpt.sh", "local/data.sh", "utils/run.pl", "utils/slurm.pl"):
-        (directory / script).chmod(0o755)
+    for name in ("run.sh", "pgpt.sh", "local/data.sh", "utils/run.pl", "utils/slurm.pl"):
+        (directory / name).chmod(0o755)
     if not corpus:
         (directory / "recordings").mkdir()
-    return corpus or directory / "recordings"
+    return long
 
 
 def upgrade_recipe(directory: Path) -> None:

@@ -11,9 +11,9 @@ from humanfriendly import format_timespan
 from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, count_frames
 from espnet_pgpt.data.audio import check_speech, read_audio
 from espnet_pgpt.data.lists import Row, write_list
-from espnet_pgpt.data.prompts import fixed_prompts
 from espnet_pgpt.data.locations import file_of
 from espnet_pgpt.data.pipes import failure
+from espnet_pgpt.data.prompts import fixed_prompts
 from espnet_pgpt.data.tables import (
     Utterance,
     iter_data_dir,

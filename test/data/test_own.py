@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
-from espnet_pgpt.data.corpora.own import find_utterances, split
+from espnet_pgpt.data.corpora.own import find_corpus, split
 
 TEXTS = ['"Well," she said; "no', "Two.", "Três, 3", "Four", "Five", "Six"]
 ROWS = [(f"LJ-{n}", text) for n, text in enumerate(TEXTS)]
@@ -18,6 +18,10 @@ def folder(tmp_path):
     for key, _ in ROWS:
         (tmp_path / f"wavs/{key}.wav").touch()
     return tmp_path
+
+
+def find_utterances(source):
+    return find_corpus(source).utterances
 
 
 def found(source):
@@ -69,7 +73,7 @@ def test_metadata_as_people_save_it(folder, content):
         ("LJ-0|One\nand so on\n", "`and so on` is no row"),
         ("other|One\n", "names a recording"),
         ("LJ-0|One\nLJ-0|Two\n", "would both be"),
-        ("LJ-0|One\n", "6 are needed"),
+        ("LJ-0|One\n", "where 6 are needed"),
     ],
 )
 def test_ambiguous_metadata_names_the_cause(folder, content, cause):

@@ -1,21 +1,50 @@
-"""One's own recordings: with a text file beside each, with a metadata.csv, or as Kaldi has them."""
+"""One's own recordings: of any length, with or without texts, or listed in a table."""
 
+import os
 import random
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from espnet_pgpt.data.audio import ENDINGS
+from espnet_pgpt.data import subtitles
+from espnet_pgpt.data.audio import ENDINGS, RARER_ENDINGS, is_recording
+from espnet_pgpt.data.containers import open_track
 from espnet_pgpt.data.corpora.metadata import read_metadata
-from espnet_pgpt.data.tables import Utterance, by_speaker, read_data_dir
+from espnet_pgpt.data.locations import file_of
+from espnet_pgpt.data.pipes import Pipes, words_of
+from espnet_pgpt.data.tables import Utterance, by_speaker, is_pipe, read_data_dir
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import read_text
 
 TEXT_ENDINGS = (".normalized.txt", ".txt", ".lab")
+SCRIPT_ENDINGS = (*TEXT_ENDINGS, *subtitles.ENDINGS, ".md", ".html", ".epub")
+LANGUAGES = ("", ".en", ".en-us", ".en-gb", ".eng", ".zh")
+"""What a download of subtitles puts before their ending."""
+
 FEWEST, MOST_HELD = 6, 100
+LONGEST_SENTENCE, MAX_HOURS = 40, 12
+PIPED = Path("data/.piped")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One that is to be cut into clips. Its `script` is a text of all of it, or subtitles."""
+
+    id: str
+    speaker: str
+    audio: Path
+    seconds: float
+    script: Path | None
+
+
+@dataclass
+class Corpus:
+    utterances: list[Utterance] = field(default_factory=list)
+    recordings: list[Recording] = field(default_factory=list)
+    pipes: Pipes | None = None  # which must run before the utterances can be read
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
@@ -34,21 +63,58 @@ def utterance(audio: Path, root: Path, text: str, speaker: str = "") -> Utteranc
     return Utterance(f"{speaker}-{re.sub(r'[^\w.-]', '_', place.stem)}", speaker, text, audio)
 
 
-def beside_texts(folder: Path) -> Iterator[Utterance]:
-    files, by_name = list(visible_files(folder)), dict[str, list[Path]]()
+def namesakes(audio: Path) -> list[Path]:
+    """Return the files beside a recording that have its name, with any ending."""
+    start = f"{audio.stem.lower()}."
+    return sorted({audio, *(p for p in audio.parent.iterdir() if p.name.lower().startswith(start))})
+
+
+def recordings_in(files: Sequence[Path]) -> Iterator[Path]:
+    usual = {path.with_suffix("") for path in files if path.suffix.lower() in ENDINGS}
+    for path in files:
+        if path.suffix.lower() in (ENDINGS if path.with_suffix("") in usual else RARER_ENDINGS):
+            yield path
+
+
+def beside_texts(source: Path) -> Corpus:
+    """A short recording with a text is an utterance, as is one that the audio check will list."""
+    alone, corpus, by_name = source.is_file(), Corpus(), dict[str, list[Path]]()
+    files = namesakes(source) if alone else list(visible_files(source))
     for path in files:
         by_name.setdefault(str(path).lower(), []).append(path)
-    for audio in (path for path in files if path.suffix.lower() in ENDINGS):
+    for audio in [source] if alone else recordings_in(files):
         stem = str(audio.with_suffix(""))
-        texts = [p for ending in TEXT_ENDINGS for p in by_name.get(stem.lower() + ending, ())]
+        stems = [*(stem + language for language in LANGUAGES), str(audio)]
+        names = (own.lower() + ending for ending in SCRIPT_ENDINGS for own in stems)
+        texts = [path for name in names for path in by_name.get(name, ())]
         if len(by_name[str(audio).lower()]) > 1:  # only case tells these recordings apart
             texts = [path for path in texts if str(path).startswith(stem)]
-        yield utterance(audio, folder, read_text(texts[0]) if texts else "")
+        texts = [path for path in texts if not is_plain(path) or read_text(path).strip()]
+        text = read_text(texts[0]) if texts and is_plain(texts[0]) else ""
+        found = utterance(audio, source.parent if alone else source, text)
+        try:
+            seconds = open_track(audio).seconds
+        except InputError:
+            if alone:
+                raise
+            seconds = 0
+        if seconds > MAX_HOURS * 3600:
+            raise InputError(f"{audio} lasts more than {MAX_HOURS} hours. Give it in parts.")
+        if seconds > LONGEST_SENTENCE or (seconds and not text):
+            script = texts[0] if texts else None
+            corpus.recordings.append(Recording(found.id, found.speaker, audio, seconds, script))
+        else:
+            corpus.utterances.append(found)
+    return corpus
+
+
+def is_plain(text: Path) -> bool:
+    return text.name.lower().endswith(TEXT_ENDINGS)
 
 
 def from_metadata(path: Path) -> Iterator[Utterance]:
     folder, known = path.parent, dict[str, set[Path]]()
-    for audio in (file for file in visible_files(folder) if file.suffix.lower() in ENDINGS):
+    for audio in recordings_in(list(visible_files(folder))):
         for place in (audio.relative_to(folder), Path(audio.name), audio):
             for form in (place, place.with_suffix("")):
                 known.setdefault(str(form).lower(), set()).add(audio)
@@ -59,44 +125,61 @@ def from_metadata(path: Path) -> Iterator[Utterance]:
     for name, speaker, text in read_metadata(path, lambda name: bool(matches(name))):
         if len(matches(name)) > 1:
             raise InputError(f"{path}: {name} may be any of {sorted(map(str, matches(name)))}.")
-        absent = folder / (re.sub(r"[/\\]", "_", name) or "unnamed")  # the audio check lists it
+        absent = folder / (re.sub(r"[/\\|]", "_", name) or "unnamed")  # the audio check lists it
         yield utterance(min(matches(name), default=absent), folder, text, speaker)
 
 
-def from_kaldi(directory: Path) -> Iterator[Utterance]:
+def from_kaldi(directory: Path) -> Corpus:
     """A relative path starts at the directory, or else above its `data/<set>`."""
-    for found in read_data_dir(directory):
-        if str(found.audio).endswith("|"):
-            raise InputError(f"{directory}/wav.scp: {found.id} is a command. Name a file instead.")
-        near = directory / found.audio
-        yield replace(found, audio=near if near.exists() else directory.parent.parent / found.audio)
+    above, table = directory.parent.parent, directory / "wav.scp"
+    words = words_of(next(iter(Pipes(table, PIPED)), ""))
+    near = any(os.path.isfile(f"{directory}/{word}") for word in words)  # noqa: PTH113
+    pipes = Pipes(table, PIPED, directory if near else above)
+
+    def locate(entry: str) -> Path:
+        if is_pipe(entry):
+            return pipes.locate(entry)
+        return (directory if (directory / file_of(entry)).exists() else above) / entry
+
+    return Corpus(list(read_data_dir(directory, locate)), pipes=pipes)
 
 
-def find_utterances(source: Path) -> list[Utterance]:
-    source = source.resolve()
+def read_layout(source: Path) -> Corpus:
     if not source.exists():
         raise InputError(f"{source}: no such file or folder.")
-    tables = (
-        [source] if source.is_file() else list(source.glob("metadata.csv", case_sensitive=False))
-    )
     if (source / "wav.scp").exists():
-        utterances = list(from_kaldi(source))
-    else:
-        utterances = list(from_metadata(tables[0]) if tables else beside_texts(source))
-    if twice := [key for key, count in Counter(u.id for u in utterances).items() if count > 1]:
-        paths = " and ".join(str(u.audio) for u in utterances if u.id == twice[0])
-        raise InputError(f"{paths} would both be {twice[0]}. Rename or remove one.")
-    if (usable := sum(bool(u.text.strip()) for u in utterances)) < FEWEST:
+        return from_kaldi(source)
+    if source.is_dir():
+        table = next(source.glob("metadata.csv", case_sensitive=False), None)
+    elif source.suffix.lower() in subtitles.ENDINGS:
         raise InputError(
-            f"{source} has {len(utterances)} recordings, {usable} of them with a text, "
-            f"and {FEWEST} are needed. Put a.txt beside a.wav, or rows `a|text` in a metadata.csv."
+            f"{source} holds subtitles. Name their recording, and keep them beside it."
         )
-    return utterances
+    else:
+        table = None if is_recording(source) else source
+    return Corpus(list(from_metadata(table))) if table else beside_texts(source)
+
+
+def find_corpus(source: Path) -> Corpus:
+    corpus = read_layout(source := source.resolve())
+    found: list[Utterance | Recording] = [*corpus.utterances, *corpus.recordings]
+    if twice := [key for key, count in Counter(u.id for u in found).items() if count > 1]:
+        paths = " and ".join(str(u.audio) for u in found if u.id == twice[0])
+        raise InputError(f"{paths} would both be {twice[0]}. Rename or remove one.")
+    usable = sum(bool(u.text.strip()) for u in corpus.utterances)
+    if usable + sum(max(1, r.seconds // 4) for r in corpus.recordings) < FEWEST:
+        raise InputError(
+            f"{source} holds too little: {usable} sentences with a text, where {FEWEST} are "
+            f"needed, and {sum(r.seconds for r in corpus.recordings):.0f} seconds of other audio. "
+            "Give a few minutes of speech."
+        )
+    return corpus
 
 
 def split(utterances: list[Utterance]) -> dict[str, list[Utterance]]:
     """Give `dev` and `test` a twentieth each, in pairs by one speaker, who prompt each other."""
-    groups = by_speaker(u for u in utterances if u.text.strip() and u.audio.exists()).values()
+    usable = (u for u in utterances if u.text.strip() and Path(file_of(u.audio)).exists())
+    groups = by_speaker(usable).values()
     pairs = [group[n : n + 2] for group in groups for n in range(0, len(group), 2)]
     random.Random(0).shuffle(pairs)
     pairs.sort(key=len, reverse=True)

@@ -1,6 +1,7 @@
-"""Faults of transcripts that a recognizer made."""
+"""Transcripts that a recognizer made, and their faults."""
 
 import re
+from typing import NamedTuple
 
 from espnet_pgpt.constants import HAN
 
@@ -14,6 +15,13 @@ LOOP = re.compile(r"(?:^| )(?:(\S+ )\1{5}|((?:\S+ ){2,10}?)\2{3})")
 DIGITS = re.compile(r"\d{12}")
 WORDS_A_MINUTE = 20, 600
 MAX_CHARACTERS = 2000
+
+
+class Heard(NamedTuple):
+    text: str
+    confidence: float  # the geometric mean of its tokens' probabilities
+    no_speech: float  # the probability that the clip has none
+    language: float  # the probability that any speech is in the language asked for
 
 
 def fault_in(text: str, language: str, seconds: float) -> str | None:

@@ -10,6 +10,7 @@ from espnet_pgpt.data.tables import SEGMENTS, TABLES
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import digests, token_list
 from espnet_pgpt.recipe.experiment import DATA, Experiment, Steps
+from espnet_pgpt.recipe.recordings import corrections
 from espnet_pgpt.recipe.stamps import read_stamp
 from espnet_pgpt.recipe.steps import InPlace, Step, followed
 
@@ -32,6 +33,8 @@ def prepare_data(x: Experiment) -> Steps:
         "local_data_opts": words,
         str(script): partial(digests.content, script),
     }
+    if changed := corrections.changes():
+        inputs["corrections"] = digests.digest([changed])
 
     def make(folder: Path) -> None:
         x.launch.on_cpu(folder / "log/data.log", script, options.corpus, *words)

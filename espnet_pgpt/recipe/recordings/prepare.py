@@ -1,0 +1,111 @@
+"""Stage 1 of a recipe for one's own voice: cut, transcribe, take corrections, write the sets."""
+
+import itertools
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from humanfriendly import format_timespan
+
+from espnet_pgpt.data.containers import open_track
+from espnet_pgpt.data.corpora import own
+from espnet_pgpt.data.tables import Utterance
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.recipe import digests
+from espnet_pgpt.recipe.preparation import portable, run_pipes, write_sets
+from espnet_pgpt.recipe.recordings import corrections, review
+from espnet_pgpt.recipe.recordings.clips import Clip, CutRecording, hear, mark_other_speakers
+from espnet_pgpt.recipe.recordings.corrections import STORE, TRANSCRIPTS
+from espnet_pgpt.recipe.recordings.cuts import Cuts
+from espnet_pgpt.recipe.recordings.matching import Script, read_script
+from espnet_pgpt.utils.progress import announce, progress
+
+DELETED = f"deleted from {TRANSCRIPTS}"
+
+
+def cut(recordings: Sequence[own.Recording]) -> Iterator[CutRecording]:
+    scripts = [Script(read_script(r.script)) if r.script else None for r in recordings]
+    with progress(round(sum(recording.seconds for recording in recordings)), "cut") as bar:
+        done = 0.0
+
+        def advance(seconds: float) -> None:
+            nonlocal done
+            done += seconds
+            bar.update(min(int(done), bar.total) - bar.n)
+
+        for recording, script in zip(recordings, scripts, strict=True):
+            digest = digests.content(recording.audio).removeprefix(digests.PREFIX)
+            cuts = Cuts.stored(STORE / f"{digest}.npz", open_track(recording.audio), advance)
+            yield CutRecording(recording, digest, cuts, script)
+
+
+def transcribe(recordings: Sequence[CutRecording], whisper: str, language: str) -> None:
+    spoken = sorted((r for r in recordings if r.clips), key=lambda r: r.source.speaker)
+    for _, group in itertools.groupby(spoken, lambda recording: recording.source.speaker):
+        mark_other_speakers(list(group))
+    store = STORE / re.sub(r"[^\w.-]", "_", f"heard-{language}-{whisper[-100:]}")
+    heard = hear([clip for r in spoken for clip in r.clips], whisper, language, store)
+    for recording in spoken:
+        recording.mark_backgrounds()
+        recording.take_words([heard[clip.key] for clip in recording.clips], language)
+
+
+def correct(clips: Sequence[Clip], recordings: Sequence[own.Recording]) -> None:
+    proposed = {clip.id: clip.text for clip in clips if not clip.reason}
+    corrected = corrections.merge(proposed, (portable(r.audio, Path.cwd()) for r in recordings))
+    for clip in clips:
+        if (text := corrected.pop(clip.id, None)) is not None:
+            clip.text, clip.corrected, clip.reason = text, True, "" if text else DELETED
+    if unused := [key for key, text in corrected.items() if text]:
+        announce(
+            f"{len(unused)} of your lines in {TRANSCRIPTS} name no clip, as {unused[0]} does. They "
+            "are kept, and not used: the id is mistyped, or its recording has changed."
+        )
+
+
+def unread_text(recordings: Sequence[CutRecording]) -> Iterator[tuple[str, str]]:
+    for recording in recordings:
+        for place, text in recording.script.unread() if recording.script else ():
+            shown = textwrap.shorten(text, 200, placeholder=f" ... ({len(text.split())} words)")
+            yield f"{recording.source.id}-word{place + 1:07d}", f"not read: {shown}"
+
+
+def make_clips(
+    sources: Sequence[own.Recording], whisper: str, language: str
+) -> tuple[list[Utterance], dict[str, str]]:
+    """Return the usable clips, and why each other stretch of audio or text is left out."""
+    corrections.corrections()  # a mistake in the file shows before hours of work
+    recordings = list(cut(sources))
+    transcribe(recordings, whisper, language)
+    clips = sorted((c for r in recordings for c in (*r.clips, *r.gaps())), key=lambda c: c.id)
+    correct(clips, sources)
+    page = review.write_page(clips, unread := dict(unread_text(recordings)))
+
+    seconds = Counter[str]()
+    for clip in clips:
+        seconds[clip.reason.partition(":")[0]] += round(clip.segment.end - clip.segment.start)
+    kept = [Utterance(c.id, c.speaker, c.text, c.segment.path) for c in clips if not c.reason]
+    announce(f"{len(kept)} clips, {format_timespan(seconds.pop('', 0), max_units=2)}")
+    for reason, length in seconds.most_common():
+        announce(f"left out: {reason}, {format_timespan(length, max_units=2)}")
+    announce(f"Hear them in {page.absolute()}, and correct them in {TRANSCRIPTS}.")
+    return kept, {clip.id: clip.reason for clip in clips if clip.reason} | unread
+
+
+def prepare_own(source: Path, output: Path, whisper: str, language: str) -> None:
+    corpus = own.find_corpus(source)
+    utterances, tables = corpus.utterances, {}
+    if corpus.pipes:
+        run_pipes(corpus.pipes)
+    if corpus.recordings:
+        clips, reasons = make_clips(corpus.recordings, whisper, language)
+        utterances, tables = utterances + clips, {"filtered": reasons.items()}
+        if (usable := sum(bool(u.text.strip()) for u in utterances)) < own.FEWEST:
+            raise InputError(
+                f"{source} gave {usable} usable clips, and {own.FEWEST} are needed. "
+                f"{(review.FOLDER / review.PAGE).absolute()} says why the rest was left out. Give "
+                "a few minutes of speech, and rename any text beside it that is not what is said."
+            )
+    write_sets(source, output, own.split(utterances), tables, segments=True)
