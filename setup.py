@@ -60,6 +60,7 @@ setup(
         "silero-vad>=6.3",
         "soundfile",
         "soxr",
+        "threadpoolctl>=3",
         "tqdm",
         "transformers>=5",
         "vocos~=0.1.0",  # its weights' names are part of our stored formats

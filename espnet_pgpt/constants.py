@@ -32,6 +32,9 @@ PRECISIONS = ("auto", "float32", "int8", "bfloat16", "int8+bfloat16")
 
 VOICE_ENDING = ".voice"
 
+FORMATS = ("wav", "flac", "ogg", "opus", "mp3", "m4a")
+"""Those in which speech is saved."""
+
 FORMAT_VERSION = 2
 """The version written into packs, training configs and voices. Earlier ones are read too."""
 

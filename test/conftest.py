@@ -20,6 +20,8 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 torch.set_num_threads(1)  # more only slow models this small
+# Synthesis would turn oneDNN's caches off, for the tests that train too.
+os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="1024", LRU_CACHE_CAPACITY="1024")
 
 
 SLOW_FIXTURES = {"corpus", "starter", "browser", "real_speech"}

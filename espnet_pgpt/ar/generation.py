@@ -1,4 +1,8 @@
-"""The decoding loop: prefill, then one frame a step, for several texts at once."""
+"""The decoding loop: prefill, then one frame a step, for several texts at once.
+
+A matrix product rounds differently in another batch, and a drawn token may then differ. So none
+here takes more than one request, except in the back end.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -75,8 +79,9 @@ def generate(
 
     speeds = [speed * request.pace for request in requests]
     if isinstance(model, LookaheadAR):
-        predicted = model.predict_durations(collate(requests), stop_threshold)
-        natural = [d[: len(r.text)] * r.timed for r, d in zip(requests, predicted, strict=True)]
+        natural = [
+            model.predict_durations(collate([r]), stop_threshold)[0] * r.timed for r in requests
+        ]
         return decode(model, retime(requests, natural, speeds), sampler, stop_threshold)
 
     # The stop check gives durations only while it decodes, so another speed takes a second pass.
@@ -104,7 +109,7 @@ def decode(
     fed_back = draw_history(requests, uniform)
     given = [request.semantic for request in requests if request.semantic is not None]
     semantic = pad_sequence(given)[..., : model.depth] if given else None
-    encoded = model.encode_text(condition) if isinstance(model, PointerAR) else None
+    encoded = encode_texts(model, requests) if isinstance(model, PointerAR) else None
 
     backend = prefill(model, condition)
     x, frames = model.start.expand(len(condition.text), 1, -1), []
@@ -119,7 +124,7 @@ def decode(
             frames.append(tokens)
             parts = model.embed_history(tokens).unflatten(-1, (tokens.shape[1], -1))
             x = guide.extend(parts * fed_back[frame]).flatten(1)[:, None]
-            cursor.advance(None if forced else model.stop_check(hidden)[:, None])
+            cursor.advance(None if forced else stop_logits(model, hidden))
             if (frame + 1) % CHECK_FRAMES == 0 and cursor.finished:
                 break
 
@@ -135,6 +140,38 @@ def prefill(model: ParallelAR, condition: Condition) -> Backend:
     backend = new_backend(model)
     backend.prefill(*model.embed_prefix(condition))
     return backend
+
+
+def encode_texts(model: PointerAR, requests: Sequence[Request]) -> Tensor:
+    """Return what the pointer reads: a row for each request, and then for each contrast."""
+    pairs = [model.encode_text(collate([r, *Guide([r]).contrasts])) for r in requests]
+    rows = [pair[0] for pair in pairs] + [row for pair in pairs for row in pair[1:]]
+    return pad_sequence(rows, batch_first=True)
+
+
+def stop_logits(model: ParallelAR, hidden: Tensor) -> Tensor:
+    """The stop check of each row by itself, `(batch, 1)`."""
+    return torch.stack([model.stop_check(row.clone()) for row in hidden.split(1)])
+
+
+@torch.inference_mode()
+def is_batch_invariant(model: ParallelAR, rows: int) -> bool:
+    """Tell whether a step gives a row the same bits alone as in any batch of up to `rows`.
+
+    Kernels are chosen by the machine and the shapes, and not by the values, so a trial tells.
+    """
+    generator, device = torch.Generator().manual_seed(0), model.start.device
+    x = torch.randn(rows, rows + 3, model.config.width, generator=generator).to(device)
+    lengths = torch.arange(1, rows + 1, device=device)
+
+    def steps(batch: slice) -> Tensor:
+        backend = new_backend(model)
+        backend.prefill(x[batch, : batch.stop], lengths[batch])
+        with backend.stepping():
+            return torch.cat([backend.step(step)[1] for step in x[batch, rows:].split(1, 1)], 1)
+
+    alone = torch.cat([steps(slice(row, row + 1)) for row in range(rows)])
+    return all(torch.equal(steps(slice(size)), alone[:size]) for size in range(2, rows + 1))
 
 
 def collate(requests: Sequence[Request]) -> Condition:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 import torch
 from torch import Tensor, nn
 
@@ -19,6 +20,8 @@ from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.onnx_graph import Graph
 from espnet_pgpt.layers.sequences import sinusoids
 from espnet_pgpt.utils.memory import release_memory
+
+OPENMP = threadpoolctl.ThreadpoolController().select(user_api="openmp")
 
 
 def export(model: ParallelAR, int8: bool) -> None:
@@ -91,13 +94,13 @@ class OnnxBackend(Backend):
 
     @contextmanager
     def stepping(self) -> Iterator[None]:
-        """Leave the cores to ONNX Runtime, with whose threads torch's idle ones would compete."""
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
+        """Leave the cores to ONNX Runtime, with whose threads torch's idle ones would compete.
+
+        OpenMP's limit is this thread's alone. `torch.set_num_threads` would reach new ones too.
+        """
+        torch.get_num_threads()  # torch sets a thread's count when first asked
+        with OPENMP.limit(limits=1):
             yield
-        finally:
-            torch.set_num_threads(threads)
 
     def bind(self, x: Tensor, output: Tensor, rows: slice, longest: Tensor) -> tuple[Any, object]:
         """Return a binding to these tensors, with the tensors, which must outlive it."""

@@ -5,28 +5,25 @@ import itertools
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
-import av
 import soundfile
 
-from espnet_pgpt.data.audio import BLOCK_SAMPLES, write_blocks
+from espnet_pgpt.data.audio import BLOCK_SAMPLES
+from espnet_pgpt.data.encoders import ChapterMark
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.outputs import (
     check_replaceable,
-    checksum_file,
+    has_stamp,
     is_replaceable,
     writing_speech,
 )
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.text.documents.document import Document
 from espnet_pgpt.text.passages import Passage
-from espnet_pgpt.utils.files import replacing, write_text
 
 LONGEST_NAME = 60
-BIT_RATE = 48000
 
 
 class Track(NamedTuple):
@@ -42,9 +39,7 @@ class Track(NamedTuple):
         return f"pgpt chapter {digest.hexdigest()[:32]}"
 
     def is_done(self, run: object) -> bool:
-        with suppress(soundfile.LibsndfileError), soundfile.SoundFile(self.path) as file:
-            return file.comment.startswith(self.stamp(run))
-        return False
+        return has_stamp(self.path, self.stamp(run))
 
 
 def is_m4b(output: Path) -> bool:
@@ -80,47 +75,19 @@ def plan_tracks(
 
 
 def write_track(track: Track, run: object, pieces: Iterable[Speech], fs: int) -> None:
-    with writing_speech(track.path, fs, track.stamp(run)) as file:
-        file.title = track.title[:200]
+    with writing_speech(track.path, fs, track.stamp(run), title=track.title) as write:
         for piece in pieces:
-            write_blocks(file, piece.samples)
-
-
-def encode_m4b(tracks: Sequence[Track], title: str, path: Path, fs: int) -> None:
-    ends = list(itertools.accumulate(soundfile.info(track.path).frames for track in tracks))
-    with av.open(path, "w", "ipod") as container:
-        container.metadata.update(title=title, genre="Audiobook")
-        stream = container.add_stream("aac", fs, layout="mono", bit_rate=BIT_RATE)
-        assert isinstance(stream, av.AudioStream)
-        spans = enumerate(zip(tracks, [0, *ends], ends, strict=False))
-        tick = Fraction(1, fs)
-        container.set_chapters(
-            [
-                {"id": n, "start": a, "end": b, "time_base": tick, "metadata": {"title": t.title}}
-                for n, (t, a, b) in spans
-            ]
-        )
-        done = 0
-        for track in tracks:
-            for block in soundfile.blocks(track.path, BLOCK_SAMPLES, dtype="float32"):
-                frame = av.AudioFrame.from_ndarray(block[None], "fltp", "mono")
-                frame.sample_rate, frame.pts, done = fs, done, done + len(block)
-                container.mux(stream.encode(frame))
-        container.mux(stream.encode(None))
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+            write(piece.samples)
 
 
 def bind_m4b(tracks: Sequence[Track], title: str, output: Path, fs: int) -> None:
-    """Join the chapters, and then remove their files. The checksum lies beside it, as a text's."""
-    with replacing(output) as temporary:
-        encode_m4b(tracks, title, temporary, fs)
-        check_replaceable([output])
-        versions = filter(Path.exists, (temporary, output))
-        write_text(checksum_file(output), "".join(f"{sha256(path)}\n" for path in versions))
+    """Join the chapters, and then remove their files."""
+    ends = list(itertools.accumulate(soundfile.info(track.path).frames for track in tracks))
+    marks = list(map(ChapterMark, (track.title for track in tracks), [0, *ends], ends))
+    with writing_speech(output, fs, chapters=marks, title=title, genre="Audiobook") as write:
+        for track in tracks:
+            for block in soundfile.blocks(track.path, BLOCK_SAMPLES, dtype="float32"):
+                write(block)
     for track in tracks:
         if is_replaceable(track.path):
             track.path.unlink()

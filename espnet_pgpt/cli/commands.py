@@ -37,13 +37,15 @@ def check_paths(inputs: dict[str, Path | None], *outputs: Path | None) -> None:
 
 def convert(args: argparse.Namespace) -> None:
     """Say what a recording says, in another voice."""
-    from espnet_pgpt.data.audio import output_format
-    from espnet_pgpt.synthesis.outputs import check_replaceable
+    from espnet_pgpt.synthesis.outputs import audio_format, check_replaceable, writing_speech
 
     check_paths({"the reference": args.ref, "the source": args.source}, args.output)
-    output_format(args.output)
+    audio_format(args.output)
     check_replaceable([args.output])
-    load(args).convert(args.source, args.ref, args.seed).save(args.output)
+    model = load(args)
+    with writing_speech(args.output, model.fs) as write:
+        for piece in model.convert_stream(args.source, args.ref, args.seed):
+            write(piece.samples)
 
 
 def voice(args: argparse.Namespace) -> None:

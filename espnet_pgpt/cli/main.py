@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from espnet_pgpt.cli import commands, measuring, mos, reading
-from espnet_pgpt.constants import PRECISIONS, VERSION
+from espnet_pgpt.constants import FORMATS, PRECISIONS, VERSION
 from espnet_pgpt.data.lists import LAYOUT
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.protocol import PRESETS, UTMOS, WAVLM
@@ -21,7 +21,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--device": {"help": "cpu, cuda, cuda:1...; default: a GPU if there is one"},
     "--precision": {"choices": PRECISIONS, "default": "auto", "help": "default: the fastest"},
     "--seed": {"type": int, "default": 0, "help": "default: 0"},
-    "--speed": {"type": float, "help": "from 0.5 to 2; default: 1"},
+    "--speed": {"type": float, "help": "from 0.25 to 4; default: 1"},
+    "--pitch": {"type": float, "default": 1.0, "help": "times the F0, from 0.5 to 2"},
+    "--volume": {"type": float, "default": 1.0, "help": "times the amplitude, from 0 to 4"},
     "--ref": {"type": Path, "help": "the voice, as audio or a .voice; default: the built-in one"},
     "--lexicon": {"type": Path, "metavar": "FILE", "help": "lines of `word = reading`"},
     "--skip-unspeakable": {"action": "store_true", "help": "leave out words in other scripts"},
@@ -63,10 +65,15 @@ def build_parser() -> Parser:
     sub = reader(reading.text, "--json")
     sub.add_argument("--model", help="as this pack reads; default: English and Mandarin phonemes")
 
-    sub = reader(reading.say, "--ref", "--speed", *MODEL, output="OUT")
-    sub.epilog = "OUT is a .wav, .flac, .ogg or .mp3; an .m4b; or a folder for a file a chapter."
+    sub = reader(reading.say, "--ref", "--speed", "--pitch", "--volume", *MODEL, output="OUT")
+    sub.epilog = (
+        f"OUT is a file (.{', .'.join(FORMATS)}); - for standard output; an .m4b; "
+        "or a folder for a file a chapter."
+    )
     sub.add_argument(
-        "--format", choices=["mp3", "ogg", "flac", "wav"], default="mp3", help="of those files"
+        "--format",
+        choices=[*FORMATS, "aac", "pcm"],
+        help="of a folder's files (default: mp3), or of standard output (default: wav)",
     )
     sub.add_argument(
         "--voices", type=Path, metavar="DIR", help="where SSML's voices are; default: by the text"

@@ -3,15 +3,17 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from espnet_pgpt.cli.commands import check_paths, decoding, load
-from espnet_pgpt.constants import VERSION, VOICE_ENDING
+from espnet_pgpt.constants import FORMATS, VERSION, VOICE_ENDING
 from espnet_pgpt.errors import InputError
 
 if TYPE_CHECKING:
+    from espnet_pgpt.synthesis.outputs import Write
     from espnet_pgpt.synthesis.speech import Speech
     from espnet_pgpt.text.documents.document import Document
     from espnet_pgpt.text.encoder import TextEncoder
@@ -53,10 +55,16 @@ class Narrator:
     def __init__(self, args: argparse.Namespace, named: dict[str, Path]) -> None:
         self.model, self.seed, self.ended = load(args), args.seed, True
         self.settings = self.model.synthesizer.settings(**decoding(args))
+        self.pitch, self.volume = args.pitch, args.volume
         refs: dict[str | None, Path | None] = {name: path for name, path in named.items()}
         if args.ref or not named or self.model.synthesizer.builtin_voice:
             refs[None] = args.ref
         self.voices = {name: self.model.voice(ref) for name, ref in refs.items()}
+
+    def read(self, document: "Document") -> list["Passage"]:
+        from espnet_pgpt.synthesis.narration import restyle
+
+        return restyle(self.model.read(document), self.pitch, self.volume)
 
     def fingerprint(self) -> object:
         """Return all but the text that decides the audio."""
@@ -79,17 +87,35 @@ class Narrator:
                 bar.update()
 
 
+@contextmanager
+def writing_stdout(kind: str, fs: int, at_hand: bool) -> Iterator["Write"]:
+    from espnet_pgpt.data.encoders import StreamEncoder
+    from espnet_pgpt.synthesis.outputs import SYNTHETIC
+
+    def send(content: bytes) -> None:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+
+    encoder = StreamEncoder(kind, fs, {"comment": SYNTHETIC}, fs, at_hand)
+    yield lambda samples: send(encoder.encode(samples))
+    send(encoder.finish())
+
+
 def write_file(narrator: Narrator, document: "Document", args: argparse.Namespace) -> None:
-    from espnet_pgpt.data.audio import write_blocks
     from espnet_pgpt.synthesis.outputs import save_text, writing_speech
     from espnet_pgpt.synthesis.speech import Timed, subtitles
 
-    passages, fs = narrator.model.read(document), narrator.model.fs
-    sentences: list[Timed] = []
-    with writing_speech(args.output, fs) as file:
+    passages, fs = narrator.read(document), narrator.model.fs
+    sentences, written = list[Timed](), 0
+    with (
+        writing_stdout(args.format, fs, len(passages) == 1)
+        if args.output is None
+        else writing_speech(args.output, fs)
+    ) as write:
         for piece in narrator.speak(passages, "say"):
-            sentences += (sentence.later(file.frames / fs) for sentence in piece.sentences)
-            write_blocks(file, piece.samples)
+            sentences += (sentence.later(written / fs) for sentence in piece.sentences)
+            write(piece.samples)
+            written += len(piece.samples)
     if args.subtitles:
         save_text(args.subtitles, subtitles(sentences))
 
@@ -97,7 +123,7 @@ def write_file(narrator: Narrator, document: "Document", args: argparse.Namespac
 def write_book(narrator: Narrator, document: "Document", args: argparse.Namespace) -> None:
     from espnet_pgpt.cli import books
 
-    tracks = books.plan_tracks(document, narrator.model.read(document), args.output, args.format)
+    tracks = books.plan_tracks(document, narrator.read(document), args.output, args.format)
     check_paths({"the reference": args.ref}, *(track.path for track in tracks))
     run, fs = narrator.fingerprint(), narrator.model.fs
     for number, track in enumerate(tracks, 1):
@@ -108,18 +134,32 @@ def write_book(narrator: Narrator, document: "Document", args: argparse.Namespac
         books.bind_m4b(tracks, document.title, args.output, fs)
 
 
-def say(args: argparse.Namespace) -> None:
-    """Speak a text or a document, to one file or as a book."""
-    from espnet_pgpt.cli.books import is_book, is_m4b
-    from espnet_pgpt.data.audio import output_format
-    from espnet_pgpt.synthesis.outputs import check_replaceable
+def choose_format(given: str | None, default: str, choices: Collection[str], where: str) -> str:
+    if given and given not in choices:
+        raise InputError(f"{where} cannot be {given}. Give --format {', '.join(choices)}.")
+    return given or default
 
+
+def say(args: argparse.Namespace) -> None:
+    """Speak a text or a document: to one file, to standard output, or as a book."""
+    from espnet_pgpt.cli.books import is_book, is_m4b
+    from espnet_pgpt.data.encoders import STREAM_FORMATS
+    from espnet_pgpt.synthesis.outputs import audio_format, check_replaceable
+
+    args.output = None if args.output == Path("-") else args.output
     inputs = {"the reference": args.ref, "the text": args.file, "the lexicon": args.lexicon}
     check_paths(inputs, args.output, args.subtitles)
-    if not (as_book := is_book(args.output)):
-        output_format(args.output)
+    as_book = args.output is not None and is_book(args.output)
+    if args.output is None:
+        if sys.stdout.isatty():
+            raise InputError("Standard output is a terminal. Pipe it to a player, or name a file.")
+        args.format = choose_format(args.format, "wav", STREAM_FORMATS, "A stream")
+    elif not as_book:
+        audio_format(args.output)
     elif args.subtitles:
-        raise InputError("--subtitles needs one .wav, .flac, .ogg or .mp3 file, and not a book.")
+        raise InputError("--subtitles needs one audio file, and not a book.")
+    else:
+        args.format = choose_format(args.format, "mp3", FORMATS, "A chapter")
     if not as_book or is_m4b(args.output):
         check_replaceable(filter(None, [args.output, args.subtitles]))
     document = document_of(args)

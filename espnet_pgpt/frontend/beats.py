@@ -12,6 +12,7 @@ from espnet_pgpt.constants import FRONTEND_HOP
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Network, require_weights
 from espnet_pgpt.frontend.weights import find_weights
+from espnet_pgpt.utils.randomness import keeping_numpy_generator
 
 
 class Beats(Network):
@@ -65,4 +66,5 @@ class Beats(Network):
         steps = -(-speech.shape[1] // step)
         padded = pad(speech, (0, max(2, steps) * step + 240 - speech.shape[1]))
         lengths = torch.full((len(padded),), padded.shape[1], device=speech.device)
-        return self.model(padded, lengths)[0][:, : steps * self.group].float()
+        with keeping_numpy_generator():  # LayerDrop draws a number even when it is off
+            return self.model(padded, lengths)[0][:, : steps * self.group].float()

@@ -41,4 +41,5 @@ class Sampler:
         codes = self.codes[stream, : logits.shape[1]]
         weights = (probs * (1 - spread)).scatter_add(-1, rank, torch.full_like(probs, spread))
         candidates = codes[torch.arange(len(codes), device=codes.device)[:, None], tokens]
-        return nearest((weights[..., None] * candidates).sum(-2), codes)
+        mean = (weights[..., None] * candidates).sum(-2, keepdim=True)
+        return (codes - mean).square().sum(-1).argmin(-1)  # unlike `nearest`, alike in any batch

@@ -9,7 +9,7 @@ from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
-from espnet_pgpt.synthesis.decode import check_outputs, save_row
+from espnet_pgpt.synthesis.row_folder import RowFolder
 from espnet_pgpt.utils.progress import progress
 
 FOLDERS = ("1_recording", "2_true_mel", "3_true_tokens", "4_true_top_tokens", "5_text")
@@ -19,8 +19,7 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
     """Write a folder of `<id>.wav` for each condition. The voice is always the row's prompt."""
     if lacking := [row.id for row in rows if row.recording is None]:
         raise InputError(f"{lacking[0]}: oracle resynthesis needs a target wav in every row.")
-    for name in FOLDERS:
-        check_outputs(rows, directory / name)
+    folders = [RowFolder(rows, directory / name) for name in FOLDERS]
     synthesizer, decoding = model.synthesizer, model.synthesizer.decoding
     with progress(len(rows), "ladder") as bar:
         for row in rows:
@@ -38,6 +37,8 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
             ]
             clips = [oracle.cpu().numpy() for oracle in oracles]
             clips.append(model.say(row.text, voice, seed).samples)
-            for name, samples in zip(FOLDERS, clips, strict=True):
-                save_row(row, directory / name, samples, model.fs)
+            for folder, samples in zip(folders, clips, strict=True):
+                folder.save(row, samples, model.fs, synthetic=folder is not folders[0])
             bar.update()
+    for folder in folders:
+        folder.finish()

@@ -9,14 +9,14 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
-from espnet_pgpt.data.audio import Samples, Upload, is_silent, read_blocks, resample
+from espnet_pgpt.data.audio import Samples, Upload, read_blocks, resample
 from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
 from espnet_pgpt.data.vad import holds_speech
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.archive import STARTER
-from espnet_pgpt.synthesis.conversion import revoice
+from espnet_pgpt.synthesis.conversion import convert
 from espnet_pgpt.synthesis.loading import load, recover_recording
-from espnet_pgpt.synthesis.narration import narrate
+from espnet_pgpt.synthesis.narration import narrate, restyle
 from espnet_pgpt.synthesis.speaking import nth_seed
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
@@ -58,6 +58,7 @@ class ParallelGPT:
 
     Audio is a file or `(samples, fs)`. A `ref` may also be a `Voice` or its file, or None for
     the model's built-in voice. Keywords in `decoding` override the pack's `Decoding`.
+    Any number of threads may share one.
     """
 
     def __init__(self, synthesizer: Synthesizer) -> None:
@@ -105,10 +106,13 @@ class ParallelGPT:
         ref: Reference = None,
         seed: int = 0,
         voices: Mapping[str, Reference] | None = None,
+        pitch: float = 1.0,
+        volume: float = 1.0,
         **decoding: Any,
     ) -> Iterator[Speech]:
         """Yield what `say` gives, a sentence at a time. Bad input raises before the first."""
-        settings, passages = self.synthesizer.settings(**decoding), self.read(text)
+        settings = self.synthesizer.settings(**decoding)
+        passages = restyle(self.read(text), pitch, volume)
         refs = [(None, ref), *(voices or {}).items()]
         names = {passage.style.voice for passage in passages}
         cast = {name: self.voice(own) for name, own in refs if name in names}
@@ -120,31 +124,31 @@ class ParallelGPT:
         ref: Reference = None,
         seed: int = 0,
         voices: Mapping[str, Reference] | None = None,
+        pitch: float = 1.0,
+        volume: float = 1.0,
         **decoding: Any,
     ) -> Speech:
-        """Speak `text` in the voice of `ref`. `voices` holds those that its SSML names."""
-        return Speech.join(self.stream(text, ref, seed, voices, **decoding))
+        """Speak `text` in the voice of `ref`. `voices` holds those that its SSML names.
+
+        `pitch` and `volume` are factors, on the F0 and on the amplitude.
+        """
+        return Speech.join(self.stream(text, ref, seed, voices, pitch, volume, **decoding))
+
+    def convert_stream(
+        self, source: Audio, ref: Reference = None, seed: int = 0, **decoding: Any
+    ) -> Iterator[Speech]:
+        """Yield what `convert` gives, up to 15 seconds at a time."""
+        settings = self.synthesizer.settings(**decoding)
+        if settings.speed != self.synthesizer.decoding.speed:
+            raise InputError("Conversion keeps the source's timing, so it takes no speed.")
+        voice, (blocks, fs, name) = self.voice(ref), blocks_of(source, self.fs, "The source")
+        return convert(self.synthesizer, pieces(blocks, fs, name), name, voice, settings, seed)
 
     def convert(
         self, source: Audio, ref: Reference = None, seed: int = 0, **decoding: Any
     ) -> Speech:
         """Say what `source` says, with its timing, in the voice of `ref`."""
-        model, settings = self.synthesizer, self.synthesizer.settings(**decoding)
-        if settings.speed != self.synthesizer.decoding.speed:
-            raise InputError("Conversion keeps the source's timing, so it takes no speed.")
-        voice, parts = self.voice(ref), []
-        blocks, fs, name = blocks_of(source, self.fs, "The source")
-        for index, piece in enumerate(pieces(blocks, fs, name)):
-            if is_silent(piece):
-                parts.append(np.zeros_like(piece))
-                continue
-            tokens = model.analyse(torch.from_numpy(piece)).tokens
-            tokens = revoice(model, tokens, voice, settings, own := nth_seed(seed, index))
-            samples = model.render(tokens, voice, settings, model.generator(own))
-            parts.append(samples[: len(piece)].cpu().numpy())
-        if not any(part.any() for part in parts):
-            raise InputError(f"{name} is silent.")
-        return Speech(np.concatenate(parts), fs)
+        return Speech.join(self.convert_stream(source, ref, seed, **decoding))
 
     def encode(self, audio: Audio) -> NDArray[np.int64]:
         """Return tokens `(frames, streams, layers)`, at 50 frames a second."""

@@ -1,11 +1,18 @@
 """Voice conversion: a recording's semantic tokens, with an acoustic stream in another voice."""
 
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool1d
 
 from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.data.audio import Samples, is_silent
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.synthesis.speaking import nth_seed
+from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 
@@ -32,3 +39,25 @@ def revoice(
     top = generate(model.ar, [request], model.sampler(decoding))[0].tokens
     completed = model.complete(model.transpose(top, voice, decoding), voice, decoding)
     return torch.cat([tokens[:, :1, : completed.shape[2]], completed[:, 1:]], dim=1)
+
+
+def convert(
+    model: Synthesizer,
+    pieces: Iterable[Samples],
+    name: str,
+    voice: Voice,
+    decoding: Decoding,
+    seed: int,
+) -> Iterator[Speech]:
+    """Yield each piece of the recording `name` in `voice`."""
+    has_sound = False
+    for index, piece in enumerate(pieces):
+        if is_silent(piece):
+            yield Speech(np.zeros_like(piece), model.fs)
+            continue
+        has_sound, own = True, nth_seed(seed, index)
+        tokens = revoice(model, model.analyse(torch.from_numpy(piece)).tokens, voice, decoding, own)
+        samples = model.render(tokens, voice, decoding, model.generator(own))
+        yield Speech(samples[: len(piece)].cpu().numpy(), model.fs)
+    if not has_sound:
+        raise InputError(f"{name} is silent.")

@@ -4,25 +4,32 @@ A file is replaced or removed only if we wrote it and it has not changed since. 
 checksum in its comment tag, so it may be moved alone. Text has it in a hidden file beside it.
 """
 
+import functools
 import hashlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from os import SEEK_END
 from pathlib import Path
 from typing import BinaryIO
 
-import soundfile
-
+from espnet_pgpt.constants import FORMATS
 from espnet_pgpt.data.audio import Samples, encoding, write_blocks
+from espnet_pgpt.data.encoders import FILE_FORMATS, ChapterMark, Encoder
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import replacing, write_text
 from espnet_pgpt.utils.progress import announce
 
+SYNTHETIC = "Synthetic speech, made by espnet_pgpt."
+"""How the comment tag begins."""
+
+LONGEST_TAG = 200
+
 DIGITS = 32
 UNSEALED = "pgpt-sha256:" + "0" * DIGITS
 SEAL = re.compile(rb"pgpt-sha256:([0-9a-f]{%d})" % DIGITS)
-HEAD_BYTES = 2**17
+TAG_BYTES = 2**17
 """The comment tag lies within so many, and in Ogg so does all of its page."""
 
 OGG_CRC = slice(22, 26)
@@ -30,6 +37,8 @@ OGG_POLYNOMIAL = 0x104C11DB7
 
 EARLIER = "from-0.2.0"
 """The subfolder for what that release wrote. It kept no checksums, so any of it may be edited."""
+
+type Write = Callable[[Samples], None]
 
 
 def with_seal(head: bytes, seal: re.Match[bytes], digits: bytes) -> bytes:
@@ -50,15 +59,33 @@ def with_seal(head: bytes, seal: re.Match[bytes], digits: bytes) -> bytes:
     return head[:start] + page + head[end:]
 
 
-def sealed_head(file: BinaryIO) -> bytes | None:
-    """Return the head as it is with the right checksum, or None if it has no place for one."""
-    file.seek(0)
-    if not (seal := SEAL.search(head := file.read(HEAD_BYTES))):
+def read_tags(file: BinaryIO) -> tuple[int, bytes]:
+    """Return the bytes in which the tags lie, after their place. An MP4 file has them last."""
+    file.seek(4)
+    start = max(0, file.seek(0, SEEK_END) - TAG_BYTES) if file.read(4) == b"ftyp" else 0
+    file.seek(start)
+    return start, file.read(TAG_BYTES)
+
+
+def sealed_tags(file: BinaryIO) -> tuple[int, bytes] | None:
+    """Return `read_tags` as it is with the right checksum, or None if it has no place for one."""
+    start, tags = read_tags(file)
+    if not (seal := SEAL.search(tags)):
         return None
-    digest = hashlib.sha256(with_seal(head, seal, b"0" * DIGITS))
-    while block := file.read(HEAD_BYTES):
-        digest.update(block)
-    return with_seal(head, seal, digest.hexdigest()[:DIGITS].encode())
+    digest = hashlib.sha256(with_seal(tags, seal, b"0" * DIGITS))
+    for first, end in ((0, start), (start + len(tags), file.seek(0, SEEK_END))):
+        file.seek(first)
+        for place in range(first, end, TAG_BYTES):
+            digest.update(file.read(min(TAG_BYTES, end - place)))
+    return start, with_seal(tags, seal, digest.hexdigest()[:DIGITS].encode())
+
+
+def has_stamp(path: Path, stamp: str) -> bool:
+    """Tell whether speech was written to `path` with this in its comment."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return stamp.encode() in read_tags(file)[1]
 
 
 def checksum_file(path: Path) -> Path:
@@ -70,8 +97,8 @@ def is_replaceable(path: Path) -> bool:
     if not path.is_file() or path.is_symlink():
         return not path.exists(follow_symlinks=False)
     with path.open("rb") as file:
-        head, beside = file.read(HEAD_BYTES), checksum_file(path)
-        if not head or head == sealed_head(file):
+        beside = checksum_file(path)
+        if not path.stat().st_size or read_tags(file) == sealed_tags(file):
             return True
         if not beside.is_file():
             return False
@@ -88,24 +115,57 @@ def check_replaceable(paths: Iterable[Path]) -> None:
         )
 
 
+def audio_format(path: Path) -> str:
+    if (kind := path.suffix[1:].lower()) not in (*FORMATS, "m4b"):
+        raise InputError(f"{path}: the name must end in one of .{', .'.join(FORMATS)}.")
+    return kind
+
+
 @contextmanager
-def writing_speech(path: Path, fs: int, comment: str = "") -> Iterator[soundfile.SoundFile]:
-    """Yield a mono file, in the format that its ending names, that appears whole or not at all."""
+def writer(
+    target: Path, name: Path, fs: int, tags: dict[str, str], chapters: Sequence[ChapterMark]
+) -> Iterator[Write]:
+    if kind := FILE_FORMATS.get(audio_format(name)):
+        with closing(Encoder(target, kind, fs, tags, chapters=chapters)) as encoder:
+            yield encoder.write
+        return
+    with encoding(target, name, fs) as file:
+        for tag, value in tags.items():
+            setattr(file, tag, value)
+        yield functools.partial(write_blocks, file)
+
+
+@contextmanager
+def writing_speech(
+    path: Path,
+    fs: int,
+    stamp: str = "",
+    chapters: Sequence[ChapterMark] = (),
+    synthetic: bool = True,
+    **tags: str,
+) -> Iterator[Write]:
+    """Yield what writes samples to a file that appears whole or not at all.
+
+    Its ending names its format. Only a copy of a recording is not `synthetic`.
+    """
     check_replaceable([path])
+    comment = " ".join(filter(None, [SYNTHETIC * synthetic, stamp, UNSEALED]))
+    tags = {"comment": comment} | {tag: text[:LONGEST_TAG] for tag, text in tags.items() if text}
     with replacing(path) as temporary:
-        with encoding(temporary, path, fs) as audio:
-            audio.comment = f"{comment} {UNSEALED}".lstrip()
-            yield audio
+        with writer(temporary, path, fs, tags, chapters) as write:
+            yield write
         with temporary.open("r+b") as file:
-            head = sealed_head(file) or b""
-            file.seek(0)
-            file.write(head)
+            start, sealed = sealed_tags(file) or (0, b"")
+            file.seek(start)
+            file.write(sealed)
         check_replaceable([path])  # a long text takes long enough for a file to appear
 
 
-def save_speech(path: Path, samples: Samples, fs: int, comment: str = "") -> None:
-    with writing_speech(path, fs, comment) as file:
-        write_blocks(file, samples)
+def save_speech(
+    path: Path, samples: Samples, fs: int, stamp: str = "", synthetic: bool = True
+) -> None:
+    with writing_speech(path, fs, stamp, synthetic=synthetic) as write:
+        write(samples)
 
 
 def save_text(path: Path, text: str) -> None:

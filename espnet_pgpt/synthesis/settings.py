@@ -25,7 +25,7 @@ class Decoding:
             to a yes-no question's.
         statement_guidance: The same, from a question's to a statement's.
         pace: How far the reference's speaking rate is followed, from 0 to 1.
-        speed: From 0.5 to 2. The pointer moves so many times as fast.
+        speed: From 0.25 to 4. The speech is so many times as fast. See `narration.cue`.
     """
 
     top_k: Sequence[int] = (20, 50)
@@ -55,8 +55,8 @@ class Decoding:
                 raise InputError(f"{name} must be two numbers, 0 to 1, one a stream, not {pair}.")
         if not 0 < self.stop_threshold < 1:
             raise InputError("stop_threshold must lie between 0 and 1.")
-        if not 0.5 <= self.speed <= 2:
-            raise InputError(f"speed must lie between 0.5 and 2, not {self.speed}.")
+        if not 0.25 <= self.speed <= 4:
+            raise InputError(f"speed must lie between 0.25 and 4, not {self.speed}.")
         for name in ("calibration", "pace"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must lie between 0 and 1.")

@@ -56,7 +56,7 @@ class Speech:
         return cls(samples, parts[0].fs, ended, tuple(words), tuple(sentences))
 
     def save(self, path: str | Path) -> None:
-        """Write a .wav, .flac, .ogg or .mp3 file. It replaces only an unchanged output of ours."""
+        """Write the format that the name ends in. It replaces only an unchanged output of ours."""
         save_speech(Path(path), self.samples, self.fs)
 
 

@@ -13,6 +13,7 @@ from torch import Generator, Tensor, nn
 
 from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.ar.variants import build_ar
+from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
 from espnet_pgpt.layers.sampling import Sampler
@@ -26,7 +27,7 @@ from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.utils.config import build
-from espnet_pgpt.utils.memory import release_memory
+from espnet_pgpt.utils.memory import keep_no_kernels, release_memory
 from espnet_pgpt.utils.weights import fingerprint
 from espnet_pgpt.vocoder.kinds import split_section
 
@@ -55,6 +56,7 @@ class Synthesizer(nn.Module):
     Without `nar` the AR's layers are all. Without `vocoder` the waveform is made by
     `F0Stream` if the tokens hold the F0, and else by Griffin-Lim.
     `voice` is the built-in voice's file, if any. Conversion and fine-tuning read the `aligner`.
+    `frontends` are built already, and join those of `features`.
     """
 
     def __init__(
@@ -68,6 +70,7 @@ class Synthesizer(nn.Module):
         decoding: Conf,
         voice: str | None,
         aligner: str,
+        frontends: Mapping[str, Frontend] | None = None,
     ) -> None:
         super().__init__()
         self.decoding = build(Decoding, decoding, "decoding")
@@ -77,6 +80,7 @@ class Synthesizer(nn.Module):
             self.corpus_rate = float(stored.get("rate", 0))
         self.text_encoder = TextEncoder(**text)
         self.extractor = build(FeatureExtractor, features, "features", s3prl=False)
+        self.extractor.frontends |= frontends or {}
         self.fs = self.extractor.fs
         stream = {**(tokenizer.get("stream") or {}), "learns": False}
         self.tokenizer = build(
@@ -97,6 +101,7 @@ class Synthesizer(nn.Module):
 
     def set_precision(self, precision: str = "auto") -> None:
         """Call it once, when the weights are loaded and on their device."""
+        keep_no_kernels()
         self.precision = choose(precision, self.ar, self.device)
         prepare(self.ar, self.precision)
         if self.vocoder is not None:
@@ -146,6 +151,7 @@ class Synthesizer(nn.Module):
         tokens, register = self.tokenizer.encode(batch, frames)[0], None
         if self.f0_stream is not None and self.f0_stream.relative:
             register = self.f0_stream.register(tokens, features["f0"][:, 0])
+        release_memory()
         return Analysis(tokens, features["mel"], register)
 
     @torch.no_grad()

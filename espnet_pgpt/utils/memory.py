@@ -1,6 +1,7 @@
-"""Giving freed memory back to the system."""
+"""Keeping a long run's memory from growing."""
 
 import ctypes
+import os
 import platform
 
 TRIM = ctypes.CDLL(None).malloc_trim if platform.libc_ver()[0] == "glibc" else None
@@ -10,3 +11,12 @@ def release_memory() -> None:
     """glibc keeps the pages of freed tensors and puts new ones elsewhere, which adds gigabytes."""
     if TRIM:
         TRIM(0)
+
+
+def keep_no_kernels() -> None:
+    """oneDNN caches kernels for each length of input, and speech seldom has the same twice.
+
+    It reads these at its first use.
+    """
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")

@@ -1,7 +1,11 @@
-"""Random numbers of one's own, which leave torch's global generator to the caller."""
+"""Random numbers of one's own, which leave the global generators to the caller."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import init
@@ -9,6 +13,8 @@ from torch.overrides import TorchFunctionMode
 
 DRAWS = {torch.rand, torch.randn, Tensor.uniform_, Tensor.normal_}
 DRAWS |= {init.uniform_, init.normal_, init.kaiming_uniform_}
+
+NUMPY_LOCK = threading.Lock()
 
 
 class drawing_from(TorchFunctionMode):
@@ -23,3 +29,14 @@ class drawing_from(TorchFunctionMode):
     ) -> Any:
         own = {"generator": self.generator} if function in DRAWS else {}
         return function(*args, **(kwargs or {}) | own)
+
+
+@contextmanager
+def keeping_numpy_generator() -> Iterator[None]:
+    """Undo a library's draws from numpy's global generator. Threads take turns."""
+    with NUMPY_LOCK:
+        state = np.random.get_state()
+        try:
+            yield
+        finally:
+            np.random.set_state(state)

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import subprocess
@@ -82,6 +83,26 @@ def test_an_m4b_has_its_chapter_marks(pgpt):
     assert 2 < marks[1]["start"] * marks[1]["time_base"] < seconds
     assert marks[1]["end"] * marks[1]["time_base"] == pytest.approx(seconds, abs=0.2)
     assert not Path("a.m4b.chapters").exists()
+
+
+def test_a_book_may_be_in_m4a_files(pgpt):
+    Path("book.md").write_text(BOOK)
+    times = []
+    for volume in (1, 1, 0.5):
+        pgpt("say", "--file", "book.md", "--format", "m4a", "--volume", volume, "-o", "book")
+        times.append(Path("book/01-One.m4a").stat().st_mtime_ns)
+    assert times[0] == times[1] != times[2]
+
+
+def test_standard_output_gets_what_a_file_does(pgpt, starter, capsysbinary):
+    pgpt("say", "Go. Stop.", "--pitch", 1.2, "--volume", 0.5, "-o", "-")
+    with soundfile.SoundFile(io.BytesIO(capsysbinary.readouterr().out)) as file:
+        assert file.comment.startswith("Synthetic speech")
+        expected = starter.say("Go. Stop.", pitch=1.2, volume=0.5).samples
+        np.testing.assert_allclose(file.read(), expected, atol=1e-4)
+    assert not list(Path().iterdir())
+    with pytest.raises(SystemExit, match="A stream cannot be m4a"):
+        pgpt("say", "Go.", "--format", "m4a", "-o", "-")
 
 
 def test_ssml_finds_its_voices_by_name(pgpt, starter):

@@ -1,6 +1,7 @@
 import itertools
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -23,6 +24,22 @@ def test_the_seed_alone_decides_the_audio(model, reference):
     torch.manual_seed(5)
     assert np.array_equal(model.say(TEXT, reference, seed=1).samples, first)
     assert not np.array_equal(model.say(TEXT, reference, seed=2).samples, first)
+
+
+@pytest.mark.parametrize("name", ["model", "starter"])
+def test_threads_give_the_serial_audio_and_leave_the_generators_alone(name, reference, request):
+    model = request.getfixturevalue(name)
+    calls = [
+        lambda: model.say("Yes. Is it?", reference, seed=1).samples,
+        lambda: model.convert(reference, reference, seed=1).samples,
+    ]
+    torch_state, numpy_state = torch.get_rng_state(), str(np.random.get_state())
+    serial = [call() for call in calls]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda call: call(), 2 * calls))
+    assert all(map(np.array_equal, together, 2 * serial))
+    assert torch.equal(torch.get_rng_state(), torch_state)
+    assert str(np.random.get_state()) == numpy_state
 
 
 def test_a_reference_may_be_a_file_samples_or_a_voice(model, reference):

@@ -5,6 +5,7 @@ import tiny
 from espnet_pgpt import InputError
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.synthesis.decode import decode
+from espnet_pgpt.synthesis.row_folder import RowFolder
 
 
 @pytest.fixture
@@ -20,6 +21,27 @@ def test_a_row_that_fails_loses_its_old_file(speak, tmp_path):
     assert speak(a="Hi", b="Yes") == []
     assert speak(a="...", b="Yes") == ["a"]
     assert [path.name for path in tmp_path.iterdir()] == ["b.wav"]
+
+
+def test_a_stopped_run_leaves_the_old_files_and_goes_on(speak, tmp_path, monkeypatch):
+    def contents(folder):
+        return {path.name: path.read_bytes() for path in folder.glob("*.wav")}
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    speak(a="Hi", b="Yes")
+    old, save = contents(tmp_path), RowFolder.save
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(RowFolder, "save", save_and_stop)
+        speak(a="No", b="Maybe")
+    assert contents(tmp_path) == old
+    made = (tmp_path / ".pending/a.wav").stat().st_mtime_ns
+    speak(a="No", b="Maybe")
+    assert (tmp_path / "a.wav").stat().st_mtime_ns == made
+    assert not set(contents(tmp_path).values()) & set(old.values())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.wav", "b.wav"]
 
 
 def test_a_file_that_was_edited_stops_the_run(speak, tmp_path):

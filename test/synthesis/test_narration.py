@@ -50,6 +50,22 @@ def test_pitch_moves_the_f0_and_not_the_length(has_f0, starter, plain, monkeypat
     assert higher.words[-1].end <= higher.seconds
 
 
+def test_pitch_and_volume_are_a_prosody_around_the_text(starter):
+    expected = styled(starter, 'pitch="+25%" volume="soft"').samples
+    np.testing.assert_array_equal(starter.say(TEXT, pitch=1.25, volume=0.5).samples, expected)
+    for wrong in ({"pitch": 3}, {"pitch": "high"}, {"volume": -1}, {"volume": np.nan}):
+        with pytest.raises(InputError, match=f"{min(wrong)} must be a factor"):
+            starter.say(TEXT, **wrong)
+
+
+@pytest.mark.parametrize(("speed", "pointer_speed"), [(0.25, 0.5), (4, 2)])
+def test_time_stretching_gives_the_speeds_that_the_pointer_cannot(starter, speed, pointer_speed):
+    found, base = (starter.say(TEXT, speed=own) for own in (speed, pointer_speed))
+    assert found.seconds * speed == pytest.approx(base.seconds * pointer_speed, abs=1e-3)
+    assert found.words[-1].end * speed == pytest.approx(base.words[-1].end * pointer_speed)
+    assert median_f0(found) == pytest.approx(median_f0(base), rel=0.05)
+
+
 def test_a_raised_volume_never_clips():
     louder = amplify(np.array([0.1, -0.5, 0.99], np.float32), 2)
     assert louder[0] == pytest.approx(0.2)

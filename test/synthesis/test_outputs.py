@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
+from espnet_pgpt.constants import FORMATS
 from espnet_pgpt.data.audio import read_audio, write_audio
 from espnet_pgpt.synthesis.outputs import is_replaceable, save_text, writing_speech
 from espnet_pgpt.synthesis.speech import Speech
@@ -28,7 +30,28 @@ def test_saved_speech_is_the_same_audio_and_is_ours_wherever_it_is_moved(tmp_pat
     assert set(tmp_path.iterdir()) == {plain, moved}
 
 
-@given(st.sampled_from(ENDINGS), st.floats(0, 1), st.booleans())
+@pytest.mark.parametrize("ending", FORMATS)
+def test_every_format_says_that_it_is_synthetic(tmp_path, ending):
+    Speech(SPEECH.samples, 22050).save(path := tmp_path / f"a.{ending.upper()}")
+    with av.open(path) as container:
+        tags = container.metadata | container.streams.audio[0].metadata
+    (comment,) = (text for tag, text in tags.items() if tag.lower().startswith("comment"))
+    assert comment.startswith("Synthetic speech")
+    assert len(read_audio(path, 22050)) == pytest.approx(len(SPEECH.samples), abs=1024)
+    assert is_replaceable(path)
+
+
+def test_a_long_m4a_is_ours_until_its_start_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr("espnet_pgpt.synthesis.outputs.TAG_BYTES", 1000)
+    SPEECH.save(path := tmp_path / "a.m4a")
+    assert is_replaceable(path)
+    content = bytearray(path.read_bytes())
+    content[100] ^= 1
+    path.write_bytes(content)
+    assert not is_replaceable(path)
+
+
+@given(st.sampled_from(FORMATS), st.floats(0, 1), st.booleans())
 def test_any_change_makes_a_file_the_users(tmp_path_factory, ending, share, cut):
     SPEECH.save(path := tmp_path_factory.mktemp("changed") / f"a.{ending}")
     content = path.read_bytes()

@@ -1,5 +1,6 @@
 """The bundled model, with the real wav2vec 2.0."""
 
+import copy
 import re
 import shlex
 import shutil
@@ -11,7 +12,7 @@ import tiny
 import torch
 from torchaudio.functional import edit_distance
 
-from espnet_pgpt import ParallelGPT
+from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.frontend.pitch import Pitch, contour
@@ -41,6 +42,40 @@ def test_the_built_in_voice_is_understood_also_when_converted(starter):
     whisper = Whisper("openai/whisper-base", torch.device("cpu"))
     for heard in whisper.transcribe([speech.samples, converted.samples], "en"):
         assert edit_distance(whisper.words(TEXT), whisper.words(heard)) <= 2, heard
+
+
+def test_a_ready_voice_needs_no_frozen_model(starter, tmp_path, monkeypatch):
+    def offline(_):
+        raise InputError("It cannot be downloaded.")
+
+    starter.voice(reference(50)).save(saved := tmp_path / "me.voice")
+    monkeypatch.setattr("espnet_pgpt.frontend.wav2vec2.find_folder", offline)
+    state, model = torch.get_rng_state(), ParallelGPT.from_pretrained(device="cpu")
+    for ref in (None, saved):
+        np.testing.assert_array_equal(
+            model.say("Hi.", ref).samples, starter.say("Hi.", ref).samples
+        )
+    with pytest.raises(InputError, match="cannot be downloaded"):
+        model.voice(reference(50))
+    monkeypatch.undo()
+    assert model.voice(reference(50)).space == starter.voice(saved).space
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_a_voice_does_not_depend_on_the_packs_decoding(starter, reference, monkeypatch):
+    parts, expected = starter.synthesizer, starter.voice(reference).equalizer
+    monkeypatch.setattr(parts, "decoding", parts.settings(flow_steps=1, calibration=0))
+    assert torch.equal(starter.voice(reference).equalizer, expected)
+
+
+@pytest.mark.parametrize("relative", [True, False])
+def test_only_a_relative_contour_stays_in_a_question(starter, relative):
+    stream, voice = copy.copy(starter.synthesizer.f0_stream), starter.voice(None)
+    stream.relative, high = relative, voice.tokens[:50, :, :1].clone()
+    high[:, stream.stream] = stream.octaves.argmax()
+    statement, question = (stream.transpose(high, voice, asks) for asks in (False, True))
+    assert not torch.equal(statement, high)
+    assert torch.equal(question, high if relative else statement)
 
 
 def test_the_pitch_follows_the_reference_and_not_the_speed(starter):

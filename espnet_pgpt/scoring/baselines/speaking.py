@@ -13,7 +13,7 @@ from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.baselines.loading import load_stock, located
 from espnet_pgpt.scoring.baselines.speaker_vectors import load_extractor, usual_extractor
-from espnet_pgpt.synthesis.decode import check_outputs, discard_row, is_current, row_stamp, save_row
+from espnet_pgpt.synthesis.row_folder import RowFolder, row_stamp
 from espnet_pgpt.text import marks
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
 from espnet_pgpt.utils.files import read_yaml
@@ -109,7 +109,7 @@ def decode_baseline(
     **options: Any,
 ) -> dict[str, str]:
     """Write `<id>.wav` as `decode` does, and return why rows failed. See `Baseline`'s options."""
-    check_outputs(rows, directory)
+    folder = RowFolder(rows, directory)
     baseline, failures = load_baseline(model, device, seed, spembs=spembs, **options), {}
     parts = baseline.tts.model, baseline.tts.vocoder
     run = fingerprint(p for p in parts if isinstance(p, torch.nn.Module)), seed, options
@@ -119,10 +119,10 @@ def decode_baseline(
                 # The extractor may have been trained again under the same name.
                 vector = baseline.extract(row.prompt).tobytes() if baseline.spembs else None
                 stamp = row_stamp(row, (run, vector))
-                if not is_current(row, directory, stamp):
-                    save_row(row, directory, baseline(row), baseline.tts.fs, stamp)
+                if not folder.keep(row, stamp):
+                    folder.save(row, baseline(row), baseline.tts.fs, stamp)
             except (ValueError, RuntimeError, LookupError) as error:
                 failures[row.id] = str(error)
-                discard_row(row, directory)
             bar.update()
+    folder.finish()
     return failures
