@@ -52,6 +52,13 @@ def clips(language):
     return [(text, read_audio(path, 24000)) for text, path in found[:16]]
 
 
+def write_recordings(folder):
+    """Six clips of one's own, each with its transcript beside it."""
+    for number, (text, samples) in enumerate(clips("en")[:6]):
+        soundfile.write(folder / f"take {number}.flac", samples, 24000)
+        (folder / f"take {number}.txt").write_text(text)
+
+
 def write_libritts(root, edition="LibriTTS"):
     pool = iter(clips("en"))
     for subset, speakers in LIBRITTS.items():

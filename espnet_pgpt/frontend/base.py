@@ -54,8 +54,9 @@ def require_weights(source: str | Path, model: str, missing: set[str]) -> None:
 def keeping_generators() -> Iterator[None]:
     """Restore the global random generators afterwards, as S3PRL reseeds them and draws on them."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
+    gpus = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
     try:
-        with torch.random.fork_rng():
+        with torch.random.fork_rng(gpus):
             yield
     finally:
         random.setstate(python_state)

@@ -14,6 +14,7 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Network, keeping_generators
 from espnet_pgpt.frontend.s3prl_guard import running_no_code
 from espnet_pgpt.frontend.weights import find_weights
+from espnet_pgpt.utils.randomness import keeping_numpy_generator
 
 LOCAL = (
     "data2vec_local",
@@ -110,6 +111,7 @@ class S3prlUpstream(Network):
         frames = -(-speech.shape[1] // FRONTEND_HOP)
         shortest = SHORTEST * max(self.stride, FRONTEND_HOP)
         speech = pad(speech, (0, max(shortest, frames * FRONTEND_HOP) - speech.shape[1]))
-        states = self.model(list(speech))["hidden_states"][self.layer].float()
+        with keeping_numpy_generator():  # WavLM's LayerDrop draws a number even when it is off
+            states = self.model(list(speech))["hidden_states"][self.layer].float()
         features = torch.stack([at_frame_rate(rows, self.stride, frames) for rows in states])
         return features - features.mean(1, keepdim=True) if self.subtract_mean else features

@@ -161,9 +161,7 @@ def test_emilia_runs_every_stage_from_its_tars_in_splits(tmp_path, features, ref
 def test_a_new_recipe_fine_tunes_a_pack_and_keeps_its_vocoder(tmp_path, pack, model):
     recipe = tmp_path / "it's $mine"
     main(["new-recipe", str(recipe), "--model", str(pack)])
-    for number, (text, samples) in enumerate(layouts.clips("en")[:6]):
-        soundfile.write(recipe / f"recordings/take {number}.flac", samples, 24000)
-        (recipe / f"recordings/take {number}.txt").write_text(text)
+    layouts.write_recordings(recipe / "recordings")
     brief = [
         w
         for m in ("tokenizer", "ar", "nar")

@@ -88,14 +88,23 @@ def test_any_length_gives_its_frames_and_the_same_ones_each_time(tmp_path, famil
         assert found.mean(0).abs().max() < 1e-4
 
 
-def test_building_leaves_the_random_generators_and_torch_alone(tmp_path):
+@pytest.mark.parametrize("family", ["hubert", "wavlm", "wav2vec2"])
+def test_a_training_batch_gives_what_each_clip_gives_alone(tmp_path, family):
+    frontend, clips = build_frontend(**local(tmp_path, family)), sound(12800).view(2, -1)
+    alone = torch.stack([frontend(clip) for clip in clips])
+    torch.testing.assert_close(frontend.together(clips), alone, atol=1e-4, rtol=0)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert (frontend.together(clips) - alone).norm() < 0.1 * alone.norm()
+
+
+def test_it_leaves_the_random_generators_and_torch_alone(tmp_path):
     def state():
         generators = torch.get_rng_state(), np.random.get_state()[1]
         return *(g.tolist() for g in generators), np.random.get_state()[2], random.getstate()
 
     conf, load = local(tmp_path, "wavlm"), torch.load
     before = state()
-    build_frontend(**conf)
+    build_frontend(**conf)(sound(960))
     assert state() == before
     assert torch.load is load
 

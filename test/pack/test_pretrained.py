@@ -14,6 +14,7 @@ import stubs
 import tiny
 import torch
 
+import espnet_pgpt
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.frontend.extractor import FeatureExtractor
@@ -64,12 +65,22 @@ def test_it_holds_both_and_speaks_elsewhere(trained, elsewhere, reference, tmp_p
     assert samples.std() > 0
 
 
+def test_stock_text2speech_gives_the_same_audio(elsewhere, reference, monkeypatch):
+    from espnet2.bin.tts_inference import Text2Speech
+
+    espnet_pgpt.register()
+    monkeypatch.chdir(elsewhere)
+    found = Text2Speech("config.yaml", "model.pth")(
+        "Hi", speech=soundfile.read(reference)[0], decode_conf={"seed": 3}
+    )
+    expected = ParallelGPT.from_pretrained(elsewhere, "cpu").say("Hi", reference, seed=3)
+    assert np.array_equal(found["wav"], expected.samples)
+
+
 def test_fine_tuning_keeps_vocos_unless_a_config_names_another(trained, elsewhere, tmp_path):
     folder = tmp_path / "recipe"
     main(["new-recipe", str(folder), "--model", str(elsewhere)])
-    for number, (text, samples) in enumerate(layouts.clips("en")[:6]):
-        soundfile.write(folder / f"recordings/{number}.flac", samples, 24000)
-        (folder / f"recordings/{number}.txt").write_text(text)
+    layouts.write_recordings(folder / "recordings")
     brief = {
         f"{part}_args": "--max_epoch 1 --num_iters_per_epoch 1 --num_workers 0" for part in PARTS
     }
