@@ -23,6 +23,7 @@ from espnet_pgpt.layers.model import report
 from espnet_pgpt.utils.config import build, check
 
 PIECE_STEPS = 256
+MEL_MEAN, MEL_DEVIATION = -5.0, 2.0
 
 
 class InFloat32(torch.nn.Sequential):
@@ -34,9 +35,15 @@ class InFloat32(torch.nn.Sequential):
 
 
 def build_generator(
-    mel: MelSpectrogram, upsample_scales: Sequence[int] = (5, 4, 4, 2), **options: Any
+    mel: MelSpectrogram,
+    upsample_scales: Sequence[int] = (5, 4, 4, 2),
+    standardize: bool = False,
+    **options: Any,
 ) -> hifigan.HiFiGANGenerator:
-    """Build ESPnet's generator to fit `mel`. `options` are its other arguments."""
+    """Build ESPnet's generator to fit `mel`. `options` are its other arguments.
+
+    With `standardize` its input is centred and scaled, and it learns much sooner.
+    """
     if math.prod(upsample_scales) != mel.hop_length:
         raise InputError(
             f"The vocoder's upsample_scales {list(upsample_scales)} must multiply to the "
@@ -50,6 +57,8 @@ def build_generator(
         upsample_kernel_sizes=[2 * scale for scale in upsample_scales],
     )
     generator.output_conv = InFloat32(*generator.output_conv)
+    if standardize:
+        generator.register_forward_pre_hook(lambda _, given: (given[0] - MEL_MEAN) / MEL_DEVIATION)
     return generator
 
 

@@ -1,6 +1,6 @@
 # The paper's HiFi-GAN, as V1. The scales multiply to the mel's hop_length.
 model_conf:
-  generator: {channels: 512, upsample_scales: [6, 5, 4, 2]}
+  generator: {channels: 512, upsample_scales: [6, 5, 4, 2], standardize: true}
 segment_frames: 24
 predicted_share: 0.5
 mel_epochs: 1

@@ -1,5 +1,11 @@
 # The paper's size and its 800,000 steps, with our pointer.
-model_conf: {width: 1024, layers: 12, heads: 16, dropout: 0.1}
+model_conf:
+  width: 1024
+  layers: 12
+  heads: 16
+  dropout: 0.1
+  pointer_convolutions: 4
+  history_dropout: [0.5, 0.5]
 
 batch_type: length
 batch_bins: 96000  # over all GPUs

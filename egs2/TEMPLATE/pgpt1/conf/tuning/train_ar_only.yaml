@@ -1,5 +1,12 @@
 # Ablation: only the AR, with six heads. Run it with --nar_config ''.
-model_conf: {width: 1024, layers: 12, heads: 16, dropout: 0.1, all_layers: true}
+model_conf:
+  width: 1024
+  layers: 12
+  heads: 16
+  dropout: 0.1
+  all_layers: true
+  pointer_convolutions: 4
+  history_dropout: [0.5, 0.5]
 
 batch_type: length
 batch_bins: 24000

@@ -1,5 +1,12 @@
 # The paper's AR, which finds its place in the text by attention.
-model_conf: {width: 1024, layers: 12, heads: 16, dropout: 0.1, pointer: false}
+model_conf:
+  width: 1024
+  layers: 12
+  heads: 16
+  dropout: 0.1
+  pointer: false
+  pointer_convolutions: 4
+  history_dropout: [0.5, 0.5]
 
 batch_type: length
 batch_bins: 24000
