@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from espnet2.tasks.abs_task import optim_classes
 
-from espnet_pgpt.constants import PAUSE
+from espnet_pgpt.constants import GRADES, PAUSE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
 from espnet_pgpt.tasks.balance import BalancedSampler, table_of
@@ -29,6 +29,7 @@ class Preprocessor:
     def __init__(self, args: argparse.Namespace) -> None:
         self.features = {k: v for k, v in args.features.items() if k in ("mel", "teacher")}
         self.encoder = TextEncoder(**args.text) if args.model_conf.get("phonetic") else None
+        self.grade = vars(args).get("grade")
 
     @functools.cached_property
     def extractor(self) -> FeatureExtractor:  # an ONNX session cannot be handed to a worker
@@ -37,6 +38,8 @@ class Preprocessor:
     def __call__(self, key: str, data: dict[str, Any]) -> dict[str, np.ndarray]:
         text = data.pop("text", "")
         data.pop("utt2spk", None)
+        if self.grade is not None:
+            data.setdefault("grade", np.array([self.grade]))
         if self.encoder is not None:
             try:
                 data["text"] = np.array(
@@ -65,6 +68,12 @@ class TokenizerTask(Task):
             type=float,
             default=0.0,
             help="0 draws every utterance equally often, and 1 every speaker",
+        )
+        parser.add_argument(
+            "--grade", type=int, choices=range(GRADES), help="Of a set with no utt2grade; default 0"
+        )
+        parser.add_argument(
+            "--warp", type=float, help="Replaces augmentation.warp, also a fine-tuned pack's"
         )
         parser.set_defaults(unused_parameters=True)  # the streams' are, after `stream_steps`
 
@@ -109,4 +118,7 @@ class TokenizerTask(Task):
             raise InputError("`phonetic` needs the transcripts: pass --text, and `text` as data.")
         sizes = {"speakers": args.speakers, "symbols": len(text["symbols"]) if text else 0}
         extractor = build(FeatureExtractor, args.features)
-        return build(TrainableTokenizer, args.model_conf, extractor=extractor, **sizes)
+        conf = dict(args.model_conf)
+        if (warp := vars(args).get("warp")) is not None:
+            conf["augmentation"] = (conf.get("augmentation") or {}) | {"warp": warp}
+        return build(TrainableTokenizer, conf, extractor=extractor, **sizes)

@@ -35,6 +35,20 @@ def test_ablation_trains_and_synthesizes(name, corpus, features, reference, tmp_
     assert samples.std() > 0
 
 
+def test_fine_tuning_gives_ungraded_clips_the_poorest_grade_and_warps_none(features):
+    conf = tiny.shrink(CONF / "train_tokenizer.yaml", "tokenizer")["model_conf"]
+    args = TokenizerTask.get_parser().parse_args(
+        ["--config", str(CONF / "finetune/train_tokenizer.yaml")]
+    )
+    args.features = features
+    args.model_conf = conf | {"phonetic": False, "augmentation": {"warp": 0.6, "noise": 0.4}}
+    preprocess = TokenizerTask.build_preprocess_fn(args, True)
+    assert preprocess("a", {})["grade"] == [2]
+    assert preprocess("a", {"grade": np.array([0])})["grade"] == [0]
+    augmentation = TokenizerTask.build_model(args).augmentation
+    assert (augmentation.warp, augmentation.noise) == (0, 0.4)
+
+
 def paper_batch(name):
     tokens = {"tokens": [tiny.random_tokens(6, 1024)], "prompt": [tiny.random_tokens(4, 1024)]}
     speech = [torch.from_numpy(tiny.sound(2400, seed)) for seed in (0, 1)]
