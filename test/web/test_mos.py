@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -208,3 +209,14 @@ def test_a_test_is_never_replaced_and_no_other_file_opens_as_one(new, tmp_path):
     for name, cause in (test.path.name, "format 99"), ("list", "cannot be read"), ("x", "no such"):
         with pytest.raises(SystemExit, match=cause):
             main(["mos", "serve", str(tmp_path / name)])
+
+
+def test_a_half_done_test_of_format_1_goes_on(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.mos")) as file:
+        file.executescript(Path(__file__).with_name("mos_format1.sql").read_text())
+    test = ListeningTest(tmp_path / "old.mos")
+    assert (test.key, test.listener("token"), test.next_trial(1)) == ("key", 1, (2, "smos"))
+    assert test.audio(1, 2) == {"clip": b"clip", "prompt": b"prompt"}
+    test.rate(1, 2, 5)
+    assert test.ratings() == [(1, "mos", "ours", "a", 4), (1, "smos", "ours", "a", 5)]
+    assert test.next_trial(test.listener(test.enrol(""))) == (1, "mos")
