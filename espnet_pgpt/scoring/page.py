@@ -45,10 +45,13 @@ def is_media(path: Path) -> bool:
     return plain and path.name == media_name(path.read_bytes(), path.suffix)
 
 
-def write_media(source: Path, directory: Path) -> list[str]:
+def write_media(source: Path, directory: Path, synthetic: bool) -> list[str]:
     """Write a clip as FLAC, which browsers play, and its spectrogram. Return their names."""
     samples = read_audio(source, FS, MAX_SECONDS).clip(-1, 1)
-    soundfile.write(audio := io.BytesIO(), samples, FS, format="FLAC")
+    with soundfile.SoundFile(audio := io.BytesIO(), "w", FS, 1, format="FLAC") as file:
+        if synthetic:
+            file.comment = "Synthetic speech, from a system's folder."
+        file.write(samples)
     Image.fromarray(picture(samples, FS)).save(image := io.BytesIO(), "JPEG", quality=85)
     names = []
     for content, ending in (audio.getvalue(), ".flac"), (image.getvalue(), ".jpg"):
@@ -78,10 +81,11 @@ def write_page(
         clips = []
         for name, results in systems.items():
             source = None if results[place].missing else files[name][place]
-            media = write_media(source, directory) if source else []
+            synthetic = source != rows[place].recording
+            media = write_media(source, directory, synthetic) if source else []
             clips.append({"name": name, "result": results[place], "media": media})
             written.update(media)
-        written.update(prompt := write_media(rows[place].prompt, directory))
+        written.update(prompt := write_media(rows[place].prompt, directory, synthetic=False))
         sentences.append({"row": rows[place], "prompt": prompt, "clips": clips})
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     content = {"sentences": sentences, "total": len(rows), "scores": score_rows(summaries)}

@@ -1,3 +1,6 @@
+import re
+
+import soundfile
 from browsing import Page
 
 from espnet_pgpt.data.lists import Row
@@ -23,3 +26,14 @@ def test_the_page_fits_a_phone_and_explains_every_column(reference, browser, tmp
     )
     assert terms == columns[1:] and len(terms) == 7
     assert all(len(meaning) > 20 for meaning in meanings)
+
+
+def test_only_a_systems_clip_is_tagged_as_synthetic(reference, tmp_path):
+    (output := tmp_path / "a.wav").write_bytes(reference.read_bytes())
+    files = {"ours": [output], "recordings": [reference]}
+    results = {name: [Result("a", 1, 0, missing=False)] for name in files}
+    rows = [Row("a", "", reference, "Hi", reference)]
+    write_page(tmp_path, rows, files, results, summarize(results))
+    clips = re.findall(r'audio src="(.+?)"', (tmp_path / "listen.html").read_text())
+    tagged = ["Synthetic" in soundfile.SoundFile(tmp_path / clip).comment for clip in clips]
+    assert tagged == [False, True, False]
