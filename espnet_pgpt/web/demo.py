@@ -2,11 +2,9 @@
 
 import base64
 import io
-import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -15,9 +13,11 @@ from fastapi import Depends, FastAPI, Form, HTTPException, Request, UploadFile
 from PIL import Image
 
 from espnet_pgpt.data.audio import Upload, check_speech, read_audio
+from espnet_pgpt.data.encoders import StreamEncoder
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.spectrogram import picture
 from espnet_pgpt.synthesis.api import ParallelGPT
+from espnet_pgpt.synthesis.outputs import SYNTHETIC
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.text.encoder import LANGUAGES
 from espnet_pgpt.web.pages import page_app
@@ -44,10 +44,22 @@ def data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def check_connected(request: Request) -> None:
+    if anyio.from_thread.run(request.is_disconnected):
+        raise HTTPException(499, "The page was closed.")
+
+
+def collect(stream: Iterable[Speech], request: Request) -> Speech:
+    pieces = []
+    for piece in stream:
+        pieces.append(piece)
+        check_connected(request)
+    return Speech.join(pieces)
+
+
 def present(speech: Speech, voice: Upload | None) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        speech.save(path := Path(folder, "speech.wav"))
-        audio = path.read_bytes()
+    wav = StreamEncoder("wav", speech.fs, {"comment": SYNTHETIC}, speech.fs, at_hand=True)
+    audio = wav.encode(speech.samples) + wav.finish()
     pixels = picture(speech.samples[: PICTURED_SECONDS * speech.fs], speech.fs)
     Image.fromarray(pixels).save(image := io.BytesIO(), "PNG")
     return {
@@ -69,10 +81,6 @@ def same_origin(request: Request) -> None:
 def build_app(model: ParallelGPT, seed: int) -> FastAPI:
     app = page_app("demo", MAX_BYTES)
     places, running = threading.Semaphore(MAX_JOBS), threading.Lock()
-
-    def check_connected(request: Request) -> None:
-        if anyio.from_thread.run(request.is_disconnected):
-            raise HTTPException(499, "The page was closed.")
 
     @contextmanager
     def turn(request: Request) -> Iterator[None]:
@@ -114,11 +122,8 @@ def build_app(model: ParallelGPT, seed: int) -> FastAPI:
                 f"This page speaks up to {MAX_CHARACTERS:,} characters. For more, use pgpt say.",
             )
         with turn(request):
-            sentences = []
-            for sentence in model.stream(text, named(voice), seed, speed=speed):
-                sentences.append(sentence)
-                check_connected(request)
-            return present(Speech.join(sentences), named(voice))
+            stream = model.stream(text, named(voice), seed, speed=speed)
+            return present(collect(stream, request), named(voice))
 
     @app.post("/convert", dependencies=[Depends(same_origin)])
     def convert(
@@ -134,6 +139,7 @@ def build_app(model: ParallelGPT, seed: int) -> FastAPI:
             if len(samples) > 60 * MAX_MINUTES * model.fs:
                 raise InputError(f"{upload} lasts over {MAX_MINUTES} minutes. Use pgpt convert.")
             check_speech(samples, upload.name)
-            return present(model.convert((samples, model.fs), named(voice), seed), named(voice))
+            stream = model.convert_stream((samples, model.fs), named(voice), seed)
+            return present(collect(stream, request), named(voice))
 
     return app

@@ -14,6 +14,7 @@ import tiny
 from browsing import Page, served
 
 from espnet_pgpt.data.audio import read_audio, resample
+from espnet_pgpt.synthesis.outputs import SYNTHETIC
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.text import espeak
 from espnet_pgpt.web import demo
@@ -82,6 +83,7 @@ def test_from_an_upload_to_audio(page, url, starter, voice, tmp_path):
     assert download(page).read() == pytest.approx(
         starter.say("Good morning.", webm).samples, abs=1e-4
     )
+    assert download(page).comment == SYNTHETIC
     page.wait(lambda: page.find("#spectrogram").get_property("naturalWidth"))
     page.wait(lambda: page.find("#speech").get_property("currentTime"))
     assert page.text("#pictured") == "Mel spectrogram"
