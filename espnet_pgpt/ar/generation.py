@@ -106,7 +106,7 @@ def decode(
     cursor = Cursor(pad_sequence(limits, batch_first=True), stop_threshold, speeds)
     longest = int(cursor.limits.sum(1).max())
     uniform = draw_uniform(requests, (longest, model.config.streams, model.depth))
-    fed_back = draw_history(requests, uniform)
+    fed_back = draw_history(model, requests, uniform)
     given = [request.semantic for request in requests if request.semantic is not None]
     semantic = pad_sequence(given)[..., : model.depth] if given else None
     encoded = encode_texts(model, requests) if isinstance(model, PointerAR) else None
@@ -184,13 +184,15 @@ def draw_uniform(requests: Sequence[Request], shape: tuple[int, int, int]) -> Te
     return torch.stack(draws, dim=1).to(requests[0].text.device)
 
 
-def draw_history(requests: Sequence[Request], uniform: Tensor) -> Tensor:
+def draw_history(model: ParallelAR, requests: Sequence[Request], uniform: Tensor) -> Tensor:
     """Choose the tokens that the next step reads, `(frames, batch, streams, 1)`.
 
-    It is `history_dropout` kept on at synthesis, as Tacotron keeps its prenet's. The low bits of
-    the sampler's numbers decide, which have next to no say in the token.
+    It is `history_dropout` kept on at synthesis, as Tacotron keeps its prenet's, so a stream that
+    was trained without is always read. The low bits of the sampler's numbers decide, which have
+    next to no say in the token.
     """
-    shares = uniform.new_tensor([request.history[: uniform.shape[2]] for request in requests])
+    rates = list(enumerate(model.history_dropout.rates))
+    shares = uniform.new_tensor([[r.history[n] if p else 1 for n, p in rates] for r in requests])
     return (uniform[..., :1] * 2**12).frac() < shares[..., None]
 
 

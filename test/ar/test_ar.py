@@ -246,10 +246,10 @@ def test_a_stream_whose_history_is_dropped_is_never_heard():
 
 
 def test_no_history_at_synthesis_is_history_dropout():
-    model, row = build(), make_rows()[0]
+    model, row = build(history_dropout=[0.5, 0.0]), make_rows()[0]
     request = Request(row["text"], row["prompt"], durations=row["durations"])
     whole = generate(model, [request], FREE)[0].tokens
-    without = generate(model, [replace(request, history=(0, 1))], FREE)[0].tokens
+    without = generate(model, [replace(request, history=(0, 0))], FREE)[0].tokens
     model.history_dropout.rates = (1, 0)
     assert torch.equal(without, generate(model, [request], FREE)[0].tokens)
     assert not torch.equal(without, whole)
@@ -258,7 +258,9 @@ def test_no_history_at_synthesis_is_history_dropout():
 def test_each_stream_is_fed_back_as_often_as_its_share_whatever_token_is_drawn():
     request, uniform = Request(None, None, history=(0.2, 0.7)), torch.rand(20000, 1, 2, 1)
     for half in (uniform / 2, 0.5 + uniform / 2):
-        shares = draw_history([request], half).float().mean((0, 1, 3))
+        shares = (
+            draw_history(build(history_dropout=[0.5, 0.5]), [request], half).float().mean((0, 1, 3))
+        )
         assert shares.tolist() == pytest.approx([0.2, 0.7], abs=0.02)
 
 

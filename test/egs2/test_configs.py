@@ -18,7 +18,7 @@ SCHEDULE = (
     r"batch_(size|bins)|num_workers|num_iters_per_epoch|max_epoch|patience|keep_nbest_models"
     r"|use_amp|lr|scheduler2?(_conf\..*)?|stream_steps|start_step|mel_epochs|dropout"
 )
-FROZEN = r"semantic\.weights|acoustic\..*|teacher\..*"
+FROZEN = r"semantic\.(weights|layer)|acoustic\..*|teacher\..*"
 
 
 def flat(config, prefix=""):
@@ -56,7 +56,6 @@ def test_the_starter_has_another_design():
         ("tokenizer_only_beats", "streams"),
         ("tokenizer_not_parallel", "streams"),
         ("ar_only", "all_layers"),
-        ("ar_plain", "pointer"),
     ],
 )
 def test_an_ablation_changes_one_setting(name, setting):

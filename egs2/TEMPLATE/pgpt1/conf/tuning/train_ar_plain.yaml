@@ -6,7 +6,6 @@ model_conf:
   dropout: 0.1
   pointer: false
   pointer_convolutions: 4
-  history_dropout: [0.5, 0.5]
 
 batch_type: length
 batch_bins: 24000
