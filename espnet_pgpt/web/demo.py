@@ -2,9 +2,11 @@
 
 import base64
 import io
+import socket
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from ipaddress import ip_address
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -72,9 +74,15 @@ def present(speech: Speech, voice: Upload | None) -> dict[str, Any]:
 
 
 def same_origin(request: Request) -> None:
-    """Refuse another site's page. Over plain HTTP, only `Origin` tells that it is one."""
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    if site != "same-origin" and origin and urlsplit(origin).netloc != request.url.netloc:
+    """Refuse another site's page, also one that has pointed its own name at loopback."""
+    origin = urlsplit(request.headers.get("origin", ""))
+    # Browsers send this only to localhost and over HTTPS, where no name can be rebound.
+    if not any(origin) or request.headers.get("sec-fetch-site") == "same-origin":
+        return
+    address = request.scope["server"][0]
+    ours = "localhost", address, socket.gethostname().lower()
+    rebound = ip_address(address).is_loopback and origin.hostname not in ours
+    if rebound or origin.netloc != request.url.netloc:
         raise HTTPException(403, "Only the demo's own page may use it.")
 
 

@@ -203,4 +203,15 @@ def test_limits(url, voice, monkeypatch):
         answer = client.post("convert", files={"source": ("long.wav", voice.read_bytes())})
         assert answer.json()["detail"].startswith("long.wav lasts over")
         assert client.post("say", data={"text": "Hi", "speed": 9}).status_code == 400
-        assert client.post("say", headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
+
+
+def test_only_its_own_page_may_use_it(url):
+    def allowed(host, origin, **more):
+        headers = {"Host": host, "Origin": origin} | more
+        return httpx.post(f"{url}convert", headers=headers, timeout=120).status_code != 403
+
+    assert allowed("localhost:7860", "http://localhost:7860")
+    assert allowed("127.0.0.1", "https://proxy.test", **{"Sec-Fetch-Site": "same-origin"})
+    assert not allowed("localhost:7860", "http://localhost:8000")
+    assert not allowed("localhost:7860", "null")
+    assert not allowed("rebound.test:7860", "http://rebound.test:7860")
