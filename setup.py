@@ -60,6 +60,7 @@ setup(
         "silero-vad>=6.3",
         "soundfile",
         "soxr",
+        "tensorboard",
         "threadpoolctl>=3",
         "tqdm",
         "transformers>=5",

@@ -24,7 +24,7 @@ from espnet_pgpt.utils.files import replacing, write_text
 SCRIPT = (tiny.TEMPLATE / "pgpt.sh").read_text()
 STAGES = [(int(n), name) for n, name in re.findall(r"(?m)^ +(\d+) +(\w+:\w+)", SCRIPT)]
 DEFAULTS = {k: v.strip('"') for k, v in re.findall(r"(?m)^(\w+)=([^\s(]*) +#", SCRIPT)}
-DEFAULTS |= {"corpus": "recordings", "nj": "1", "vocoder_config": ""}
+DEFAULTS |= {"corpus": "recordings", "nj": "1", "vocoder_config": "", "check_tokenizer": "false"}
 RUNNERS = dict.fromkeys(["train_cmd", "cuda_cmd", "decode_cmd"], "run.pl")
 REAL = ("sort_data", "check_audio", "select_utterances", "merge_shards", "split_tables")
 SOUND = tiny.sound(16000)
@@ -65,7 +65,7 @@ class InProcess:
     def run(self, **given):
         """Return the tasks that trained. `jobs` has all that ran, and `output` what was printed."""
         words = [f"{name}={value}" for name, value in (self.options | given).items()]
-        self.jobs, self.trained, output = [], [], io.StringIO()
+        self.jobs, self.trained, self.checks, output = [], [], [], io.StringIO()
         try:
             with (
                 contextlib.chdir(self.folder),
@@ -85,9 +85,15 @@ class InProcess:
             self.jobs.append("prepare")
             return stages.run("prepare_own", words[-1], "data")
         name, arguments = words[start + 1].rpartition(".")[2], words[start + 2 :]
+        if "/preflight/" in "".join(words[:start]):
+            self.checks.append(" ".join([name, *parse(arguments).get("parts", ())]))
+            return self.check(name, arguments)
         self.jobs.append(name)
         self.trained += arguments[:1] * (name == "train")
         self.work(name, arguments)
+
+    def check(self, name, words):
+        return self.work(name, words)
 
     def work(self, name, words):
         return main([name, *words]) if name in ("decode", "score") else stages.run(name, *words)
@@ -120,6 +126,12 @@ class Recipe(InProcess):
 
     def move(self):
         self.folder = self.folder.rename(self.folder.with_name(f"{self.folder.name}+"))
+
+    def check(self, name, words):
+        """The preflight's jobs pass."""
+
+    def check_tokenizer(self, _, options):
+        tiny.write(Path(options["output"][0], "figures.yaml"), self.figures)
 
     def work(self, name, words):
         if name not in REAL:

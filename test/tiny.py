@@ -59,6 +59,7 @@ def write(path, content):
 def shrink(config, model):
     """Return one of the template's training configs with only its sizes and steps changed."""
     content = read(TEMPLATE / "conf" / config) | SCHEDULE | {"num_workers": 0}
+    content |= {"use_tensorboard": False}
     conf = content["model_conf"]
     attends = "attention" in conf.get("flow", {})
     conf |= copy.deepcopy(MODELS[model] | {k: v for k, v in DECODER.items() if k in conf})

@@ -16,6 +16,9 @@ type Ints = NDArray[np.int64]
 MIN_PAUSE_FRAMES = 5
 """A shorter silence between words, such as the closure of a stop, is part of the next sound."""
 
+FEWEST = 20
+"""So many examples are needed to tell a wrong transcript."""
+
 
 @numba.njit
 def viterbi(scores: NDArray[np.float32], tokens: Ints, states: Ints, skip: NDArray) -> Ints:
@@ -110,17 +113,29 @@ class Aligner:
         spoken = (chain.states[path] != 2 * PAUSE) | (losses < -1)
         return float(losses[spoken].mean())
 
+    def own_and_wrong_fits(self, examples: Sequence[tuple[Chain, Ints]]) -> tuple[NDArray, NDArray]:
+        """Return the `fit_of` recordings to their texts, and to those of the next shorter ones."""
+        sample = sorted(examples[:: 1 + len(examples) // 500], key=lambda pair: len(pair[1]))
+        swapped = [(chain, tokens) for (chain, _), (_, tokens) in itertools.pairwise(sample)]
+        own, wrong = (
+            np.array([self.fit_of(*pair, self.path(*pair)) for pair in pairs])
+            for pairs in (sample[1:], swapped)
+        )
+        return own, wrong
+
+    def matched(self, examples: Sequence[tuple[Chain, Ints]]) -> float:
+        """Return the share of recordings that fit their own text better than another."""
+        own, wrong = self.own_and_wrong_fits(examples)
+        return float((own > wrong).mean())
+
     def least_fit(self, examples: Sequence[tuple[Chain, Ints]]) -> float:
         """Return the `fit_of` below which a text is likelier another's than the recording's own.
 
-        It is minus infinity if the tokens are too poor to tell the two apart.
+        It is minus infinity if the examples are too few, or the tokens too poor, to tell.
         """
-        sample = sorted(examples[:: 1 + len(examples) // 500], key=lambda pair: len(pair[1]))
-        own = [self.fit_of(chain, tokens, self.path(chain, tokens)) for chain, tokens in sample]
-        swapped = [(chain, tokens) for (chain, _), (_, tokens) in itertools.pairwise(sample)]
-        wrong = [self.fit_of(chain, tokens, self.path(chain, tokens)) for chain, tokens in swapped]
-        if len(sample) < 20:
+        if len(examples) < FEWEST:
             return -np.inf
+        own, wrong = self.own_and_wrong_fits(examples)
         middle = float(np.median(own) + np.median(wrong)) / 2
         return middle if np.quantile(wrong, 0.8) < middle < np.quantile(own, 0.2) else -np.inf
 

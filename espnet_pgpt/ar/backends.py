@@ -1,8 +1,10 @@
 """What runs the AR's layers and heads while it decodes: the interface, torch, and a CUDA graph."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -14,6 +16,12 @@ from espnet_pgpt.layers.transformer import Transformer
 
 SPARE_POSITIONS = 512
 """A KV cache has this much room after its prefix, ten seconds. It doubles when it is full."""
+
+CHECKED_STEPS = 3
+"""A model's first replays are compared with the plain step. One would not show a stuck input."""
+
+AGREED = WeakKeyDictionary[Transformer, int]()
+"""How many replays have agreed for each model, or -1 once one has not."""
 
 
 class Backend(ABC):
@@ -100,7 +108,10 @@ def capture(work: Callable[[], None]) -> Callable[[], None]:
 
 
 class CudaGraphBackend(TorchBackend):
-    """A step's layers are one replay. A graph's shapes are static, so it sees the whole cache."""
+    """A step's layers are one replay. A graph's shapes are static, so it sees the whole cache.
+
+    If the capture fails or its first results are wrong, the model keeps to the plain step.
+    """
 
     def prefill(self, prefix: Tensor, lengths: Tensor) -> None:
         super().prefill(prefix, lengths)
@@ -111,6 +122,29 @@ class CudaGraphBackend(TorchBackend):
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.length == self.kv_cache.shape[-2]:
             self.kv_cache, self.replay = doubled(self.kv_cache), None
+        if (agreed := AGREED.get(self.transformer, 0)) < 0:
+            return super().step(x)
+        return self.replayed_step(x) if agreed >= CHECKED_STEPS else self.checked_step(x)
+
+    def checked_step(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the plain step's result, which it computes in a copy of the KV cache."""
+        shared, self.kv_cache = self.kv_cache, self.kv_cache.clone()
+        hidden, logits = super().step(x)
+        plain, self.kv_cache, length = self.kv_cache, shared, self.length
+        self.length -= 1
+        try:
+            error = float((self.replayed_step(x)[0] - hidden).norm() / hidden.norm())
+            close = error < (0.05 if plain.element_size() == 2 else 0.005)
+            fault = None if close else f"it is {error:.1%} off the plain step"
+        except RuntimeError as failure:
+            fault = str(failure)
+        if fault:
+            logging.getLogger(__name__).warning("The AR goes on without its CUDA graph: %s", fault)
+            self.kv_cache, self.length = plain, length
+        AGREED[self.transformer] = -1 if fault else AGREED.get(self.transformer, 0) + 1
+        return hidden, logits
+
+    def replayed_step(self, x: Tensor) -> tuple[Tensor, Tensor]:
         self.input.copy_(x)
         self.position.fill_(self.length)
         self.length += 1

@@ -4,14 +4,7 @@ import pkgutil
 import sys
 
 from espnet_pgpt.recipe import legacy, stage
-
-TASKS = {
-    "tokenizer": "espnet_pgpt.tasks.tokenizer:TokenizerTask",
-    "vocoder": "espnet_pgpt.tasks.vocoder:VocoderTask",
-    "ar": "espnet_pgpt.tasks.ar:ARTask",
-    "nar": "espnet_pgpt.tasks.nar:NARTask",
-    "baseline": "espnet_pgpt.tasks.baseline:BaselineTask",
-}
+from espnet_pgpt.tasks import TASKS
 
 
 def main() -> None:

@@ -31,6 +31,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--whisper": {"help": "another ASR model: a Hub name or a folder"},
     "--wavlm": {"nargs": "?", "const": WAVLM, "help": "compare voices by this WavLM-ECAPA"},
     "--utmos": {"nargs": "?", "const": UTMOS, "help": "also score by UTMOS, with these weights"},
+    "--fetch_only": {"action": "store_true", "help": "only download the models that it runs"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--root": {"type": Path, "help": "the folder of the list's audio; default: the list's own"},
     "list": {"type": Path, "metavar": "LIST", "help": f"rows of {LAYOUT}"},
@@ -94,7 +95,7 @@ def build_parser() -> Parser:
     command(commands.decode, *LIST, "--speed", *MODEL, output="DIR")
     command(measuring.ladder, *LIST, *MODEL, output="DIR")
 
-    sub = command(measuring.score, *LIST, *METRICS, "--device")
+    sub = command(measuring.score, *LIST, *METRICS, "--device", "--fetch_only")
     sub.add_argument("folders", nargs="+", metavar="[NAME=]DIR")
     sub.add_argument("--no-distill-mos", dest="distill_mos", action="store_false", help="skip it")
     sub.add_argument("--no-dnsmos", dest="dnsmos", action="store_false", help="skip it")
@@ -105,7 +106,7 @@ def build_parser() -> Parser:
 
     mos.add_commands(subparsers.add_parser("mos", help=mos.HELP, description=mos.HELP), OPTIONS)
 
-    sub = command(measuring.baseline, *LIST, "--device", "--seed", output="DIR")
+    sub = command(measuring.baseline, *LIST, "--device", "--seed", "--fetch_only", output="DIR")
     sub.add_argument("--model", required=True, help="a zoo tag, a pack, or a checkpoint")
     sub.add_argument("--spembs", help="kaldi:DIR, espnet:MODEL or pgpt:MODEL; default: as trained")
     sub.add_argument("--config", type=Path, help="YAML: Text2Speech's options, by --model")

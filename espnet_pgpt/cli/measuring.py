@@ -13,7 +13,7 @@ from espnet_pgpt.cli.commands import load, report_failures
 from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.data.tables import by_speaker, read_data_dir
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.scoring.protocol import PRESETS
+from espnet_pgpt.scoring.protocol import PRESETS, Protocol
 from espnet_pgpt.scoring.published import read_published
 from espnet_pgpt.utils.files import read_yaml
 from espnet_pgpt.utils.markdown import table
@@ -25,14 +25,17 @@ MAX_UTTERANCES = 2000
 """The probes hold every frame in memory."""
 
 
+def protocol_of(args: argparse.Namespace) -> Protocol:
+    chosen = {name: vars(args)[name] for name in ("whisper", "wavlm", "utmos") if vars(args)[name]}
+    chosen |= {"distill_mos": args.distill_mos, "dnsmos": args.dnsmos}
+    return replace(PRESETS[args.protocol], **chosen)
+
+
 def load_metrics(args: argparse.Namespace) -> "Metrics":
     from espnet_pgpt.scoring.metrics import Metrics
     from espnet_pgpt.synthesis.api import find_device
 
-    chosen = {name: vars(args)[name] for name in ("whisper", "wavlm", "utmos") if vars(args)[name]}
-    chosen |= {"distill_mos": args.distill_mos, "dnsmos": args.dnsmos}
-    protocol = replace(PRESETS[args.protocol], **chosen)
-    return Metrics(protocol, find_device(args.device))
+    return Metrics(protocol_of(args), find_device(args.device))
 
 
 def named_folder(argument: str) -> tuple[str, Path]:
@@ -53,9 +56,11 @@ def named_folders(arguments: list[str]) -> dict[str, Path]:
 
 def score(args: argparse.Namespace) -> None:
     """Score folders of <id>.wav: word error rate, speaker similarity and quality."""
+    published = args.published and read_published(args.published)
+    if args.fetch_only:
+        return protocol_of(args).fetch()
     rows = read_list(args.list, args.root)
     folders = named_folders(args.folders)
-    published = args.published and read_published(args.published)
     from espnet_pgpt.scoring.report import tabulate
     from espnet_pgpt.scoring.score import score
 
@@ -73,15 +78,18 @@ def ladder(args: argparse.Namespace) -> None:
 
 def baseline(args: argparse.Namespace) -> None:
     """Speak a list through a stock ESPnet model, to DIR/<id>.wav."""
-    rows = read_list(args.list, args.root)
+    rows = [] if args.fetch_only else read_list(args.list, args.root)
     options = (read_yaml(args.config).get(args.model) or {}) if args.config else {}
     if args.spembs:
         options["spembs"] = args.spembs
     with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
-        from espnet_pgpt.scoring.baselines.speaking import decode_baseline
+        from espnet_pgpt.scoring.baselines.speaking import decode_baseline, load_baseline
     from espnet_pgpt.synthesis.api import find_device
 
     device = find_device(args.device)
+    if args.fetch_only:
+        load_baseline(args.model, device, args.seed, **options)
+        return
     failures = decode_baseline(args.model, rows, args.output, device, args.seed, **options)
     report_failures(failures, len(rows))
 

@@ -70,3 +70,20 @@ def find_folder(weights: str) -> Path:
     except (OSError, ValueError) as error:
         raise InputError(f"{weights} is no folder, and cannot be downloaded: {error}") from error
     raise InputError(f"{weights} lacks a `transformers` model's weights or configs.")
+
+
+def fetch_whisper(name: str) -> None:
+    """Download what `transformers` reads of it, without the seconds that importing that takes."""
+    if Path(name).is_dir():
+        return
+    import huggingface_hub
+
+    try:
+        for tensors in (["model.safetensors", "model-*.safetensors"], ["pytorch_model*.bin"]):
+            wanted = ["*.json", "*.txt", *tensors]
+            folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=wanted))
+            if any(any(folder.glob(pattern)) for pattern in tensors):
+                return
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name} is no folder, and cannot be downloaded: {error}") from error
+    raise InputError(f"{name} lacks a `transformers` model's weights.")

@@ -8,7 +8,7 @@ from pathlib import Path
 import kaldiio
 import numpy as np
 
-from espnet_pgpt.align.hmm import Aligner, Chain, Ints
+from espnet_pgpt.align.hmm import FEWEST, Aligner, Chain, Ints
 from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.data.tables import Follower, Utterance, iter_data_dir
 from espnet_pgpt.data.tokens import token_shape
@@ -17,6 +17,7 @@ from espnet_pgpt.recipe import stage
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.utils.files import read_yaml, replacing
+from espnet_pgpt.utils.progress import announce
 
 TRAINING_UTTERANCES = 20000
 RATE_UTTERANCES = 300
@@ -53,10 +54,13 @@ def train_aligner(args: argparse.Namespace) -> None:
     aligner.fit(examples)
     sample = (tokens for _, tokens in examples[:: 1 + len(examples) // RATE_UTTERANCES])
     rate = speaking_rate(aligner.counts, sample) or 0.0
+    if (least_fit := aligner.least_fit(examples)) == -np.inf:
+        cause = f"{len(examples)} utterances are too few to tell one"
+        if len(examples) >= FEWEST:
+            cause = "these tokens fit another recording's text about as well as their own"
+        announce(f"Wrong transcripts will not be filtered out, as {cause}.")
     with replacing(args.output / "aligner.npz") as temporary, temporary.open("wb") as file:
-        np.savez_compressed(
-            file, counts=aligner.counts, least_fit=aligner.least_fit(examples), rate=rate
-        )
+        np.savez_compressed(file, counts=aligner.counts, least_fit=least_fit, rate=rate)
 
 
 def align_all(args: argparse.Namespace) -> None:

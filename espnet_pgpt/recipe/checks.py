@@ -1,4 +1,4 @@
-"""What a run will need, checked all at once and before any long work."""
+"""What can be seen of a run's needs without building a model, checked all at once."""
 
 import importlib.util
 from collections.abc import Iterable, Iterator
@@ -65,21 +65,16 @@ def decoding_problems(options: Options) -> Iterator[str]:
         yield "--inference_config may be '' only with --pretrained, whose settings it then takes."
 
 
+def checks_tokenizer(options: Options) -> bool:
+    asked = options.stage <= TRAINING_STAGES["tokenizer"] <= options.stop_stage
+    return asked and options.check_tokenizer and not options.pretrained
+
+
 def scoring_problems(options: Options) -> Iterator[str]:
     if not importlib.util.find_spec("jiwer"):
         yield "Scoring needs espnet_pgpt's `score` extra. Install it, or pass --whisper ''."
     if not Path(options.whisper).is_dir() and not is_hub_name(options.whisper):
         yield f"--whisper: {options.whisper} is neither a folder nor a name on the Hub."
-
-
-def hardware_problems(options: Options) -> Iterator[str]:
-    if options.num_nodes > 1:
-        yield f"--num_nodes {options.num_nodes} needs a scheduler. Choose one in cmd.sh."
-    if options.ngpu:
-        import torch
-
-        if options.ngpu > (found := torch.cuda.device_count()):
-            yield f"--ngpu is {options.ngpu}, and this machine has {found}. --ngpu 0 uses the CPU."
 
 
 def check_setup(options: Options) -> None:
@@ -89,12 +84,10 @@ def check_setup(options: Options) -> None:
     tasks = [*TRAINING_STAGES, "inference", "baselines"] + ["features"] * (not options.pretrained)
     report(unreadable(Path(c) for task in tasks if (c := getattr(options, f"{task}_config"))))
     problems = [*training_problems(options)]
-    if first <= 7 and not options.pretrained:
-        problems += missing_weights(Path(options.features_config))
     if first <= 11 <= last:
         problems += decoding_problems(options)
-    if first <= 12 <= last and options.whisper:
+    if options.whisper and (first <= 12 <= last or checks_tokenizer(options)):
         problems += scoring_problems(options)
-    if runner("cuda")[0] == "run.pl":
-        problems += hardware_problems(options)
+    if options.num_nodes > 1 and runner("cuda")[0] == "run.pl":
+        problems += [f"--num_nodes {options.num_nodes} needs a scheduler. Choose one in cmd.sh."]
     report(problems)

@@ -11,6 +11,7 @@ from espnet_pgpt.recipe.launcher import JobFailed, call
 from espnet_pgpt.recipe.locks import locked
 from espnet_pgpt.recipe.migration import adopt
 from espnet_pgpt.recipe.options import Options
+from espnet_pgpt.recipe.preflight import run_preflight
 from espnet_pgpt.recipe.runner import Runner
 from espnet_pgpt.recipe.stages import plan
 
@@ -20,6 +21,7 @@ DOWNLOAD = Path("local/download.sh")
 def run_stages(stages: Sequence[tuple[int, str]], options: Options) -> None:
     """Run those of the `stages`, given by number and name, that the options ask for."""
     check_setup(options)
+    run_preflight(options)
     with locked(options.expdir / "migration"):
         adopt(stages, options)
     if options.stage <= 1 and os.access(DOWNLOAD, os.X_OK):

@@ -50,9 +50,18 @@ class Launcher:
     def single(self, folder: Path, name: str, *arguments: object) -> None:
         self.on_cpu(folder / f"log/{name}.log", *module(name), *arguments)
 
-    def parallel(self, folder: Path, name: str, *arguments: object, gpu: bool = False) -> None:
-        """Run `nj` jobs. With `gpu`, each takes one if there are any."""
-        jobs, gpu = self.options.nj, gpu and self.options.ngpu > 0
+    def here(self, log: Path, *command: object) -> None:
+        """Run on this machine whatever cmd.sh says, as a cluster's nodes may have no network."""
+        call("run.pl", log, *command)
+
+    def on_all_gpus(self, log: Path, *command: object) -> None:
+        call(*runner("cuda"), "--gpu", self.options.ngpu, log, *command)
+
+    def parallel(
+        self, folder: Path, name: str, *arguments: object, gpu: bool = False, jobs: int = 0
+    ) -> None:
+        """Run `nj` jobs, or so many `jobs`. With `gpu`, each takes one if there are any."""
+        jobs, gpu = jobs or self.options.nj, gpu and self.options.ngpu > 0
         start = [*runner("cuda"), "--gpu", "1"] if gpu else runner("train")
         share = ["--device", "cuda" if gpu else "cpu", "--job", "JOB", "--nj", jobs]
         log = folder / f"log/{name}.JOB.log"

@@ -171,7 +171,7 @@ def with_todays_data(task: str, *arguments: str) -> list[str]:
         return list(arguments)
     words = list(arguments)
     for option in (f"--{side}_data_path_and_name_and_type" for side in ("train", "valid")):
-        tables = {}
+        tables: dict[str, tuple[Path, str]] = {}
         while option in words:
             place = words.index(option)
             path, name, kind = words[place + 1].split(",")

@@ -16,6 +16,7 @@ class Options:
     tag: str
     inference_tag: str
     accept_changes: bool
+    check_tokenizer: bool
     ngpu: int
     num_nodes: int
     nj: int
@@ -64,6 +65,11 @@ class Options:
         """Read `name=value` words."""
         given = dict(word.split("=", 1) for word in words)
         return cls(**{f.name: convert(f.name, given[f.name], f.type) for f in fields(cls)})
+
+    def words(self) -> list[str]:
+        """Return what `parse` reads."""
+        spelt = {k: str(v).lower() if isinstance(v, bool) else v for k, v in vars(self).items()}
+        return [f"{name}={value}" for name, value in spelt.items()]
 
     @property
     def sets(self) -> list[str]:

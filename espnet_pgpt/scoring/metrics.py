@@ -17,7 +17,7 @@ from espnet_pgpt.data.audio import Samples
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.weights import find_weights
 from espnet_pgpt.frontend.whisper import Whisper
-from espnet_pgpt.scoring.protocol import FS, Protocol
+from espnet_pgpt.scoring.protocol import FS, UTMOS_FILE, WAVLM_FILE, Protocol
 from espnet_pgpt.scoring.words import characters, plain_words
 from espnet_pgpt.utils.weights import load_strictly, read_weights
 
@@ -37,7 +37,7 @@ def load_speaker_model(wavlm: str | None, device: torch.device) -> Callable[[Sam
     if wavlm:
         from espnet_pgpt.scoring.wavlm import WavLMEcapa
 
-        model = WavLMEcapa(find_weights(wavlm, "wavlm_large_finetune.pth"), device)
+        model = WavLMEcapa(find_weights(wavlm, WAVLM_FILE), device)
         return lambda samples: model(torch.from_numpy(samples)).cpu().numpy()
     resemblyzer = require("resemblyzer")
     encoder = resemblyzer.VoiceEncoder(device, verbose=False)
@@ -67,7 +67,7 @@ def load_dnsmos() -> Callable[[Samples], float]:
 
 def load_utmos(weights: str, device: torch.device) -> Callable[[Samples], float]:
     path, network = (
-        find_weights(weights, "utmos_state_dict.pt"),
+        find_weights(weights, UTMOS_FILE),
         require("utmos_pytorch.utmos_torch"),
     )
 

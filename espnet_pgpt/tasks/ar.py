@@ -3,13 +3,20 @@
 import argparse
 from typing import Any, ClassVar
 
+import torch
+
+from espnet_pgpt.ar.generation import Request, generate
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.data.tokens import token_shape
+from espnet_pgpt.layers.sampling import Sampler
+from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.tasks.balance import BalancedSampler, table_of
 from espnet_pgpt.tasks.base import Task
+from espnet_pgpt.tasks.previews import Speak
 from espnet_pgpt.tasks.prompts import Prompting, token_prompting
-from espnet_pgpt.text.marks import QUESTION
+from espnet_pgpt.tasks.token_audio import TokenAudio, add_audio_arguments
+from espnet_pgpt.text.marks import MARKS, QUESTION
 
 
 class ARTask(Task):
@@ -19,6 +26,7 @@ class ARTask(Task):
     @classmethod
     def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
         super().add_task_arguments(parser)
+        add_audio_arguments(parser)
         parser.add_argument(
             "--question_balance",
             type=float,
@@ -45,3 +53,18 @@ class ARTask(Task):
     def build_model(cls, args: argparse.Namespace) -> ParallelAR:
         symbols = len(args.text["symbols"])
         return build_ar(args.model_conf, "model_conf", symbols=symbols, **token_shape(args.tokens))
+
+    @classmethod
+    def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak | None:
+        """The utterance's text, spoken freely and decoded from the layers that the AR gives."""
+        if not args.tokenizer:
+            return None
+        audio, text = TokenAudio(args, dataset, key), torch.tensor(dataset.loader_dict["text"][key])
+        marks = [index for index, symbol in enumerate(args.text["symbols"]) if symbol in MARKS]
+
+        def speak(model: ParallelAR) -> tuple[torch.Tensor, int]:
+            request = Request(text, audio.prompt[: model.prompt_frames], marks=marks)
+            (said,) = generate(model, [request], Sampler(Decoding.top_k, Decoding.temperature))
+            return audio(said.tokens)
+
+        return speak

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
+from unittest.mock import patch
 
 import kaldiio
 from espnet2.tasks import abs_task
@@ -17,6 +18,7 @@ from espnet_pgpt.data.loaders import AudioTable
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.tasks.optim.eden import Eden
 from espnet_pgpt.tasks.optim.scaled_adam import ScaledAdam
+from espnet_pgpt.tasks.previews import Preview, Speak
 from espnet_pgpt.tasks.prompts import PromptedDataset, Prompting
 from espnet_pgpt.tasks.splits import SplitIterFactory
 from espnet_pgpt.tasks.trainer import Trainer
@@ -68,7 +70,13 @@ class Task(abs_task.AbsTask):
     @classmethod
     def main_worker(cls, args: argparse.Namespace) -> None:
         register_training()  # each GPU's worker is a fresh interpreter
-        super().main_worker(args)
+        with patch.object(cls.trainer, "preview", Preview(cls, args)):
+            super().main_worker(args)
+
+    @classmethod
+    def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak | None:
+        """Return what makes audio of a validation utterance for TensorBoard, if anything can."""
+        return None
 
     @classmethod
     def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
@@ -91,7 +99,7 @@ class Task(abs_task.AbsTask):
         parser.set_defaults(
             num_att_plot=0,
             use_matplotlib=False,
-            use_tensorboard=False,
+            use_tensorboard=True,
             best_model_criterion=[("valid", "loss", "min")],
             keep_nbest_models=[1],
         )
@@ -153,8 +161,8 @@ class Task(abs_task.AbsTask):
         return cls.optional_data
 
     @classmethod
-    def load(cls, checkpoint: Path) -> Any:
+    def load(cls, checkpoint: Path, **changes: Any) -> Any:
         """Return a trained model. Unlike ESPnet's loader, it wants every weight."""
-        model = cls.build_model(argparse.Namespace(**read_training_config(checkpoint)))
+        model = cls.build_model(argparse.Namespace(**read_training_config(checkpoint) | changes))
         load_strictly(model, read_weights(checkpoint), checkpoint)
         return model.eval()

@@ -33,6 +33,7 @@ class BaselineTask(TTSTask):
     """Trains a stock model, which stock `Text2Speech` loads without this package."""
 
     trainer = Trainer
+    files = ("text", "features")
 
     @classmethod
     def get_parser(cls) -> argparse.ArgumentParser:
@@ -49,22 +50,28 @@ class BaselineTask(TTSTask):
         tables = {name: Path(path) for path, name, _ in args.train_data_path_and_name_and_type}
         if args.multiple_iterator:
             tables = {name: path / "split.0" for name, path in tables.items()}
-        args.token_list = ["<blank>", "<unk>", *vars(args).pop("text")["symbols"], "<sos/eos>"]
-        args.tts_conf["spk_embed_dim"] = len(
-            kaldiio.load_mat(next(iter_table(tables["spembs"]))[1])
-        )
-        mel = MelSpectrogram(**vars(args).pop("features")["mel"])
-        sizes = {name: getattr(mel, name) for name in ("fs", "n_fft", "hop_length", "n_mels")}
-        args.feats_extract_conf = sizes | {
-            "win_length": len(mel.window),
-            "fmin": 0,
-            "fmax": mel.fs // 2,
-        }
-        args.tts_conf["reduction_factor"] = mel.steps_per_frame  # our durations count frames
+        cls.complete(args, len(kaldiio.load_mat(next(iter_table(tables["spembs"]))[1])))
         statistics = Path(args.output_dir, "feats_stats.npz")
         write_statistics(LogMelFbank(**args.feats_extract_conf), tables["speech"], statistics)
         args.normalize, args.normalize_conf = "global_mvn", {"stats_file": str(statistics)}
         super().main_worker(args)
+
+    @classmethod
+    def complete(cls, args: argparse.Namespace, speaker_size: int) -> None:
+        """Turn `--text` and `--features` into the stock task's own settings."""
+        args.token_list = ["<blank>", "<unk>", *vars(args).pop("text")["symbols"], "<sos/eos>"]
+        args.tts_conf["spk_embed_dim"] = speaker_size
+        mel = MelSpectrogram(**vars(args).pop("features")["mel"])
+        sizes = {name: getattr(mel, name) for name in ("fs", "n_fft", "hop_length", "n_mels")}
+        band = {"win_length": len(mel.window), "fmin": 0, "fmax": mel.fs // 2}
+        args.feats_extract_conf = sizes | band
+        args.tts_conf["reduction_factor"] = mel.steps_per_frame  # our durations count frames
+
+    @classmethod
+    def build_without_data(cls, args: argparse.Namespace) -> torch.nn.Module:
+        cls.complete(args, speaker_size=1)
+        args.normalize = None
+        return cls.build_model(args)
 
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> torch.nn.Module:

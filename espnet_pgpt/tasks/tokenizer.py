@@ -3,6 +3,7 @@
 import argparse
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,10 +15,11 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
 from espnet_pgpt.tasks.balance import BalancedSampler, table_of
 from espnet_pgpt.tasks.base import Task, yaml_file
+from espnet_pgpt.tasks.previews import Speak
 from espnet_pgpt.tasks.prompts import Prompting
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.training import TrainableTokenizer
-from espnet_pgpt.utils.config import build
+from espnet_pgpt.utils.config import build, read_training_config
 
 ADVERSARIAL_BETAS = (0.5, 0.9)
 """With more momentum, the postnet and its discriminator chase each other in circles."""
@@ -122,3 +124,23 @@ class TokenizerTask(Task):
         if (warp := vars(args).get("warp")) is not None:
             conf["augmentation"] = (conf.get("augmentation") or {}) | {"warp": warp}
         return build(TrainableTokenizer, conf, extractor=extractor, **sizes)
+
+    @classmethod
+    def load_to_run(cls, checkpoint: Path) -> TrainableTokenizer:
+        """Load it without S3PRL and the quantizer's library, which take seconds to import."""
+        config = read_training_config(checkpoint)
+        features, conf = config["features"], config["model_conf"]
+        fixed = conf | {"stream": (conf.get("stream") or {}) | {"learns": False}}
+        return cls.load(checkpoint, features=features | {"s3prl": False}, model_conf=fixed)
+
+    @classmethod
+    def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak:
+        """Resynthesis from the utterance's own tokens, heard through Griffin-Lim."""
+        data = {name: torch.from_numpy(value) for name, value in dataset[key][1].items()}
+
+        def speak(model: TrainableTokenizer) -> tuple[torch.Tensor, int]:
+            extractor = model.extractor
+            features = extractor(data["speech"], model.inputs) if "speech" in data else data
+            return extractor.mel.griffin_lim(model.reconstruct(features)), extractor.fs
+
+        return speak

@@ -16,6 +16,7 @@ from espnet2.train.reporter import Reporter
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.tasks.optim.eden import Eden
+from espnet_pgpt.tasks.previews import Preview
 from espnet_pgpt.tasks.splits import SplitIterFactory
 from espnet_pgpt.utils.files import replacing, require_space
 from espnet_pgpt.utils.hardware import has_bfloat16
@@ -110,6 +111,8 @@ def finite_buffers(model: torch.nn.Module) -> Iterator[None]:
 class Durable:
     """Comes before an ESPnet trainer among a class's bases."""
 
+    preview: Preview | None = None
+
     @classmethod
     def run(
         cls, model: torch.nn.Module, trainer_options: Any, distributed_option: Any, **rest: Any
@@ -126,6 +129,9 @@ class Durable:
             if isinstance(scheduler, Eden) and not scheduler.steps_per_epoch:
                 batches = batches_per_pass(rest["train_iter_factory"])
                 scheduler.steps_per_epoch = max(1, batches // trainer_options.accum_grad)
+        if distributed_option.distributed and trainer_options.ngpu:
+            # Else ECAPA's statistics are of one GPU's few clips. The weights stay the same objects.
+            torch.nn.SyncBatchNorm.convert_sync_batchnorm(model)
         narrow = False
         if trainer_options.use_amp and not trainer_options.ngpu:
             narrow, trainer_options.use_amp = has_bfloat16(torch.device("cpu")), False
@@ -146,6 +152,14 @@ class Durable:
                 "No step of this epoch had a finite gradient. Lower the learning rate."
             )
         return False
+
+    @classmethod
+    def validate_one_epoch(cls, model: torch.nn.Module, **rest: Any) -> None:
+        super().validate_one_epoch(model=model, **rest)  # type: ignore[misc]
+        group = rest["distributed_option"]
+        leads = not group.distributed or group.dist_rank == 0
+        if cls.preview and rest["options"].use_tensorboard and leads:
+            cls.preview.write(getattr(model, "module", model), rest["reporter"].get_epoch())
 
 
 class Trainer(Durable, trainer.Trainer):

@@ -16,6 +16,7 @@ from espnet_pgpt.constants import VOCODER_UTTERANCES
 from espnet_pgpt.frontend.extractor import normalize_level
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.tasks.base import Task
+from espnet_pgpt.tasks.previews import Speak
 from espnet_pgpt.tasks.trainer import GANTrainer
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.vocoder.hifigan import HiFiGAN
@@ -95,6 +96,17 @@ class VocoderTask(Task):
     def build_preprocess_fn(cls, args: argparse.Namespace, train: bool) -> Callable[..., Any]:
         mel = build(MelSpectrogram, args.features["mel"], "mel")
         return Segments(mel, args.segment_frames, args.predicted_share, train)
+
+    @classmethod
+    def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak:
+        """The whole utterance, from its predicted mel if there is one."""
+        data = {name: torch.tensor(table[key]) for name, table in dataset.loader_dict.items()}
+
+        def speak(model: HiFiGAN) -> tuple[torch.Tensor, int]:
+            mel = data["mel"] if "mel" in data else model.mel(normalize_level(data["speech"]))
+            return model.generator(mel.float().T[None])[0, 0], model.mel.fs
+
+        return speak
 
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> HiFiGAN:

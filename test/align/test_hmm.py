@@ -35,6 +35,7 @@ def test_another_recordings_text_is_refused_unless_the_tokens_cannot_tell():
         aligner.align(utterance(random)[0], tokens, least)
     noise = [(chain, random.integers(28, size=len(tokens))) for chain, tokens in known]
     assert aligner.least_fit(noise) == -np.inf
+    assert (aligner.matched(known), aligner.matched(noise)) == pytest.approx((1, 0.5), abs=0.15)
 
 
 def test_finds_durations_and_unmarked_pauses_from_a_flat_start():

@@ -71,3 +71,30 @@ def test_a_large_weight_costs_only_its_own_block_precision():
     error = ((values.float() - 128) * scales[..., None]).flatten(1)[:, :300] - weight
     assert error[:, 256:].abs().max() < 0.02
     assert not error[1].any()
+
+
+def failing(work):
+    raise RuntimeError("operation not permitted when stream is capturing")
+
+
+@pytest.mark.parametrize(
+    ("capture", "warning"),
+    [
+        (lambda work: work() or work, None),
+        (lambda work: work() or (lambda: None), "off the plain step"),  # right only the first time
+        (failing, "not permitted"),
+    ],
+)
+@torch.no_grad()
+def test_a_graph_that_fails_its_check_gives_way_to_the_plain_step(
+    capture, warning, monkeypatch, caplog
+):
+    monkeypatch.setattr(backends, "capture", capture)
+    model = build_ar(SIZES, symbols=10, **tiny.SHAPE).eval()
+    prefix, frames, results = torch.randn(2, 5, 160), torch.randn(STEPS, 2, 1, 160), []
+    for backend in (backends.new_backend(model), cuda_graph(model), cuda_graph(model)):
+        backend.prefill(prefix, torch.tensor([5, 3]))
+        results.append([backend.step(frame) for frame in frames])
+    torch.testing.assert_close(results[1:], results[:1] * 2)
+    assert [warning in message for message in caplog.messages] == [True] * bool(warning)
+    assert (backend.replay is None) == bool(warning)

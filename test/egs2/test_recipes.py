@@ -19,7 +19,7 @@ from espnet_pgpt.data.tables import read_table
 
 pytestmark = pytest.mark.slow
 
-CPU = ["--ngpu", "0", "--whisper", ""]
+CPU = ["--ngpu", "0", "--whisper", "", "--check_tokenizer", "false"]
 SCORED = ["--whisper", "openai/whisper-tiny", "--score_args", "--no-dnsmos"]
 
 
@@ -102,13 +102,13 @@ def test_libritts_runs_every_stage_once_and_again_only_if_its_inputs_change(libr
     assert stages_run(run("--nar_args", "--max_epoch 2", "--stop-stage=10")) == [10]
     assert "The training was resumed" in (recipe / "exp/nar/train.log").read_text()
 
-    stopped = run("--ar_args", "--model_conf widht=8")
-    assert (stopped.returncode, stopped.stdout) == (1, "")
-    assert "model_conf.widht: was not set, is now 8" in stopped.stderr
+    stopped = run("--ar_args", "--model_conf width=8")
+    assert (stopped.returncode, "Stage" in stopped.stdout) == (1, False)
+    assert "model_conf.width: was 32, is now 8" in stopped.stderr
     failed = run("--ar_args", "--model_conf widht=8", "--tag", "typo")
-    assert failed.returncode != 0
-    assert "widht" in failed.stderr
-    assert str(recipe / "exp/ar_typo/train.log") in failed.stderr
+    assert (failed.returncode, "Stage" in failed.stdout) == (1, False)
+    assert "Did you mean `width`?" in failed.stderr
+    assert str(recipe / "exp/preflight/models.log") in failed.stderr
     assert "Traceback" not in failed.stderr
     assert (recipe / "exp/ar/valid.loss.best.pth").is_file()
 
@@ -130,15 +130,6 @@ def test_a_mistaken_option_is_named_before_any_work(libritts, arguments, cause):
     result = libritts[1](*arguments)
     assert result.returncode != 0
     assert cause in result.stderr
-    assert "Stage" not in result.stdout
-
-
-def test_missing_weights_are_reported_before_any_work(libritts, tmp_path):
-    features = tiny.write(
-        tmp_path / "f.yaml", {"acoustic": {"type": "beats", "weights": "absent.pt"}}
-    )
-    result = libritts[1]("--features_config", features)
-    assert "absent.pt: no such file" in result.stderr
     assert "Stage" not in result.stdout
 
 

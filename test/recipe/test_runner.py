@@ -31,7 +31,7 @@ def done(recipe):
 
 def snapshot(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
-    return {path: path.read_bytes() for path in files if ".locks" not in path.parts}
+    return {p: p.read_bytes() for p in files if not {".locks", "preflight"} & set(p.parts)}
 
 
 def training_line(recipe):

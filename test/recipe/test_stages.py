@@ -67,3 +67,10 @@ def test_no_sentence_of_a_list_is_its_own_prompt(tmp_path, speakers, listed):
     rows = list(selection.list_rows(tmp_path))
     assert "".join(row.id for row in rows) == listed
     assert all(row.prompt != row.recording for row in rows)
+
+
+def test_the_aligner_says_when_it_cannot_filter_wrong_transcripts(corpus, pack, tmp_path, capsys):
+    sources = ["--tokens", pack.parent / "tokens", "--text", corpus / "phn/text.yaml"]
+    places = ["--data", corpus / "raw", "--sets", "train", "--output", tmp_path]
+    stages.run("train_aligner", *places, *sources)
+    assert "Progress: Wrong transcripts will not be filtered out" in capsys.readouterr().err

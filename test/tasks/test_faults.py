@@ -1,20 +1,25 @@
 """Training that is killed, runs out of disk, meets a NaN, or is shared between processes."""
 
 import errno
+import io
 import multiprocessing
 import os
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import soundfile
 import stages
 import tiny
 import torch
 from espnet2.train.trainer import Trainer
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.tables import read_table, write_table
 from espnet_pgpt.tasks import trainer
+from espnet_pgpt.tasks.tokenizer import TokenizerTask
 from espnet_pgpt.tokenizer.training import TrainableTokenizer
 
 MODELS = pytest.mark.parametrize("model", ["tokenizer", "ar", "nar"])
@@ -154,11 +159,12 @@ def test_two_ranks_with_uneven_shares_end_with_equal_weights_and_codebooks(
             "--valid_shape_file",
             tmp_path / "shape",
         ]
-        train(model, tmp_path / "exp", *group, *shapes)
+        train(model, tmp_path / "exp", *group, *shapes, "--use_tensorboard", "true")
 
     assert in_processes(lambda: rank(0), lambda: rank(1)) == [0, 0]
     first, second = (torch.load(tmp_path / f"rank{number}") for number in (0, 1))
     assert model != "tokenizer" or any("codebook" in name for name in first)
+    assert model != "tokenizer" or len(list(tmp_path.glob("exp/tensorboard/audio/*"))) == 3
     torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
@@ -203,3 +209,36 @@ def test_edens_epoch_is_a_pass_over_the_corpus(train, tmp_path):
     train("ar", tmp_path / "exp", "--max_epoch", 1, "--batch_type", "sorted", "--batch_size", 2)
     (eden,) = torch.load(tmp_path / "exp/checkpoint.pth", weights_only=True)["schedulers"]
     assert eden["steps_per_epoch"] == 8 // 2
+
+
+@pytest.mark.parametrize("model", ["tokenizer", "vocoder", "ar", "nar"])
+def test_tensorboard_gets_audio_each_epoch_and_changes_no_weight(
+    train, model, pack, corpus, tmp_path
+):
+    heard = ["--use_tensorboard", "true"]
+    if model in ("ar", "nar"):
+        heard += ["--tokenizer", pack.parent / "tokenizer/latest.pth"]
+        heard += ["--recordings", corpus / "raw/train/wav.scp"]
+    train(model, tmp_path / "plain", "--max_epoch", 2)
+    train(model, tmp_path / "heard", "--max_epoch", 2, *heard)
+    ends = (torch.load(tmp_path / run / "latest.pth") for run in ("plain", "heard"))
+    torch.testing.assert_close(*ends, rtol=0, atol=0)
+    events = EventAccumulator(str(tmp_path / "heard/tensorboard/audio")).Reload().Audio("speech")
+    assert [event.step for event in events] == [1, 2]
+    clips = [soundfile.read(io.BytesIO(event.encoded_audio_string))[0] for event in events]
+    assert all(len(clip) > 8000 and clip.std() > 0 for clip in clips)
+
+
+def test_ecapas_batch_norm_is_shared_between_gpus(pack, tmp_path, monkeypatch):
+    """torch synchronizes only on GPUs, so this stops short of a step."""
+    model = TokenizerTask.load(pack.parent / "tokenizer/latest.pth")
+    parameters, names = list(model.parameters()), list(model.state_dict())
+    monkeypatch.setattr(Trainer, "run", lambda **_: None)
+    options = SimpleNamespace(output_dir=tmp_path, use_amp=False, ngpu=1)
+    trainer.Trainer.run(
+        model, options, SimpleNamespace(distributed=True, dist_rank=1), schedulers=[]
+    )
+    norms = {type(m) for m in model.speaker_encoder.modules() if "BatchNorm" in type(m).__name__}
+    assert norms == {torch.nn.SyncBatchNorm}
+    assert all(a is b for a, b in zip(model.parameters(), parameters, strict=True))
+    assert list(model.state_dict()) == names

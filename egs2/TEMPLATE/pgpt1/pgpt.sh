@@ -9,6 +9,7 @@ stop_stage=14          # The last stage to run
 tag=                   # Names an experiment. Its folders end in _<tag>, and it reuses what others made
 inference_tag=         # Names a choice of sampling settings and checkpoints. Its folders end in @<tag>
 accept_changes=false   # Keep trained models whose data or settings have changed, and go on with them
+check_tokenizer=true   # Score the trained tokenizer, and stop if it is hopeless
 ngpu=0                 # GPUs a node for training; with any, each other job uses one too
 num_nodes=1            # Nodes for training; above 1 it needs a scheduler in cmd.sh
 nj=2                   # Parallel jobs
@@ -61,6 +62,7 @@ stages=(
     3  data:build_token_list       # dump/text
     4  data:cache_features         # dump/features/<set>
     5  models:train_tokenizer      # exp/tokenizer
+    5  tokenizer_check:check_tokenizer  # exp/check
     6  models:train_vocoder        # exp/vocoder
     7  models:dump_tokens          # dump/tokens
     8  models:align                # dump/aligned

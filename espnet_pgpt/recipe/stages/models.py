@@ -224,6 +224,12 @@ def token_tables(x: Experiment, name: str) -> Tables:
     return {"tokens": (tokens, "kaldiio"), "utt2spk": (speakers, "text")}
 
 
+def token_files(x: Experiment) -> list[object]:
+    """Name the dump, and what makes its tokens audible in TensorBoard."""
+    files = ["--tokens", x["tokens"] / "tokens.yaml", "--tokenizer", x["tokenizer"] / "latest.pth"]
+    return [*files, "--recordings", x.raw / x.options.valid_set / "wav.scp"]
+
+
 def train_ar(x: Experiment) -> Steps:
     def data(name: str) -> tuple[Path, Tables]:
         aligned = x["aligned"] / name
@@ -231,7 +237,7 @@ def train_ar(x: Experiment) -> Steps:
         return aligned / "shape", text | token_tables(x, name)
 
     def files(folder: Path) -> list[object]:
-        return ["--tokens", x["tokens"] / "tokens.yaml", "--text", own_table(x, folder)]
+        return [*token_files(x), "--text", own_table(x, folder)]
 
     inputs = {"codebooks": x.codebooks, "token_type": x.token_type(), "token list": x.symbols}
     inputs |= x.of_sets(audio=x.audio, transcripts=x.transcripts)
@@ -243,7 +249,7 @@ def train_nar(x: Experiment) -> Steps:
         return x.raw / name / "utt2num_frames", token_tables(x, name)
 
     def files(_: Path) -> list[object]:
-        return ["--tokens", x["tokens"] / "tokens.yaml"]
+        return token_files(x)
 
     def wanted() -> bool:
         """A pack with no NAR has an AR that needs none."""

@@ -13,6 +13,7 @@ from espnet_pgpt.pack import archive
 from espnet_pgpt.recipe import digests
 from espnet_pgpt.recipe.experiment import Experiment, Steps, describe_weights
 from espnet_pgpt.recipe.launcher import call, module
+from espnet_pgpt.recipe.options import Options
 from espnet_pgpt.recipe.outputs import is_whole, staging
 from espnet_pgpt.recipe.settings import is_pretrained
 from espnet_pgpt.recipe.stamps import read_stamp
@@ -120,10 +121,15 @@ def speech_digest(folder: Path) -> str:
     return digests.digest((p.name, digests.content(p)) for p in sorted(folder.glob("*.wav")))
 
 
+def score_options(options: Options) -> list[str]:
+    """A `--protocol` brings its own recognizer."""
+    words = options.score_args.split()
+    preset = any(word.startswith("--protocol") for word in words)
+    return words if preset else ["--whisper", options.whisper, *words]
+
+
 def score(x: Experiment) -> Steps:
-    options, words = x.options, x.options.score_args.split()
-    if not any(word.startswith("--protocol") for word in words):  # which brings its own recognizer
-        words = ["--whisper", options.whisper, *words]
+    options, words = x.options, score_options(x.options)
 
     def speech(name: str) -> dict[str, str]:
         found = systems(x, name) | {SYSTEM + x.inference_suffix: x[f"decode/{name}"]}

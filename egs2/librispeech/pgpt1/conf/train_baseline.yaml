@@ -44,7 +44,6 @@ num_iters_per_epoch: 350
 max_epoch: 12
 num_att_plot: 0
 use_matplotlib: false
-use_tensorboard: false
 best_model_criterion: [[valid, loss, min]]
 keep_nbest_models: 1
 optim: scaledadam
