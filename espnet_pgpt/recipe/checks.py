@@ -9,7 +9,7 @@ from espnet_pgpt.frontend.weights import find_weights
 from espnet_pgpt.pack.archive import is_hub_name
 from espnet_pgpt.recipe.launcher import runner
 from espnet_pgpt.recipe.options import Options
-from espnet_pgpt.recipe.settings import read_settings
+from espnet_pgpt.recipe.settings import is_pretrained, read_settings
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.files import read_yaml
@@ -45,6 +45,11 @@ def check_configs(configs: Iterable[Path], features_config: Path | None) -> None
 
 
 def training_problems(options: Options) -> Iterator[str]:
+    if options.vocoder_args and is_pretrained(options.vocoder_config):
+        yield (
+            f"{options.vocoder_config} trains nothing, so it takes no --vocoder_args. "
+            "For HiFi-GAN, pass --vocoder_config conf/train_vocoder.yaml."
+        )
     for task, stage in TRAINING_STAGES.items():
         config, words = getattr(options, f"{task}_config"), getattr(options, f"{task}_args")
         if config and options.stage <= stage <= options.stop_stage:

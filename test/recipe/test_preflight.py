@@ -1,3 +1,5 @@
+import checkpoints
+import hub
 import pytest
 import stubs
 import tiny
@@ -68,6 +70,27 @@ def test_all_mistakes_come_at_once_and_before_any_weights_are_fetched(build):
         build(ALL, features={"acoustic": absent["acoustic"] | {"layr": 2}})
     with pytest.raises(InputError, match=r"absent\.pt: no such file"):
         build(["features"], features=absent)
+
+
+def test_a_pretrained_vocoder_is_fetched_and_must_fit_the_mel(build, tmp_path):
+    checkpoints.write_vocos(folder := tmp_path / "vocos", n_mels=16, sample_rate=16000)
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    config = tiny.TEMPLATE / "conf/vocos.yaml"
+    fitting = {"mel": tiny.MEL | {"n_fft": 1024, "win_length": 1024, "scale": "htk"}}
+    with hub.holding(files, tmp_path / "cache") as server:
+        with pytest.raises(InputError, match=r"vocos\.yaml: .* cannot read the model's mel"):
+            build(["pretrained_vocoder"], vocoder_config=config)
+        build(["pretrained_vocoder"], vocoder_config=config, features=fitting)
+        server.files = {}  # as for a node that has only the cache
+        build(["pretrained_vocoder"], vocoder_config=config, features=fitting)
+
+
+def test_a_pretrained_vocoder_is_checked_first_and_trains_nothing(tmp_path):
+    recipe, config = stubs.Recipe(tmp_path), tiny.TEMPLATE / "conf/vocos.yaml"
+    with pytest.raises(InputError, match="takes no --vocoder_args"):
+        recipe.run(vocoder_config=config, vocoder_args="--max_epoch 2")
+    assert recipe.run(vocoder_config=config, stop_stage=11) == ["tokenizer", "ar", "nar"]
+    assert "build_models features tokenizer ar nar pretrained_vocoder" in recipe.checks
 
 
 def test_only_what_has_changed_or_failed_is_checked_again(tmp_path, monkeypatch):
