@@ -4,6 +4,7 @@ import functools
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import soundfile
@@ -13,6 +14,7 @@ from espnet2.bin.tts_inference import Text2Speech
 
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.scoring.baselines import speaker_vectors, wavegan
+from espnet_pgpt.scoring.baselines.speaking import Baseline
 
 CONFIG = tiny.ROOT / "egs2/libritts/pgpt1/conf/baselines.yaml"
 VITS, FASTSPEECH2, TRANSFORMER = zoo.MODELS
@@ -80,3 +82,14 @@ def test_a_checkpoint_that_lacks_weights_is_refused(served):
     zoo.write_model(TRANSFORMER, lambda all: {k: v for k, v in all.items() if "feat_out" not in k})
     with pytest.raises(SystemExit, match=r"lacks 2 weights, such as tts\.feat_out\.bias"):
         speak(TRANSFORMER)
+
+
+def test_espnets_own_front_end_may_be_asked_for(served, monkeypatch):
+    zoo.write_model(TRANSFORMER)
+    cleaners = SimpleNamespace(custom_english_cleaners=str.upper)
+    monkeypatch.setattr("espnet2.text.cleaner.tacotron_cleaners", cleaners)
+    g2p_en = SimpleNamespace(G2p=lambda: {"HI": ["HH", " ", "EY1"]}.get)
+    monkeypatch.setattr("espnet2.text.phoneme_tokenizer.g2p_en", g2p_en)
+    baseline = Baseline(TRANSFORMER, stock_g2p=True)
+    ids = baseline.tts.preprocess_fn("a", {"text": baseline.spell("Hi")})["text"]
+    assert [zoo.TOKENS[n] for n in ids] == ["HH", "EY1"]
