@@ -81,11 +81,13 @@ setup(
             f"webrtcvad @ {(ROOT / 'tools/webrtcvad').resolve().as_uri()}",  # see that folder
         ],
         "demo": ["fastapi>=0.170", "pillow", "python-multipart", "uvicorn"],
+        "serve": ["fastapi>=0.170", "uvicorn"],
         "test": [
             "httpx",
             "hypothesis",
             "import-linter",
             "mypy",
+            "openai",
             "pytest",
             "pytest-xdist",
             "ruff",

@@ -23,5 +23,5 @@ done
 
 "$uv" venv --quiet --clear --no-project --python "$python" venv
 "$uv" pip install --quiet --python venv --constraints constraints.txt \
-    --compile-bytecode --editable '..[demo,score,test]'
+    --compile-bytecode --editable '..[demo,score,serve,test]'
 echo "$wanted" >venv/.done

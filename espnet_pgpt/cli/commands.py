@@ -1,6 +1,7 @@
 """The `pgpt` commands that convert and publish. Late imports let a mistake show at once."""
 
 import argparse
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -106,6 +107,26 @@ def upload(args: argparse.Namespace) -> None:
     print(
         page if args.public else f"{page}\nA new repository is private, unless --public is given."
     )
+
+
+def serve(args: argparse.Namespace) -> None:
+    """Serve speech to other programs, by OpenAI's /v1/audio/speech."""
+    try:
+        from espnet_pgpt.web.pages import listen
+        from espnet_pgpt.web.speech.access import check_address
+    except ImportError as error:
+        raise InputError(f"{error}. Install espnet_pgpt with its `serve` extra.") from error
+    key = (args.api_key or os.environ.get("PGPT_API_KEY", "")).strip()
+    check_address(args.host, key)
+    if args.voices and not args.voices.is_dir():
+        raise InputError(f"{args.voices} is not a folder. --voices takes a folder of recordings.")
+    if args.queue < 1:
+        raise InputError("--queue must be at least 1.")
+    listener = listen(args.host, [args.port])
+    from espnet_pgpt.web.speech.app import Service
+    from espnet_pgpt.web.speech.running import run
+
+    run(Service(load(args), args.voices, args.seed, args.queue), listener, key)
 
 
 def demo(args: argparse.Namespace) -> None:

@@ -125,6 +125,13 @@ def build_parser() -> Parser:
     sub.add_argument("repository", metavar="OWNER/NAME")
     sub.add_argument("--public", action="store_true", help="let anyone see a new repository")
 
+    sub = command(commands.serve, *MODEL)
+    sub.add_argument("--voices", type=Path, metavar="DIR", help="recordings and .voice files")
+    sub.add_argument("--host", default="127.0.0.1", help="default: only this machine")
+    sub.add_argument("--port", type=int, default=8000, help="default: 8000")
+    sub.add_argument("--api-key", metavar="KEY", help="default: $PGPT_API_KEY; --host needs one")
+    sub.add_argument("--queue", type=int, default=64, help="the most requests at once; default: 64")
+
     sub = command(commands.demo, *MODEL)
     sub.add_argument("--host", default="127.0.0.1", help="default: only this machine")
     sub.add_argument("--port", type=int, help="default: 7860, or the next that is free")

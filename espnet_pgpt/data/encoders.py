@@ -117,6 +117,10 @@ class StreamEncoder:
         self.encoder.close()
         return self.take()
 
+    def close(self) -> None:
+        """Free the codec now, also of a stream that is given up."""
+        self.encoder.container.close()
+
     def take(self) -> bytes:
         content = self.buffer.getvalue()
         self.buffer.seek(0)

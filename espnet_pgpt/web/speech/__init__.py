@@ -1,0 +1,1 @@
+"""The server of `pgpt serve`, which speaks OpenAI's `/v1/audio/speech`."""

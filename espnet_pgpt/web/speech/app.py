@@ -1,0 +1,149 @@
+"""The server's routes, and a request's way from text to bytes."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, closing, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.responses import StreamingResponse
+from starlette.exceptions import HTTPException
+from starlette.types import Message, Send
+
+from espnet_pgpt.constants import count_frames
+from espnet_pgpt.data.encoders import STREAM_FORMATS, STREAM_FS, StreamEncoder
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.synthesis.api import ParallelGPT
+from espnet_pgpt.synthesis.batching import Batcher
+from espnet_pgpt.synthesis.narration import Cue, cue, restyle
+from espnet_pgpt.synthesis.outputs import SYNTHETIC
+from espnet_pgpt.web.speech.access import check_caller, check_key
+from espnet_pgpt.web.speech.protocol import (
+    Refusal,
+    SpeechRequest,
+    delta_event,
+    done_event,
+    error_response,
+    read_request,
+)
+from espnet_pgpt.web.speech.voices import VoiceFolder
+
+STALL_SECONDS = 120
+"""A client that takes no byte for so long loses its place in the queue."""
+
+MODEL = {"id": "parallel-gpt", "object": "model", "created": 0, "owned_by": "espnet_pgpt"}
+
+
+class Answer(StreamingResponse):
+    """Ends its generator as soon as the client hangs up or stalls."""
+
+    body_iterator: AsyncGenerator[bytes]
+
+    async def stream_response(self, send: Send) -> None:
+        async def send_in_time(message: Message) -> None:
+            async with asyncio.timeout(STALL_SECONDS):
+                await send(message)
+
+        async with aclosing(self.body_iterator):
+            with suppress(TimeoutError):
+                await super().stream_response(send_in_time)
+
+
+class Service:
+    """Speaks for up to `queue` requests at once. `close` it when they have ended."""
+
+    def __init__(self, model: ParallelGPT, voices: Path | None, seed: int, queue: int) -> None:
+        self.model, self.seed, self.queue, self.requests = model, seed, queue, 0
+        self.batcher = Batcher(model.synthesizer)
+        self.voices = VoiceFolder(model, voices, self.batcher)
+
+    def close(self) -> None:
+        self.batcher.shutdown(cancel_futures=True)
+
+    async def place(self) -> AsyncIterator[None]:
+        """Hold a place in the queue until the answer has ended."""
+        if self.requests >= self.queue:
+            message = f"The queue of {self.queue} requests is full. Try again."
+            raise Refusal(503, message, "queue_full", headers={"Retry-After": "1"})
+        self.requests += 1
+        try:
+            yield
+        finally:
+            self.requests -= 1
+
+    async def plan(self, asked: SpeechRequest) -> list[Cue]:
+        """All that can be wrong with a request is found here, before its answer begins."""
+        parts = self.model.synthesizer
+        cast: dict[str | None, Any] = {None: await self.voices.find(asked.voice, "voice")}
+        try:
+            passages = await asyncio.to_thread(self.model.read, asked.input)
+        except InputError as error:
+            raise Refusal(400, str(error), "invalid_value", "input") from None
+        for name in sorted({passage.style.voice or "" for passage in passages} - {""}):
+            cast[name] = await self.voices.find(name, "input")
+        settings = parts.settings(speed=asked.speed or parts.decoding.speed)
+        seed = self.seed if asked.seed is None else asked.seed
+        return cue(parts, restyle(passages, asked.pitch, asked.volume), cast, seed, settings)
+
+    async def answer(self, asked: SpeechRequest, cues: Sequence[Cue]) -> AsyncGenerator[bytes]:
+        """A sentence is ordered only when the last was sent, so requests take turns."""
+        fs, tags, samples = self.model.fs, {"comment": SYNTHETIC}, 0
+        wrap = delta_event if asked.stream_format == "sse" else bytes
+        encoder = StreamEncoder(asked.response_format, fs, tags, STREAM_FS, len(cues) == 1)
+        with closing(encoder):
+            for own in cues:
+                speech = await asyncio.wrap_future(self.batcher.speak(own))
+                samples += len(speech.samples)
+                for start in range(0, len(speech.samples), fs):
+                    if chunk := encoder.encode(speech.samples[start : start + fs]):
+                        yield wrap(chunk)
+                    await asyncio.sleep(0)  # others wait for a second's encoding at most
+            if chunk := encoder.finish():
+                yield wrap(chunk)
+        if asked.stream_format == "sse":
+            yield done_event(sum(len(c.job.passage.ids) for c in cues), count_frames(samples, fs))
+
+
+def build_app(service: Service, key: str) -> FastAPI:
+    """With an empty `key`, none is asked for."""
+
+    async def caller(request: Request) -> None:
+        check_caller(request, key)
+
+    async def authorized(request: Request) -> None:
+        check_key(request, key)
+
+    app = FastAPI(
+        openapi_url=None,
+        dependencies=[Depends(caller)],
+        exception_handlers={HTTPException: error_response, Exception: error_response},
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # it could hold text
+    )
+    api = APIRouter(prefix="/v1", dependencies=[Depends(authorized)])
+
+    @app.get("/health")
+    async def health() -> dict[str, Any]:
+        return {"status": "ok", "requests": service.requests}
+
+    @api.get("/models")
+    async def models() -> dict[str, Any]:
+        return {"object": "list", "data": [MODEL]}
+
+    @api.get("/audio/voices")
+    async def voices() -> dict[str, Any]:
+        return {"voices": [{"id": name, "name": name} for name in service.voices.names()]}
+
+    @api.post("/audio/speech")
+    async def speech(
+        asked: Annotated[SpeechRequest, Depends(read_request)],
+        _: Annotated[None, Depends(service.place)],
+    ) -> Answer:
+        kind = STREAM_FORMATS[asked.response_format].media_type
+        return Answer(
+            service.answer(asked, await service.plan(asked)),
+            media_type="text/event-stream" if asked.stream_format == "sse" else kind,
+        )
+
+    app.include_router(api)
+    return app

@@ -1,0 +1,135 @@
+"""Start `pgpt serve`, and measure it with the `openai` client. Other arguments go to the server.
+
+speed: throughput and time to first audio, for one client and for eight. It takes 40 seconds.
+load: eight clients send mixed requests, and some hang up. Each answer is compared with the same
+request's alone, and the server's memory with what it was after the first hundred. It needs Linux.
+"""
+
+import argparse
+import hashlib
+import random
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openai
+
+from espnet_pgpt.data.encoders import STREAM_FORMATS, STREAM_FS
+
+CLIENTS, TIMED_SECONDS = 8, 14
+REQUESTS, DISTINCT, SETTLED, HANG_UPS = 1000, 400, 100, 0.1
+MOST_GROWTH = 0.1
+
+TEXT = "Good morning, and welcome. We will walk down to the river, and watch the boats go by."
+SENTENCES = Path(__file__).parents[1] / "test/hard_sentences.txt"
+
+type Fields = dict[str, Any]
+
+
+def post(client: openai.OpenAI, fields: Fields) -> Any:
+    return client.audio.speech.with_streaming_response.create(model="any", **fields)
+
+
+def time_answers(client: openai.OpenAI, until: float) -> list[tuple[float, float]]:
+    """Return each answer's seconds to its first audio, and its seconds of speech."""
+    times = []
+    while (start := time.perf_counter()) < until:
+        with post(client, {"input": TEXT, "voice": "alloy", "response_format": "pcm"}) as response:
+            chunks = response.iter_bytes()
+            size, waited = len(next(chunks)), time.perf_counter() - start
+            times.append((waited, (size + sum(map(len, chunks))) / 2 / STREAM_FS))
+    return times
+
+
+def speed(client: openai.OpenAI, _: int) -> None:
+    print(
+        "| Clients | Seconds of speech a second | Requests a second | First audio, median | p95 |"
+    )
+    print("|---|---|---|---|---|")
+    for clients in (1, CLIENTS):
+        start = time.perf_counter()
+        with ThreadPoolExecutor(clients) as pool:
+            each = pool.map(time_answers, [client] * clients, [start + TIMED_SECONDS] * clients)
+            waits, seconds = np.concatenate(list(each)).T
+        spent, (median, slow) = time.perf_counter() - start, np.percentile(waits, [50, 95])
+        rates = f"{seconds.sum() / spent:.1f} | {len(waits) / spent:.1f}"
+        print(f"| {clients} | {rates} | {median:.2f} s | {slow:.2f} s |")
+
+
+def draw_request(draw: random.Random, sentences: list[str], voices: list[str]) -> Fields:
+    """Most are a few words, and one in twenty is several sentences."""
+    words = draw.choice(sentences).split()[: draw.randint(1, 7)]
+    text = " ".join(draw.sample(sentences, 4) if draw.random() < 0.05 else words)
+    return {
+        "input": text,
+        "voice": draw.choice(voices),
+        "response_format": draw.choice(list(STREAM_FORMATS)),
+        "stream_format": draw.choice(["audio", "audio", "sse"]),
+        "speed": draw.choice([*[1] * 12, 0.25, 0.8, 1.5, 4]),
+    }
+
+
+def digest(client: openai.OpenAI, fields: Fields) -> str:
+    with post(client, fields) as response:
+        return hashlib.sha256(response.read()).hexdigest()
+
+
+def megabytes(pid: int) -> np.ndarray:
+    """Return the peak of the resident memory, and its present size."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return np.array([int(x.split()[1]) / 1000 for x in lines if x.startswith(("VmHWM", "VmRSS"))])
+
+
+def load(client: openai.OpenAI, pid: int) -> None:
+    draw, sentences = random.Random(0), SENTENCES.read_text().splitlines()
+    voices = [voice["id"] for voice in client.get("/audio/voices", cast_to=object)["voices"]]
+    distinct = [draw_request(draw, sentences, voices) for _ in range(DISTINCT)]
+    plan = [(draw.randrange(DISTINCT), draw.random()) for _ in range(REQUESTS)]
+
+    def send(number: int, luck: float) -> tuple[int, str] | None:
+        if luck >= HANG_UPS:
+            return number, digest(client, distinct[number])
+        with post(client, distinct[number] | {"input": " ".join(sentences)[:4096]}) as response:
+            if luck < HANG_UPS / 2:  # the others leave before any audio
+                next(response.iter_bytes())
+        return None
+
+    answers, memory = [], []
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        for part in (plan[:SETTLED], plan[SETTLED:]):
+            answers += filter(None, pool.map(send, *zip(*part, strict=True)))
+            digest(client, distinct[0])  # so that no work is under way
+            memory.append(megabytes(pid))
+    alone = {number: digest(client, distinct[number]) for number in dict(answers)}
+    unlike, growth = sum(alone[n] != found for n, found in answers), memory[1] / memory[0] - 1
+    print(f"{REQUESTS} requests, {REQUESTS - len(answers)} hung up, {unlike} unlike the same alone")
+    for name, before, after, share in zip(("Peak", "Resident"), *memory, growth, strict=True):
+        print(f"{name}: {before:.0f} MB after {SETTLED}, {after:.0f} MB after all, {share:+.1%}")
+    if unlike or growth.max() >= MOST_GROWTH:
+        sys.exit(1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("mode", choices=["speed", "load"])
+    args, others = parser.parse_known_args()
+    pgpt, key = Path(sys.executable).with_name("pgpt"), random.randbytes(16).hex()
+    command = [pgpt, "serve", "--port", "0", "--api-key", key, *others]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            if not (ready := server.stdout.readline()):
+                sys.exit("The server did not start.")
+            client = openai.OpenAI(base_url=ready.split()[-1], api_key=key, max_retries=0)
+            {"speed": speed, "load": load}[args.mode](client, server.pid)
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()
