@@ -26,8 +26,9 @@ class Batcher(ThreadPoolExecutor):
     def __init__(self, model: Synthesizer) -> None:
         super().__init__(max_workers=1, thread_name_prefix="synthesis")
         self.model, self.lock, self.waiting = model, threading.Lock(), list[Order]()
-        # A guided sentence takes two rows.
-        self.size = BATCH if self.submit(is_batch_invariant, model.ar, 2 * BATCH).result() else 1
+        guided = model.decoding.question_guidance or model.decoding.statement_guidance
+        rows = 2 * BATCH if guided else BATCH
+        self.size = BATCH if self.submit(is_batch_invariant, model.ar, rows).result() else 1
 
     def speak(self, cue: Cue) -> Future[Speech]:
         """Cancelling the future saves all of its work that has not begun."""

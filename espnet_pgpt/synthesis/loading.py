@@ -9,7 +9,7 @@ from torch import Tensor
 
 from espnet_pgpt.frontend.base import uninitialized
 from espnet_pgpt.frontend.deferred import Deferred
-from espnet_pgpt.pack.archive import opened
+from espnet_pgpt.pack.archive import is_hub_name, opened
 from espnet_pgpt.pack.folder import naming, read_folder
 from espnet_pgpt.pack.migrations import maker_of_voice
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
@@ -23,7 +23,7 @@ from espnet_pgpt.utils.weights import load_strictly
 def is_downloaded(frontend: Mapping[str, Any]) -> bool:
     """Weights inside a pack are read at once, as a zip's folder does not last."""
     weights = frontend.get("weights")
-    return not Path(weights).exists() if weights else frontend["type"] == "s3prl"
+    return is_hub_name(weights) if weights else frontend["type"] == "s3prl"
 
 
 def defer(role: str, frontend: Mapping[str, Any], stored: Mapping[str, Tensor]) -> Deferred | None:

@@ -7,17 +7,15 @@ checksum in its comment tag, so it may be moved alone. Text has it in a hidden f
 import functools
 import hashlib
 import itertools
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from os import SEEK_END
 from pathlib import Path
-from typing import BinaryIO
 
 from espnet_pgpt.constants import FORMATS
 from espnet_pgpt.data.audio import Samples, encoding, write_blocks
 from espnet_pgpt.data.encoders import FILE_FORMATS, ChapterMark, Encoder
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.synthesis.seal import UNSEALED, is_intact, read_tags, seal_file
 from espnet_pgpt.utils.files import replacing, write_text
 from espnet_pgpt.utils.progress import announce
 
@@ -26,58 +24,10 @@ SYNTHETIC = "Synthetic speech, made by espnet_pgpt."
 
 LONGEST_TAG = 200
 
-DIGITS = 32
-UNSEALED = "pgpt-sha256:" + "0" * DIGITS
-SEAL = re.compile(rb"pgpt-sha256:([0-9a-f]{%d})" % DIGITS)
-TAG_BYTES = 2**17
-"""The comment tag lies within so many, and in Ogg so does all of its page."""
-
-OGG_CRC = slice(22, 26)
-OGG_POLYNOMIAL = 0x104C11DB7
-
 EARLIER = "from-0.2.0"
 """The subfolder for what that release wrote. It kept no checksums, so any of it may be edited."""
 
 type Write = Callable[[Samples], None]
-
-
-def with_seal(head: bytes, seal: re.Match[bytes], digits: bytes) -> bytes:
-    """Return a file's head with other digits in its seal. An Ogg page then needs a new CRC."""
-    head = head[: seal.start(1)] + digits + head[seal.end(1) :]
-    if not head.startswith(b"OggS"):
-        return head
-    start = head.rindex(b"OggS", 0, seal.start())
-    segments = head[start + 27 : start + 27 + head[start + 26]]
-    end = start + 27 + len(segments) + sum(segments)
-    page, crc = bytearray(head[start:end]), 0
-    page[OGG_CRC] = bytes(4)
-    for byte in page:
-        crc ^= byte << 24
-        for _ in range(8):
-            crc = crc << 1 ^ (OGG_POLYNOMIAL if crc >> 31 else 0)
-    page[OGG_CRC] = crc.to_bytes(4, "little")
-    return head[:start] + page + head[end:]
-
-
-def read_tags(file: BinaryIO) -> tuple[int, bytes]:
-    """Return the bytes in which the tags lie, after their place. An MP4 file has them last."""
-    file.seek(4)
-    start = max(0, file.seek(0, SEEK_END) - TAG_BYTES) if file.read(4) == b"ftyp" else 0
-    file.seek(start)
-    return start, file.read(TAG_BYTES)
-
-
-def sealed_tags(file: BinaryIO) -> tuple[int, bytes] | None:
-    """Return `read_tags` as it is with the right checksum, or None if it has no place for one."""
-    start, tags = read_tags(file)
-    if not (seal := SEAL.search(tags)):
-        return None
-    digest = hashlib.sha256(with_seal(tags, seal, b"0" * DIGITS))
-    for first, end in ((0, start), (start + len(tags), file.seek(0, SEEK_END))):
-        file.seek(first)
-        for place in range(first, end, TAG_BYTES):
-            digest.update(file.read(min(TAG_BYTES, end - place)))
-    return start, with_seal(tags, seal, digest.hexdigest()[:DIGITS].encode())
 
 
 def has_stamp(path: Path, stamp: str) -> bool:
@@ -98,7 +48,7 @@ def is_replaceable(path: Path) -> bool:
         return not path.exists(follow_symlinks=False)
     with path.open("rb") as file:
         beside = checksum_file(path)
-        if not path.stat().st_size or read_tags(file) == sealed_tags(file):
+        if not path.stat().st_size or is_intact(file):
             return True
         if not beside.is_file():
             return False
@@ -154,10 +104,7 @@ def writing_speech(
     with replacing(path) as temporary:
         with writer(temporary, path, fs, tags, chapters) as write:
             yield write
-        with temporary.open("r+b") as file:
-            start, sealed = sealed_tags(file) or (0, b"")
-            file.seek(start)
-            file.write(sealed)
+        seal_file(temporary)
         check_replaceable([path])  # a long text takes long enough for a file to appear
 
 

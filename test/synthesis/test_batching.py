@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 
+from espnet_pgpt.ar.onnx_backend import OnnxBackend
 from espnet_pgpt.synthesis import batching
 from espnet_pgpt.synthesis.narration import cue
 
@@ -44,6 +45,17 @@ def test_a_batch_changes_no_sample(name, reference, batches, request):
     for seed, (text, speed, future) in enumerate(zip(TEXTS, speeds, futures, strict=True)):
         alone = model.say(text, voice, seed, speed=speed)
         np.testing.assert_array_equal(future.result().samples, alone.samples)
+
+
+def test_a_back_end_that_rounds_by_the_batch_gets_none(starter, monkeypatch):
+    def step(self, x):
+        hidden, logits = original(self, x)
+        return hidden, logits.nextafter(logits + 1) if len(x) == 5 else logits
+
+    original = OnnxBackend.step
+    monkeypatch.setattr(OnnxBackend, "step", step)
+    with batching.Batcher(starter.synthesizer) as batcher:
+        assert batcher.size == 1
 
 
 def test_a_cancelled_cue_is_not_spoken(starter, batches):

@@ -1,6 +1,7 @@
 """The bundled model, with the real wav2vec 2.0."""
 
 import copy
+import os
 import re
 import shlex
 import shutil
@@ -60,6 +61,13 @@ def test_a_ready_voice_needs_no_frozen_model(starter, tmp_path, monkeypatch):
     monkeypatch.undo()
     assert model.voice(reference(50)).space == starter.voice(saved).space
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_loading_turns_off_the_kernel_caches_unless_they_are_set(starter, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"LRU_CACHE_CAPACITY": "8"})
+    ParallelGPT.from_pretrained(device="cpu")
+    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "0"
+    assert os.environ["LRU_CACHE_CAPACITY"] == "8"
 
 
 def test_a_voice_does_not_depend_on_the_packs_decoding(starter, reference, monkeypatch):

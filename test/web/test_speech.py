@@ -20,6 +20,7 @@ import numpy as np
 import openai
 import pytest
 import soundfile
+import tiny
 import uvicorn
 
 from espnet_pgpt import InputError
@@ -138,6 +139,13 @@ def test_every_format_whole_streamed_and_as_events(client, starter, gate, name):
         assert (container.metadata | track.metadata)["comment"].startswith("Synthetic speech")
         seconds = sum(frame.samples / frame.sample_rate for frame in container.decode(track))
     assert seconds == pytest.approx(done["usage"]["output_tokens"] / 50, abs=0.1)
+
+
+def test_the_manuals_example_runs(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = (tiny.ROOT / "docs/serve.md").read_text().split("```python")[1].split("```")[0]
+    exec(example.replace("http://127.0.0.1:8000/v1", str(client.base_url)))
+    assert soundfile.info("out.mp3").duration > 1
 
 
 def test_the_default_is_mp3_and_one_sentence_of_flac_has_its_length(client):
