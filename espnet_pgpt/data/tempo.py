@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import av
 import numpy as np
+from av.filter import Graph
 
 from espnet_pgpt.data.audio import Samples
 from espnet_pgpt.data.encoders import to_frame
@@ -17,7 +18,7 @@ def change_tempo(samples: Samples, fs: int, tempo: float) -> Samples:
     """Return speech that is `tempo` times as fast."""
     if tempo == 1:
         return samples
-    steps, graph = math.ceil(abs(math.log2(tempo))), av.filter.Graph()  # each from 0.5 to 2
+    steps, graph = math.ceil(abs(math.log2(tempo))), Graph()  # each from 0.5 to 2
     graph.link_nodes(
         graph.add("abuffer", sample_rate=str(fs), sample_fmt="flt", channel_layout="mono"),
         *(graph.add("atempo", f"{tempo ** (1 / steps):.9f}") for _ in range(steps)),
