@@ -1,4 +1,4 @@
-"""A pack of the recipes' paper-size configs, with random weights."""
+"""A pack of the large recipes' configs and their default vocoder, with random weights."""
 
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,15 @@ from espnet_pgpt.text.encoder import PHONEMES
 from espnet_pgpt.utils.files import read_yaml
 
 CONF = Path(__file__).parents[1] / "template/conf"
+
+STFT = {"n_fft": 1024, "hop_length": 256, "padding": "center"}
+VOCOS = {
+    "type": "vocos",
+    "feature_extractor": {"sample_rate": 24000, "n_mels": 100} | STFT,
+    "backbone": {"input_channels": 100, "dim": 512, "intermediate_dim": 1536, "num_layers": 8},
+    "head": {"dim": 512} | STFT,
+}
+"""The sizes of charactr/vocos-mel-24khz, which `vocos.yaml` names."""
 
 
 def write_frontends(features: dict[str, Any], scratch: Path) -> None:
@@ -52,10 +61,10 @@ def write_pack(scratch: Path, conf: Path = CONF) -> Path:
     del features["teacher"]  # it serves only training
     write_frontends(features, scratch)
     np.savez(scratch / "aligner.npz", counts=np.zeros(1))
-    parts = ("tokenizer", "ar", "nar", "vocoder")
+    parts = ("tokenizer", "ar", "nar")
     settings = {part: read_yaml(conf / f"train_{part}.yaml")["model_conf"] for part in parts}
     settings |= {
-        "vocoder": settings["vocoder"]["generator"],
+        "vocoder": VOCOS,
         "features": features,
         "text": {"symbols": PHONEMES, "languages": ["en"], "bpemodel": None},
         "decoding": read_yaml(conf / "decode.yaml"),
