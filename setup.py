@@ -51,7 +51,7 @@ setup(
         "num2words",
         "numpy",
         "onnx",
-        "onnxruntime>=1.23",  # for 8-bit MatMulNBits
+        "onnxruntime>=1.29",  # for an int8 KV cache on a CPU
         "pypinyin>=0.55",  # espnet[tts] would take 0.44, which lacks what we call
         "pyyaml",
         "safetensors",

@@ -27,8 +27,8 @@ GRADES = 3
 HAN = "\u3007\u3400-\u9fff"
 """Chinese characters, for a regular expression's brackets."""
 
-PRECISIONS = ("auto", "float32", "int8", "bfloat16", "int8+bfloat16")
-"""int8 is for the AR's transformer, and bfloat16 for all the large layers that it leaves."""
+PRECISIONS = ("auto", "float32", "int8", "int4", "bfloat16", "int8+bfloat16", "int4+bfloat16")
+"""int8 or int4 is for the AR's transformer, and bfloat16 for the large layers that it leaves."""
 
 VOICE_ENDING = ".voice"
 

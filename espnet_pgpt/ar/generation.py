@@ -168,7 +168,8 @@ def is_batch_invariant(model: ParallelAR, rows: int) -> bool:
         backend = new_backend(model)
         backend.prefill(x[batch, : batch.stop], lengths[batch])
         with backend.stepping():
-            return torch.cat([backend.step(step)[1] for step in x[batch, rows:].split(1, 1)], 1)
+            results = [backend.step(step) for step in x[batch, rows:].split(1, 1)]
+        return torch.cat([part.flatten(1) for result in results for part in result], dim=1)
 
     alone = torch.cat([steps(slice(row, row + 1)) for row in range(rows)])
     return all(torch.equal(steps(slice(size)), alone[:size]) for size in range(2, rows + 1))

@@ -1,4 +1,4 @@
-"""The AR's layers and heads as one ONNX graph, in float32 or with int8 weights."""
+"""The AR's layers and heads as one ONNX graph, in float32 or quantized."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,25 +9,41 @@ from onnx import TensorProto, helper
 from torch import Tensor
 from torch.nn.functional import pad
 
-BLOCK = 256
-"""So many weights share a scale, and so do as many of a row's activations."""
+BLOCKS = {8: 256, 4: 128}
+"""By a weight's bits, how many share a scale. So do as many of a row's activations, in int8."""
 
 CONTRIB = "com.microsoft"
 TYPES = {torch.float32: TensorProto.FLOAT, torch.uint8: TensorProto.UINT8}
 
 
-def quantize(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """`(rows, columns)` to bytes `(rows, blocks, BLOCK)` around 128, and each block's scale."""
-    blocks = pad(weight, (0, -weight.shape[1] % BLOCK)).unflatten(1, (-1, BLOCK))
-    scales = (blocks.abs().amax(-1) / 127).clamp(min=1e-12)
-    return (blocks / scales[..., None]).round_().add_(128).to(torch.uint8), scales
+def quantize(weight: Tensor, bits: int) -> tuple[Tensor, Tensor]:
+    """`(rows, columns)` to unsigned levels `(rows, blocks, bytes)`, and each block's scale.
+
+    The middle level is zero. There is one more below it than above, which 4 bits cannot spare: so
+    a scale takes the sign that puts its block's largest weight there.
+    """
+    size, zero = BLOCKS[bits], 2 ** (bits - 1)
+    blocks = pad(weight, (0, -weight.shape[1] % size)).unflatten(1, (-1, size))
+    low, high = blocks.amin(-1), blocks.amax(-1)
+    peaks = torch.maximum(-low, high)
+    if bits == 8:
+        scales = (peaks / 127).clamp(min=1e-12)
+    else:
+        scales = (peaks / zero).clamp(min=1e-12).copysign(-(low + high))
+    levels = (blocks / scales[..., None]).round_().add_(zero).clamp_(max=2 * zero - 1).byte()
+    return levels if bits == 8 else levels[..., ::2] | levels[..., 1::2] << 4, scales
 
 
 class Graph:
-    """Writes `Transformer.run` as ONNX nodes. Values go by their names."""
+    """Writes `Transformer.run` as ONNX nodes. Values go by their names.
 
-    def __init__(self, int8: bool) -> None:
-        self.int8 = int8
+    With `bits`, the layers' weights have so many, and the heads and the KV cache have 8.
+    Each of the `caches` then has a further input, its channels' scales.
+    """
+
+    def __init__(self, bits: int | None) -> None:
+        self.bits = bits
+        self.caches: list[str] = []
         self.nodes: list[Any] = []
         self.weights: dict[str, Tensor] = {}
 
@@ -48,42 +64,45 @@ class Graph:
         options = {"also": ("", "", total), "epsilon": module.eps, "domain": CONTRIB}
         return total, self.add("SkipLayerNormalization", x, added, *affine, **options)
 
-    def exact(self, x: str, module: Any) -> str:
-        return self.add("Add", self.add("MatMul", x, module.weight.T), module.bias)
+    def linear(self, x: str, module: Any, least_bits: int = 0) -> str:
+        if self.bits is None:
+            return self.add("Add", self.add("MatMul", x, module.weight.T), module.bias)
+        bits = max(self.bits, least_bits)
+        inputs = x, *quantize(module.weight.detach(), bits), "", "", module.bias
+        sizes = {"K": module.in_features, "N": module.out_features, "block_size": BLOCKS[bits]}
+        return self.add(
+            "MatMulNBits", *inputs, bits=bits, accuracy_level=4, domain=CONTRIB, **sizes
+        )
 
-    def linear(self, x: str, module: Any) -> str:
-        if not self.int8:
-            return self.exact(x, module)
-        sizes = {"K": module.in_features, "N": module.out_features, "block_size": BLOCK}
-        inputs = x, *quantize(module.weight.detach()), "", "", module.bias
-        return self.add("MatMulNBits", *inputs, bits=8, accuracy_level=4, domain=CONTRIB, **sizes)
+    def attention(self, qkv: str, heads: int) -> str:
+        cache = [f"{kind}{len(self.caches) // 2}" for kind in ("keys", "values")]
+        self.caches += cache
+        inputs = [qkv, "", "", *cache, "last", "longest", "cos", "sin"]
+        options: dict[str, Any] = {"num_heads": heads, "kv_num_heads": heads, "do_rotary": 1}
+        if self.bits:
+            inputs += ["", "", "", *(f"{name}_scales" for name in cache)]
+            options |= dict.fromkeys(["k_quant_type", "v_quant_type"], "PER_CHANNEL")
+            options["kv_cache_bit_width"] = 8
+        outputs = tuple(f"new_{name}" for name in cache)
+        return self.add("GroupQueryAttention", *inputs, also=outputs, domain=CONTRIB, **options)
 
-    def layer(self, x: str, added: str | None, layer: Any, number: int) -> tuple[str, str]:
+    def layer(self, x: str, added: str | None, layer: Any) -> tuple[str, str]:
         """Take and return the residual stream, and what is yet to be added to it."""
         x, normal = self.norm(x, added, layer.attention_norm)
-        qkv = self.linear(normal, layer.qkv)
-        cache = f"keys{number}", f"values{number}"
-        attended = self.add(
-            "GroupQueryAttention",
-            *(qkv, "", "", *cache, "last", "longest", "cos", "sin"),
-            also=tuple(f"new_{name}" for name in cache),
-            num_heads=layer.heads,
-            kv_num_heads=layer.heads,
-            do_rotary=1,
-            domain=CONTRIB,
-        )
+        attended = self.attention(self.linear(normal, layer.qkv), layer.heads)
         x, normal = self.norm(x, self.linear(attended, layer.output), layer.mlp[0])
         return x, self.linear(self.add("Gelu", self.linear(normal, layer.mlp[1])), layer.mlp[3])
 
     def heads(self, hidden: str, heads: Sequence[Any]) -> str:
-        """Follow `hidden` with each head's logits for its share of it, always in float32."""
+        """Follow `hidden` with each head's logits for its share of it."""
         parts = [f"part{number}" for number in range(len(heads))]
         self.nodes.append(
             helper.make_node("Split", [hidden], parts, axis=-1, num_outputs=len(parts))
         )
-        return self.add("Concat", hidden, *map(self.exact, parts, heads), axis=-1)
+        logits = [self.linear(*pair, least_bits=8) for pair in zip(parts, heads, strict=True)]
+        return self.add("Concat", hidden, *logits, axis=-1)
 
-    def open(self, result: str, caches: list[str]) -> onnxruntime.InferenceSession:
+    def open(self, result: str) -> onnxruntime.InferenceSession:
         """The weights go to the session from where they lie, and not through the model's file."""
 
         def values(names: list[str], kind: int = TensorProto.FLOAT) -> list[Any]:
@@ -100,17 +119,18 @@ class Graph:
             )
             for name, w in self.weights.items()
         ]
-        inputs = values(["x", "cos", "sin", *caches]) + values(
-            ["last", "longest"], TensorProto.INT32
-        )
-        outputs = values([result, *(f"new_{name}" for name in caches)])
+        cached = TensorProto.INT8 if self.bits else TensorProto.FLOAT
+        scales = [f"{name}_scales" for name in self.caches if self.bits]
+        inputs = values(["x", "cos", "sin", *scales]) + values(self.caches, cached)
+        inputs += values(["last", "longest"], TensorProto.INT32)
+        outputs = values([result]) + values([f"new_{name}" for name in self.caches], cached)
         model = helper.make_model(
             helper.make_graph(self.nodes, "transformer", inputs, outputs, stubs),
             opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(CONTRIB, 1)],
             ir_version=10,
         )
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads() if self.int8 else 1
+        options.intra_op_num_threads = torch.get_num_threads() if self.bits else 1
         options.log_severity_level = 3
         held = [onnxruntime.OrtValue.ortvalue_from_numpy(w.numpy()) for w in self.weights.values()]
         options.add_external_initializers(list(self.weights), held)

@@ -79,11 +79,12 @@ def time_steps(model: Synthesizer, request: generation.Request) -> dict[str, flo
 
 def step_bytes(model: Synthesizer, positions: int) -> int:
     """Return what a step must read: the layers' and heads' weights, and the KV cache."""
-    ar, value = model.ar, 2 if model.precision == "bfloat16" else 4
-    kv_cache = 2 * ar.config.layers * positions * ar.config.width * value
+    ar = model.ar
+    cached = 2 * ar.config.layers * positions * ar.config.width
     if ar.exported is not None:
-        return ar.exported.nbytes + kv_cache
-    return sum(w.nbytes for w in (*ar.transformer.parameters(), *ar.heads.parameters())) + kv_cache
+        return ar.exported.nbytes + cached * ar.exported.kv_dtype.itemsize
+    weights = [*ar.transformer.parameters(), *ar.heads.parameters()]
+    return sum(w.nbytes for w in weights) + cached * weights[0].itemsize
 
 
 def peak_gigabytes(device: torch.device) -> dict[str, float]:

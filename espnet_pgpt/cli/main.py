@@ -19,7 +19,7 @@ type Parser = argparse.ArgumentParser
 OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {"default": "starter", "help": "a folder, zip or Hub name; default: the starter"},
     "--device": {"help": "cpu, cuda, cuda:1...; default: a GPU if there is one"},
-    "--precision": {"choices": PRECISIONS, "default": "auto", "help": "default: the fastest"},
+    "--precision": {"choices": PRECISIONS, "default": "auto", "help": "default: auto"},
     "--seed": {"type": int, "default": 0, "help": "default: 0"},
     "--speed": {"type": float, "help": "from 0.25 to 4; default: 1"},
     "--pitch": {"type": float, "default": 1.0, "help": "times the F0, from 0.5 to 2"},

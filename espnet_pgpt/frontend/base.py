@@ -64,11 +64,20 @@ def keeping_generators() -> Iterator[None]:
 
 
 class uninitialized(TorchFunctionMode):
-    """Skips the random start of modules whose every weight is then loaded, which saves seconds."""
+    """Skips the random start of modules whose every weight is then loaded, which saves seconds.
+
+    A weight then takes no memory until it is loaded. `methods` are tensors' own, to skip as well.
+    """
+
+    def __init__(self, *methods: Any) -> None:
+        super().__init__()
+        self.methods = methods
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         if function in (init.uniform_, init.normal_, init.kaiming_uniform_):
             return kwargs["tensor"]
+        if function in self.methods:
+            return args[0]
         return function(*args, **kwargs or {})

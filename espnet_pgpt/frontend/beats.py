@@ -1,6 +1,7 @@
 """BEATs from Microsoft's or OpenBEATs' checkpoint, run by ESPnet's encoder."""
 
 import pickle
+import zipfile
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from torch.nn.functional import pad
 
 from espnet_pgpt.constants import FRONTEND_HOP
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.base import Network, require_weights
+from espnet_pgpt.frontend.base import Network, require_weights, uninitialized
 from espnet_pgpt.frontend.weights import find_weights
 from espnet_pgpt.utils.randomness import keeping_numpy_generator
 
@@ -37,14 +38,17 @@ class Beats(Network):
         super().__init__()
         path = find_weights(weights, filename, sha256)
         try:
-            stored: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-            self.model = BeatsEncoder(
-                input_size=1,
-                beats_config=stored["cfg"],
-                max_layer=layer,
-                fbank_mean=fbank_mean,
-                fbank_std=fbank_std,
-            )
+            mapped = zipfile.is_zipfile(path)  # torch's oldest format cannot be
+            stored: dict[str, Any] = torch.load(path, "cpu", weights_only=True, mmap=mapped)
+            with uninitialized(Tensor.normal_, Tensor.uniform_):
+                self.model = BeatsEncoder(
+                    input_size=1,
+                    beats_config=stored["cfg"],
+                    max_layer=layer,
+                    fbank_mean=fbank_mean,
+                    fbank_std=fbank_std,
+                )
+            self.model.encoder.layers = self.model.encoder.layers[:layer]  # the rest is never read
             missing = self.model.load_state_dict(stored["model"], strict=False).missing_keys
         except (OSError, EOFError, LookupError, RuntimeError, pickle.UnpicklingError) as error:
             raise InputError(
@@ -57,8 +61,6 @@ class Beats(Network):
         # ESPnet adds these two constant filters to compute masks.
         constants = {"patch_embedding_pad.weight", "raw2fbank_pad.weight"}
         require_weights(path, "BEATs", set(missing) - constants)
-        if layer is not None:
-            del self.model.encoder.layers[layer:]
 
     def together(self, speech: Tensor) -> Tensor:
         # BEATs drops a partial time step, and its last window reaches 240 samples on.

@@ -85,14 +85,12 @@ def read_conf(directory: Path, source: object) -> dict[str, Any]:
     return conf
 
 
-def read_tensors(directory: Path, source: object) -> dict[str, Tensor]:
-    with naming(source):
-        return {k.removeprefix(PREFIX): v for k, v in read_weights(directory / WEIGHTS).items()}
-
-
 def read_folder(directory: Path, source: object) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """Return what `write_folder` took."""
-    return read_conf(directory, source), read_tensors(directory, source)
+    conf = read_conf(directory, source)
+    with naming(source):
+        weights = read_weights(directory / WEIGHTS)
+        return conf, {name.removeprefix(PREFIX): tensor for name, tensor in weights.items()}
 
 
 @contextmanager

@@ -70,10 +70,7 @@ class ParallelGPT:
         cls, model: str | Path = STARTER, device: str | None = None, precision: str = "auto"
     ) -> Self:
         """Load a pack from a folder, a zip or a Hub name, or else the starter model."""
-        target = find_device(device)
-        synthesizer = load(model).to(target)
-        synthesizer.set_precision(precision)
-        return cls(synthesizer)
+        return cls(load(model, precision, find_device(device)))
 
     def voice(self, ref: Reference) -> Voice:
         """Analyse a reference once, to `save` it or to pass it to many calls."""

@@ -9,15 +9,17 @@ from torch import Tensor
 
 from espnet_pgpt.frontend.base import uninitialized
 from espnet_pgpt.frontend.deferred import Deferred
-from espnet_pgpt.pack.archive import is_hub_name, opened
-from espnet_pgpt.pack.folder import naming, read_folder
+from espnet_pgpt.pack.archive import WEIGHTS, is_hub_name, opened
+from espnet_pgpt.pack.folder import PREFIX, naming, read_conf
 from espnet_pgpt.pack.migrations import maker_of_voice
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import release_memory
 from espnet_pgpt.utils.randomness import drawing_from
-from espnet_pgpt.utils.weights import load_strictly
+from espnet_pgpt.utils.weights import Reader
+
+CPU = torch.device("cpu")
 
 
 def is_downloaded(frontend: Mapping[str, Any]) -> bool:
@@ -38,24 +40,31 @@ def defer(role: str, frontend: Mapping[str, Any], stored: Mapping[str, Tensor]) 
     return Deferred(frontend, shapes["standardizer.mean"][0], group)
 
 
-def load_folder(directory: Path, source: object) -> Synthesizer:
-    conf, stored = read_folder(directory, source)
+def load_folder(
+    directory: Path, source: object, precision: str | None = None, device: torch.device = CPU
+) -> Synthesizer:
+    """Without a `precision`, the models are as they were trained."""
+    conf = read_conf(directory, source)
     with naming(source), drawing_from(torch.Generator()), uninitialized():
-        features = conf["features"]
-        later = {role: own for role in features if (own := defer(role, features[role], stored))}
+        features, read = conf["features"], Reader(directory / WEIGHTS, PREFIX, source)
+        later = {r: own for r in features if (own := defer(r, features[r], read.stored))}
         conf["features"] = {role: features[role] for role in features if role not in later}
         synthesizer = build(Synthesizer, conf, frontends=later)
-        release_memory()
-        kinds = {name: tensor.dtype for name, tensor in synthesizer.state_dict().items()}
-        weights = {k: v.to(kinds.get(k)) for k, v in stored.items()}
-    # The model takes these tensors as its own, so that none is in memory twice.
-    load_strictly(synthesizer, weights, source, assign=True)
+        read.attach(synthesizer)
+    release_memory()
+    if precision is None or device.type != "cpu":
+        read(synthesizer)
+        synthesizer.to(device)
+    if precision is not None:
+        synthesizer.set_precision(precision, read)
     return synthesizer
 
 
-def load(source: str | Path) -> Synthesizer:
+def load(
+    source: str | Path, precision: str | None = None, device: torch.device = CPU
+) -> Synthesizer:
     with opened(source) as directory:
-        return load_folder(directory, source)
+        return load_folder(directory, source, precision, device)
 
 
 def recover_recording(voice: Voice) -> Recording:

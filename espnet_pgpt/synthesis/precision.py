@@ -1,11 +1,14 @@
-"""The numeric precision of synthesis: float32, bfloat16 or int8."""
+"""The numeric precision of synthesis: float32, bfloat16, int8 or int4."""
 
 import torch
+from torch import Tensor, nn
 
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.constants import PRECISIONS
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.hardware import has_bfloat16
+from espnet_pgpt.utils.memory import release_memory
+from espnet_pgpt.utils.weights import Read
 
 LARGE = 16_000_000
 """An AR of fewer parameters fits in a CPU's cache, and fewer bits gain it little."""
@@ -20,12 +23,19 @@ def is_small(ar: ParallelAR) -> bool:
     return sum(parameter.numel() for parameter in ar.parameters()) < LARGE
 
 
+def weight_bits(precision: str) -> int | None:
+    """Return the bits to which the AR's weights are quantized, if they are."""
+    return {"int8": 8, "int4": 4}.get(precision.partition("+")[0])
+
+
 def choose(precision: str, ar: ParallelAR, device: torch.device) -> str:
     """Check a precision, and turn `auto` into one of the others."""
     if precision not in PRECISIONS:
         raise InputError(f"Unknown precision {precision!r}: choose from {', '.join(PRECISIONS)}.")
-    if "int8" in precision and not fits_onnx(ar, device):
-        raise InputError("int8 needs the CPU, and attention heads whose size is a multiple of 16.")
+    if (bits := weight_bits(precision)) and not fits_onnx(ar, device):
+        raise InputError(
+            f"int{bits} needs the CPU, and attention heads whose size is a multiple of 16."
+        )
     if precision != "auto":
         return precision
     if is_small(ar):
@@ -34,12 +44,41 @@ def choose(precision: str, ar: ParallelAR, device: torch.device) -> str:
     return "+".join(name for name, found in usable.items() if found) or "float32"
 
 
-def prepare(ar: ParallelAR, precision: str) -> None:
+def prepare(ar: ParallelAR, precision: str, read: Read) -> None:
     """Make the AR ready for the fastest back end of that precision."""
-    int8 = "int8" in precision
-    if int8 or (precision == "float32" and is_small(ar) and fits_onnx(ar, ar.start.device)):
+    bits = weight_bits(precision)
+    if bits or (precision == "float32" and is_small(ar) and fits_onnx(ar, ar.start.device)):
         from espnet_pgpt.ar.onnx_backend import export  # slow to import
 
-        export(ar, int8)
+        export(ar, bits, read)
     elif precision == "bfloat16":
+        read(ar)
         ar.transformer.to(torch.bfloat16)
+
+
+class NarrowLinear(nn.Module):
+    """Holds a linear layer's weights in bfloat16, to which autocast would round them at each use.
+
+    Outside autocast it computes in its input's precision.
+    """
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.in_features = linear.in_features
+        self.weight, self.bias = nn.Buffer(linear.weight.detach().bfloat16()), linear.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight = self.weight if torch.is_autocast_enabled(x.device.type) else self.weight.to(x)
+        return nn.functional.linear(x, weight, self.bias)
+
+
+def narrow(model: nn.Module, read: Read) -> None:
+    """Replace each linear layer within `model` by a `NarrowLinear`, as soon as it is read."""
+    for name, child in model.named_children():
+        if isinstance(child, nn.Linear):
+            read(child)
+            setattr(model, name, NarrowLinear(child))
+        else:
+            narrow(child, read)
+    if isinstance(model, nn.Sequential):  # an MLP, which is most of a block
+        release_memory()

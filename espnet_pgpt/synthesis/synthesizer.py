@@ -20,7 +20,7 @@ from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
 from espnet_pgpt.synthesis.f0 import F0Stream
-from espnet_pgpt.synthesis.precision import choose, prepare
+from espnet_pgpt.synthesis.precision import choose, narrow, prepare, weight_bits
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.encoder import TextEncoder
@@ -28,7 +28,7 @@ from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import keep_no_kernels, release_memory
-from espnet_pgpt.utils.weights import fingerprint
+from espnet_pgpt.utils.weights import Read, fingerprint, in_memory
 from espnet_pgpt.vocoder.kinds import split_section
 
 PEAK = 0.99
@@ -99,11 +99,19 @@ class Synthesizer(nn.Module):
         self.precision: str | None = None
         self.eval()
 
-    def set_precision(self, precision: str = "auto") -> None:
-        """Call it once, when the weights are loaded and on their device."""
+    def set_precision(self, precision: str = "auto", read: Read = in_memory) -> None:
+        """Call it once, on the model's device. Each part is narrowed before the next is `read`."""
         keep_no_kernels()
         self.precision = choose(precision, self.ar, self.device)
-        prepare(self.ar, self.precision)
+        prepare(self.ar, self.precision, read)
+        if "bfloat16" in self.precision:
+            read(self.tokenizer)
+            _ = self.voice_space  # of the stored weights, so that a voice serves any precision
+            narrow(self.tokenizer.flow, read)
+            if self.nar is not None:
+                narrow(self.nar, read)
+            release_memory()
+        read(self)
         if self.vocoder is not None:
             self.vocoder_kind.freeze(self.vocoder)
 
@@ -111,7 +119,7 @@ class Synthesizer(nn.Module):
     def quickly(self) -> Iterator[None]:
         """Run the layers that take whole passages in the chosen precision and the best layout."""
         narrowed = "bfloat16" in (self.precision or "")
-        if "int8" in (self.precision or ""):  # a large model, with gigabytes of heap to wander in
+        if weight_bits(self.precision or ""):  # a large model, with gigabytes of heap to wander in
             release_memory()
         with (
             torch.autocast(self.device.type, torch.bfloat16) if narrowed else nullcontext(),

@@ -5,6 +5,7 @@ import tiny
 import torch
 
 from espnet_pgpt.ar import backends
+from espnet_pgpt.ar.kv_scales import random_inputs
 from espnet_pgpt.ar.onnx_backend import export
 from espnet_pgpt.ar.onnx_graph import quantize
 from espnet_pgpt.ar.variants import build_ar
@@ -17,13 +18,17 @@ def cuda_graph(model):
     return backends.CudaGraphBackend(model.transformer, model.heads)
 
 
-def onnx(model, int8=False):
-    export(model, int8)
+def onnx(model, bits=None):
+    export(model, bits)
     return backends.new_backend(model)
 
 
 def int8(model):
-    return onnx(model, int8=True)
+    return onnx(model, 8)
+
+
+def int4(model):
+    return onnx(model, 4)
 
 
 def bfloat16(model):
@@ -39,6 +44,7 @@ def bfloat16(model):
         (cuda_graph, 1e-5),
         (onnx, 1e-5),
         (int8, 0.04),
+        (int4, 0.25),
         (bfloat16, 0.04),
     ],
 )
@@ -57,20 +63,39 @@ def test_prefill_and_steps_give_what_the_whole_sequence_does(
     with backend.stepping():
         steps = [backend.step(frame) for frame in frames.split(1, dim=1)]
     hidden, logits = (torch.stack(parts, dim=1) for parts in zip(*steps, strict=True))
-    torch.testing.assert_close(logits, model.heads(hidden))
+    expected, quantized = model.heads(hidden), new_backend in (int8, int4)
+    assert (logits - expected).norm() / expected.norm() < (0.015 if quantized else 1e-6)
     for row, length in enumerate(lengths):
         sequence = torch.cat([prefix[row, :length], frames[row]])
         whole = model.transformer(sequence[None])[0, length:]
         assert ((hidden[row] - whole).norm(dim=1) / whole.norm(dim=1)).max() < error
 
 
-def test_a_large_weight_costs_only_its_own_block_precision():
+@pytest.mark.parametrize(("bits", "most"), [(8, 0.02), (4, 0.4)])
+def test_a_large_weight_costs_only_its_own_block_precision(bits, most):
     weight = torch.randn(3, 300)
-    weight[0, 0], weight[1] = 1000, 0
-    values, scales = quantize(weight)
-    error = ((values.float() - 128) * scales[..., None]).flatten(1)[:, :300] - weight
-    assert error[:, 256:].abs().max() < 0.02
+    weight[0, 0], weight[1], weight[2, 0] = 1000, 0, -1000
+    levels, scales = quantize(weight, bits)
+    if bits == 4:
+        levels = torch.stack([levels & 15, levels >> 4], dim=-1).flatten(2)
+    error = ((levels.float() - 2 ** (bits - 1)) * scales[..., None]).flatten(1)[:, :300] - weight
+    assert error[:, 256:].abs().max() < most
+    assert error[:, 0].abs().max() < 1e-3
     assert not error[1].any()
+
+
+@pytest.mark.parametrize("variant", [{}, {"pointer": False}, {"prefix": False, "lookahead": True}])
+@torch.no_grad()
+def test_each_channel_of_an_int8_kv_cache_has_its_own_scale(variant):
+    model = build_ar(SIZES | variant, symbols=10, **tiny.SHAPE).eval()
+    for layer in model.transformer.layers:
+        layer.qkv.weight[160::7] *= 30  # some keys and values
+    x, backend = random_inputs(model).flip(1), int8(model)
+    backend.prefill(x, torch.tensor([x.shape[1]]))
+    peaks = backend.kv_cache.int().abs().amax(-2)
+    assert backend.kv_cache.dtype == torch.int8
+    assert peaks.median() > 40
+    assert (peaks >= 127).float().mean() < 0.01
 
 
 def failing(work):

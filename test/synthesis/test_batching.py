@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 
+from espnet_pgpt import ParallelGPT
 from espnet_pgpt.ar.onnx_backend import OnnxBackend
 from espnet_pgpt.synthesis import batching
 from espnet_pgpt.synthesis.narration import cue
@@ -23,6 +24,11 @@ def batches(monkeypatch):
     return sizes
 
 
+@pytest.fixture
+def quantized(pack):
+    return ParallelGPT.from_pretrained(pack, "cpu", "int8")
+
+
 def arrive_together(model, ref, speeds, cancelled=()):
     parts, voices, gate = model.synthesizer, {None: model.voice(ref)}, threading.Event()
     with batching.Batcher(parts) as batcher:
@@ -37,7 +43,8 @@ def arrive_together(model, ref, speeds, cancelled=()):
     return batcher.size, futures
 
 
-@pytest.mark.parametrize("name", ["model", "starter"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["model", "starter", "quantized"])
 def test_a_batch_changes_no_sample(name, reference, batches, request):
     model, speeds = request.getfixturevalue(name), [1, 1, 1.5, 1]
     size, futures = arrive_together(model, voice := model.voice(reference), speeds)

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import tiny
@@ -8,6 +10,7 @@ from espnet_pgpt.ar.generation import Request, generate
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.synthesis import precision
 from espnet_pgpt.synthesis.loading import load
+from espnet_pgpt.utils.weights import in_memory
 
 CPU = torch.device("cpu")
 
@@ -21,8 +24,11 @@ def logits_of(model, request):
     return torch.cat(steps)[: len(said.tokens)]
 
 
-@pytest.mark.parametrize(("name", "nats"), [("auto", 1e-6), ("int8", 0.002), ("bfloat16", 0.002)])
-def test_the_starters_logits_are_float32s(name, nats):
+@pytest.mark.parametrize(
+    ("name", "nats", "agreement"),
+    [("auto", 1e-6, 0.9), ("int8", 0.002, 0.9), ("bfloat16", 0.002, 0.9), ("int4", 0.03, 0.7)],
+)
+def test_the_starters_logits_are_float32s(name, nats, agreement):
     starter = ParallelGPT(load("starter"))  # as it was trained, all in torch
     fast = ParallelGPT.from_pretrained(device="cpu", precision=name)
     request = Request(
@@ -31,7 +37,7 @@ def test_the_starters_logits_are_float32s(name, nats):
     exact, found = (logits_of(model, request).log_softmax(-1) for model in (starter, fast))
     assert not torch.equal(exact, found)
     assert (exact.exp() * (exact - found)).sum(-1).mean() < nats
-    assert (exact.argmax(-1) == found.argmax(-1)).float().mean() > 0.9
+    assert (exact.argmax(-1) == found.argmax(-1)).float().mean() > agreement
 
 
 def test_the_vocoder_and_the_flow_in_bfloat16_stay_near(model, pack, reference):
@@ -40,6 +46,21 @@ def test_the_vocoder_and_the_flow_in_bfloat16_stay_near(model, pack, reference):
     assert found.dtype == np.float32
     assert 0 < np.linalg.norm(found - exact) < 0.03 * np.linalg.norm(exact)
     assert np.array_equal(*(fast.say("Hi. Yes.", reference).samples for _ in range(2)))
+
+
+def test_a_voice_serves_every_precision(model, pack):
+    assert load(pack, "int4+bfloat16").voice_space == model.synthesizer.voice_space
+
+
+@torch.no_grad()
+def test_weights_held_in_bfloat16_give_what_autocast_does():
+    model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Sequential(torch.nn.Linear(8, 4)))
+    narrowed, x = copy.deepcopy(model), torch.randn(5, 8)
+    precision.narrow(narrowed, in_memory)
+    assert narrowed[0].weight.dtype == narrowed[1][0].weight.dtype == torch.bfloat16
+    torch.testing.assert_close(narrowed(x), model(x), atol=0.01, rtol=0)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert torch.equal(narrowed(x), model(x))
 
 
 @pytest.mark.parametrize(
