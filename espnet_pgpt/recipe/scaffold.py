@@ -8,9 +8,12 @@ from pathlib import Path
 from espnet_pgpt.data.corpora import own
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe.recordings.matching import read_script
-from espnet_pgpt.utils.files import read_text, replacing, write_text
+from espnet_pgpt.utils.files import read_text, read_yaml, replacing, write_text, write_yaml
 
 TEMPLATE = Path(__file__).parents[1] / "template"
+
+CALIBRATION = 0.5
+"""Once the starter model has learnt a voice, a closer fit to the prompt only costs naturalness."""
 
 RUN = """\
 #!/usr/bin/env bash
@@ -68,6 +71,10 @@ def write_recipe(
         local = Path(pretrained).expanduser()
         model = str(local.resolve()) if pretrained != "starter" and local.exists() else pretrained
         options |= {"pretrained": model, "inference_config": ""}
+        if model == "starter":
+            decoding = read_yaml(TEMPLATE / "conf/small/decode.yaml") | {"calibration": CALIBRATION}
+            write_yaml(directory / "conf/decode.yaml", decoding)
+            del options["inference_config"]
     else:
         conf = TEMPLATE / {"small": "conf/small", "paper": "conf"}[size]
     for config in conf.glob("*.yaml"):

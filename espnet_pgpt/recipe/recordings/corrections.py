@@ -62,7 +62,7 @@ def corrections() -> dict[str, str]:
 def changes() -> dict[str, object]:
     """Return what calls for preparing the data again, which its corpus's digest does not show."""
     if not (record := read_record(RECORD)):
-        return {}
+        return {str(TRANSCRIPTS): file_state(TRANSCRIPTS)} if TRANSCRIPTS.exists() else {}
     states = {path: list(file_state(path) or ()) for path in record["recordings"]}
     found: dict[str, object] = {p: s for p, s in states.items() if s != record["recordings"][p]}
     return found | (corrections() if TRANSCRIPTS.exists() else {str(TRANSCRIPTS): None})

@@ -168,6 +168,12 @@ class Script:
         for text in heard:
             readings.append(self.locate(words_of(text), readings[-1].end))
         readings.append(Reading([], [], len(self.words), len(self.words)))
+        for n in reversed(range(1, len(readings) - 2)):  # a title, after a stretch that is not read
+            own, following = readings[n : n + 2]
+            if not own.blocks and following.blocks:
+                place = following.start - len(following.head) - len(own.heard)
+                if place > own.end and (found := self.locate(own.heard, place)).blocks:
+                    readings[n] = found
         for before, after in itertools.pairwise(readings):
             self.share(before, after)
         rate = sum(len("".join(reading.heard)) for reading in readings) / (sum(seconds) or 1)

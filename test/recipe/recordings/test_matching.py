@@ -27,6 +27,7 @@ def match(text, heard):
 def test_the_users_words_are_kept_and_what_was_not_read_is_left_out():
     clips = {
         "This is a public domain recording, read by Ann.": "",
+        "Chapter 1": "Chapter One",
         "Mister Pass Trini came in nineteen eighty-four a loan": "Mr. Pastrini came in 1984—alone.",
         "Is that the man, said France.": '"Is that the man?" said Franz.',
         "It was the man he sat down by the door.": "It was the man. He sat down by the door.",
@@ -38,7 +39,7 @@ def test_the_users_words_are_kept_and_what_was_not_read_is_left_out():
     texts, unread = match(BOOK, list(clips))
     assert texts == list(clips.values())
     assert unread[0].startswith("Preface Nobody")
-    assert unread[0].endswith("Chapter One")
+    assert unread[0].endswith("a long one.")
     assert unread[1:] == ["This sentence was skipped by the reader altogether.", "Index"]
 
 

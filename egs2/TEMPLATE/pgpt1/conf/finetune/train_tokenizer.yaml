@@ -5,7 +5,7 @@ warp: 0.0  # It would make other voices of this one.
 batch_type: sorted
 batch_size: 8
 num_workers: 0
-num_iters_per_epoch: 50
+num_iters_per_epoch: 40
 max_epoch: 4
 use_amp: true
 optim: scaledadam
