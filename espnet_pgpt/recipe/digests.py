@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from espnet_pgpt.data.audio import ENDINGS, is_recording, open_audio
-from espnet_pgpt.data.corpora.own import namesakes
+from espnet_pgpt.data.corpora import own
 from espnet_pgpt.data.locations import Segment, file_of
 from espnet_pgpt.data.pipes import Pipes
 from espnet_pgpt.data.tables import is_pipe, iter_table
@@ -100,7 +100,7 @@ def corpus_files(corpus: Path, skipped: Collection[Path] = ()) -> Iterator[tuple
     A table stands for its folder, and a recording for the files that share its name.
     """
     if corpus.is_file() and is_recording(corpus):
-        yield from ((path, True) for path in namesakes(corpus.resolve()))
+        yield from ((path, True) for path in own.namesakes(own.absolute(corpus)))
         return
     root = corpus.resolve().parent if corpus.is_file() else corpus.resolve()
     for path in itertools.islice(walk(root, [p.resolve() for p in skipped]), MAX_FILES):

@@ -65,7 +65,8 @@ def write_recipe(
         shutil.copyfile(TEMPLATE / name, directory / name)
     write_text(directory / "pgpt.sh", STAGES)
     (directory / "conf").mkdir()
-    options = {"corpus": str(corpus.resolve()) if corpus else "recordings", "builtin_voice": "auto"}
+    source = own.absolute(corpus) if corpus else "recordings"
+    options = {"corpus": str(source), "builtin_voice": "auto"}
     if pretrained:
         conf = TEMPLATE / "conf/finetune"
         local = Path(pretrained).expanduser()

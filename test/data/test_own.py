@@ -2,11 +2,16 @@ import csv
 import io
 
 import pytest
+import soundfile
+import stages
+import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
+from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.corpora.own import find_corpus, split
+from espnet_pgpt.data.tables import read_data_dir
 
 TEXTS = ['"Well," she said; "no', "Two.", "Três, 3", "Four", "Five", "Six"]
 ROWS = [(f"LJ-{n}", text) for n, text in enumerate(TEXTS)]
@@ -110,6 +115,35 @@ def test_texts_beside_recordings_and_a_speaker_a_folder(folder):
     (folder / "Ann Lee").mkdir()
     (folder / "Ann Lee/take 1.m4a").touch()
     assert find_utterances(folder)[0].id == "Ann_Lee-take_1"
+
+
+def test_what_is_long_or_has_no_text_is_to_be_cut(folder):
+    for name, seconds in {"talk": 41, "bare": 2, "short": 2, "shown": 2}.items():
+        soundfile.write(folder / f"{name}.wav", tiny.sound(seconds * 8000), 8000)
+    for name in ("talk.txt", "short.txt", "shown.en.vtt", "talk.mp4"):
+        (folder / name).write_text("Words.")
+    (folder / "link.txt").write_text("Other words.")
+    corpus = find_corpus(folder)
+    scripts = {r.audio.name: r.script and r.script.name for r in corpus.recordings}
+    assert scripts == {"bare.wav": None, "shown.wav": "shown.en.vtt", "talk.wav": "talk.txt"}
+    assert [u.id for u in corpus.utterances if u.text] == ["voice-short"]
+    (folder / "link").symlink_to("talk.wav")
+    assert [r.script.name for r in find_corpus(folder / "link").recordings] == ["link.txt"]
+    for name, cause in {"bare.wav": "too little", "wavs/LJ-0.wav": "cannot be read"}.items():
+        with pytest.raises(InputError, match=cause):
+            find_corpus(folder / name)
+
+
+def test_a_kaldi_directory_with_pipes_and_segments(tmp_path, monkeypatch):
+    (directory := tmp_path / "theirs/data/all").mkdir(parents=True)
+    soundfile.write(tmp_path / "theirs/a.wav", tiny.sound(48000), 8000)
+    (directory / "wav.scp").write_text("a cat a.wav |\n")
+    for name, value in {"text": "hi", "utt2spk": "s", "segments": "a {0} {0}.5"}.items():
+        (directory / name).write_text("".join(f"u{n} {value.format(n)}\n" for n in range(6)))
+    monkeypatch.chdir(tmp_path)
+    stages.run("prepare_own", directory, "data")
+    sets = [list(read_data_dir(tmp_path / "data" / name)) for name in ("train", "dev", "test")]
+    assert [len(read_audio(u.audio, 8000)) for members in sets for u in members] == [4000] * 6
 
 
 def test_a_kaldi_directory_with_paths_from_its_recipe(folder):

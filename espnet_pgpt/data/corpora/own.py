@@ -63,6 +63,12 @@ def utterance(audio: Path, root: Path, text: str, speaker: str = "") -> Utteranc
     return Utterance(f"{speaker}-{re.sub(r'[^\w.-]', '_', place.stem)}", speaker, text, audio)
 
 
+def absolute(source: Path) -> Path:
+    """Resolve a corpus's path, but for a link to a recording, beside which its text lies."""
+    linked = source.is_file() and is_recording(source)
+    return source.parent.resolve() / source.name if linked else source.resolve()
+
+
 def namesakes(audio: Path) -> list[Path]:
     """Return the files beside a recording that have its name, with any ending."""
     start = f"{audio.stem.lower()}."
@@ -161,7 +167,7 @@ def read_layout(source: Path) -> Corpus:
 
 
 def find_corpus(source: Path) -> Corpus:
-    corpus = read_layout(source := source.resolve())
+    corpus = read_layout(source := absolute(source))
     found: list[Utterance | Recording] = [*corpus.utterances, *corpus.recordings]
     if twice := [key for key, count in Counter(u.id for u in found).items() if count > 1]:
         paths = " and ".join(str(u.audio) for u in found if u.id == twice[0])

@@ -50,9 +50,14 @@ def read_transcripts(path: Path) -> tuple[dict[str, str], list[str]]:
     return texts, comments
 
 
+def is_written() -> bool:
+    """A file that is missing or blank is written anew."""
+    return TRANSCRIPTS.exists() and bool(read_text(TRANSCRIPTS).strip())
+
+
 def corrections() -> dict[str, str]:
     """Return the texts that a person has changed or added, and "" for the lines they deleted."""
-    if not TRANSCRIPTS.exists():
+    if not is_written():
         return {}
     ours, texts = (read_record(RECORD) or {}).get("texts", {}), read_transcripts(TRANSCRIPTS)[0]
     changed = {key: text for key, text in texts.items() if text != ours.get(key)}
@@ -65,13 +70,13 @@ def changes() -> dict[str, object]:
         return {str(TRANSCRIPTS): file_state(TRANSCRIPTS)} if TRANSCRIPTS.exists() else {}
     states = {path: list(file_state(path) or ()) for path in record["recordings"]}
     found: dict[str, object] = {p: s for p, s in states.items() if s != record["recordings"][p]}
-    return found | (corrections() if TRANSCRIPTS.exists() else {str(TRANSCRIPTS): None})
+    return found | (corrections() if is_written() else {str(TRANSCRIPTS): None})
 
 
 def merge(proposed: Mapping[str, str], recordings: Iterable[Path]) -> dict[str, str]:
     """Write the `proposed` texts to the file, but for its corrections. Return those."""
     corrected = corrections()
-    found, comments = read_transcripts(TRANSCRIPTS) if TRANSCRIPTS.exists() else (None, HEADER)
+    found, comments = read_transcripts(TRANSCRIPTS) if is_written() else (None, HEADER)
     if (texts := {**proposed, **corrected}) != found:
         lines = (f"{key} {text}".strip() for key, text in sorted(texts.items()))
         write_text(TRANSCRIPTS, "".join(f"{line}\n" for line in (*comments, *lines)))

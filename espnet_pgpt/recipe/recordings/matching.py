@@ -100,7 +100,7 @@ class Script:
         blocks = [block._replace(b=start + block.b) for block in found[:-1]]
         for end, inner in ((0, 1), (-1, -2)):
             while len(blocks) > 1 and (block := blocks[end]).size < GRAM:
-                if abs(block.b - block.a - blocks[inner].b + blocks[inner].a) <= block.size:
+                if abs(block.b - block.a - blocks[inner].b + blocks[inner].a) <= block.size**2:
                     break
                 del blocks[end]
         return blocks

@@ -49,6 +49,14 @@ def test_a_mistake_is_named_and_the_file_is_left_alone(content, cause):
     assert TRANSCRIPTS.read_text() == content
 
 
+def test_a_blank_file_is_written_anew():
+    merge(TEXTS, [])
+    TRANSCRIPTS.write_text("\n")
+    assert changes()
+    assert merge(TEXTS, []) == changes() == {}
+    assert read_transcripts(TRANSCRIPTS)[0] == TEXTS
+
+
 KEYS, WORDS = st.sampled_from([A, B, C]), st.sampled_from(["One.", '"Two"', "Three, 3;"])
 
 
