@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import av
 import numpy as np
@@ -62,7 +62,7 @@ def to_wav(segment: Segment) -> io.BytesIO:
     return wav
 
 
-def open_audio(path: str | Path | Upload) -> IO[bytes]:
+def open_audio(path: str | Path | Upload) -> io.BufferedIOBase:
     if isinstance(path, Upload):
         return path.file
     if segment := Segment.named(path):

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import av
 import numpy as np
@@ -40,7 +40,7 @@ def decoding(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {error.strerror}.") from error
 
 
-def open_container(file: IO[bytes], name: object) -> InputContainer:
+def open_container(file: Any, name: object) -> InputContainer:
     container = av.open(file, "r", container_options={"format_whitelist": CONTAINERS})
     if not container.streams.audio:
         container.close()
@@ -51,13 +51,18 @@ def open_container(file: IO[bytes], name: object) -> InputContainer:
 def to_mono(frames: list[av.AudioFrame], fs: int) -> NDArray[np.float32]:
     to_float = av.AudioResampler("fltp", frame_size=2**16)
     blocks = [block.to_ndarray() for frame in (*frames, None) for block in to_float.resample(frame)]
-    mono = np.concatenate(blocks, axis=1).mean(axis=0, dtype=np.float32)
+    mono = np.concatenate(blocks, axis=1).astype(np.float32).mean(axis=0)
     return mono if frames[0].rate == fs else soxr.resample(mono, frames[0].rate, fs)
+
+
+def start_of(frame: av.AudioFrame) -> float:
+    return frame.time or 0.0
 
 
 def continues(last: av.AudioFrame, frame: av.AudioFrame) -> bool:
     kinds = {(own.rate, own.format.name, own.layout.name) for own in (last, frame)}
-    return len(kinds) == 1 and abs(frame.time - last.time - last.samples / last.rate) < JITTER
+    gap = start_of(frame) - start_of(last) - last.samples / last.rate
+    return len(kinds) == 1 and abs(gap) < JITTER
 
 
 class Track:
@@ -72,7 +77,7 @@ class Track:
             self.tick = float(self.stream.time_base or 1)
             if (first := next(self.frames(), None)) is None:
                 raise InputError(f"{path} is empty.")
-        self.fs, self.origin = first.rate, first.time
+        self.fs, self.origin = first.rate, start_of(first)
 
     def __del__(self) -> None:
         with suppress(AttributeError):  # it did not open
@@ -107,7 +112,7 @@ class Track:
                 raise
             return runs
         for frame in self.frames(start - PREROLL):
-            if frame.time >= end:
+            if start_of(frame) >= end:
                 break
             if not runs or not continues(runs[-1][-1], frame):
                 runs.append([])
@@ -119,7 +124,7 @@ class Track:
         samples, reached = np.zeros(round((end - start) * self.fs), np.float32), 0
         with decoding(self.path):
             for run in self.runs(self.origin + start, self.origin + end):
-                first = round((run[0].time - self.origin - start) * self.fs)
+                first = round((start_of(run[0]) - self.origin - start) * self.fs)
                 mono, first = to_mono(run, self.fs)[max(0, -first) :], max(0, first)
                 mono = mono[: len(samples) - first]
                 samples[first : first + len(mono)], reached = mono, first + len(mono)

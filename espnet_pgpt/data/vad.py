@@ -30,7 +30,7 @@ class Detector:
 
     def __call__(self, samples: Samples) -> Samples:
         """Return the probability of speech in each `CHUNK` of a block at `FS`, at any level."""
-        scaled = (samples * (LEVEL / max(samples.std(), 1e-6))).astype(np.float32)
+        scaled = (samples * (LEVEL / max(float(samples.std()), 1e-6))).astype(np.float32)
         padded = np.concatenate([self.context, np.pad(scaled, (0, -len(scaled) % CHUNK))])
         chunks = np.lib.stride_tricks.sliding_window_view(padded, CONTEXT + CHUNK)[::CHUNK]
         inputs = {"input": np.ascontiguousarray(chunks), **self.state}

@@ -73,8 +73,8 @@ class CutRecording:
 
     def gaps(self) -> Iterator[Clip]:
         speech = np.median(self.cuts.levels[:, 0]) if self.clips else -25
-        for span, level in zip(self.cuts.gaps.tolist(), self.cuts.gap_levels, strict=True):
-            yield self.clip(*span, reason=SILENCE if level < speech - SILENT else MUSIC)
+        for (first, last), level in zip(self.cuts.gaps.tolist(), self.cuts.gap_levels, strict=True):
+            yield self.clip(first, last, SILENCE if level < speech - SILENT else MUSIC)
 
     def mark_backgrounds(self) -> None:
         margins = self.cuts.levels[:, 0] - self.cuts.levels[:, 1]

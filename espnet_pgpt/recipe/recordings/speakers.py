@@ -35,7 +35,9 @@ def encoder() -> Any:
 
 
 def embed(samples: Samples) -> Samples:
-    scaled = np.resize(samples * (LEVEL / max(samples.std(), 1e-6)), max(len(samples), WINDOW))
+    scaled = np.resize(
+        samples * (LEVEL / max(float(samples.std()), 1e-6)), max(len(samples), WINDOW)
+    )
     return np.nan_to_num(encoder().embed_utterance(scaled, rate=0.7, min_coverage=0.9))
 
 
