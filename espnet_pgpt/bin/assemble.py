@@ -19,13 +19,15 @@ def main() -> None:
     parser.add_argument("--aligner", type=Path, required=True)
     parser.add_argument("--voice", type=Path, help="a recording to store as the built-in voice")
     parser.add_argument("--dtype", choices=["float32", "float16"], default="float32")
+    parser.add_argument("--pretrained", type=Path, help="the unpacked model that was fine-tuned")
+    parser.add_argument("--pretrained_share", type=float, default=0.0, help="of the weights")
     parser.add_argument("--output", type=Path, required=True)
     args = parser.parse_args()
     checkpoints = {part: path for part in PARTS if (path := getattr(args, part))}
     decoding, half = read_yaml(args.inference_config), args.dtype == "float16"
-    assemble(
-        checkpoints, args.aligner, decoding, args.output, args.voice, half, args.vocoder_config
-    )
+    start = (args.pretrained, args.pretrained_share) if args.pretrained else None
+    more = args.voice, half, args.vocoder_config, start
+    assemble(checkpoints, args.aligner, decoding, args.output, *more)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,9 @@ SHORTEST_PAUSE, SENTENCE_PAUSE, LONGEST_PAUSE = 4, 16, 40
 """A clip may end at the first, and must at the last. The second ends it unless it is short."""
 
 SHORT, LONGEST = 125, 470
+PHRASE = 40, 130
+"""The least and the most of a piece. The VAD may hear no pause where the speaker changes."""
+
 MARGIN = 6
 
 
@@ -51,11 +54,11 @@ def scan(track: Track, advance: Callable[[float], object]) -> tuple[Samples, Sam
     return probs[:frames], level[:frames]
 
 
-def shorten(span: Span, level: Samples) -> Iterator[Span]:
+def shorten(span: Span, level: Samples, least: int, most: int) -> Iterator[Span]:
     """Cut speech that has no pause where it is quietest."""
     start = span.start
-    while span.end - start > LONGEST:
-        first, last = start + SHORT, min(start + LONGEST, span.end - SHORT)
+    while span.end - start > most:
+        first, last = start + least, min(start + most, span.end - least)
         end = first + int(np.convolve(level[first:last], np.ones(3), "valid").argmin()) + 1
         yield Span(start, end)
         start = end
@@ -63,7 +66,7 @@ def shorten(span: Span, level: Samples) -> Iterator[Span]:
 
 
 def find_phrases(probs: Samples, level: Samples) -> list[Span]:
-    """Return the stretches of speech between pauses."""
+    """Return the speech between pauses, in pieces short enough to have one speaker."""
     edges = np.flatnonzero(np.diff(probs > OFFSET, prepend=False, append=False))
     runs: list[Span] = []
     for start, end in edges.reshape(-1, 2).tolist():
@@ -71,7 +74,8 @@ def find_phrases(probs: Samples, level: Samples) -> list[Span]:
             start = runs.pop().start
         runs.append(Span(start, end))
     spoken = (run for run in runs if (probs[run.start : run.end] > ONSET).sum() >= SHORTEST_PAUSE)
-    return [phrase for run in spoken for phrase in shorten(run, level)]
+    clips = (clip for run in spoken for clip in shorten(run, level, SHORT, LONGEST))
+    return [phrase for clip in clips for phrase in shorten(clip, level, *PHRASE)]
 
 
 def group_phrases(phrases: Sequence[Span], speakers: Sequence[object]) -> list[range]:

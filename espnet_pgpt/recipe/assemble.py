@@ -29,10 +29,12 @@ def assemble(
     voice: Path | None = None,
     half: bool = False,
     vocoder_config: Path | None = None,
+    pretrained: tuple[Path, float] | None = None,
 ) -> None:
     """Join the `tokenizer`, `ar`, and any `nar` and `vocoder`, without their training parts.
 
     The recording `voice` becomes the built-in voice. `half` stores weight matrices as float16.
+    `pretrained` is an unpacked model that was fine-tuned, and its share in the weights.
     A `vocoder_config` names a pretrained vocoder, whose weights go into the pack.
     """
     configs = {part: read_training_config(path) for part, path in checkpoints.items()}
@@ -55,7 +57,10 @@ def assemble(
         conf["vocoder"], vocoder = pretrained_vocoder(vocoder_config, features["mel"])
         weights |= vocoder.state_dict(prefix="vocoder.")
     for part, path in checkpoints.items():
-        weights |= {f"{part}.{k}": v for k, v in needed(part, read_weights(path)).items()}
+        own = read_weights(path)
+        if pretrained and (start := pretrained[0] / f"{part}.pth").exists():
+            own = interpolate(own, read_weights(start), pretrained[1])
+        weights |= {f"{part}.{k}": v for k, v in needed(part, own).items()}
     synthesizer = build(Synthesizer, conf)
     load_strictly(synthesizer, weights, "the experiments")
     codebooks = fingerprint(synthesizer.tokenizer.streams.values())
@@ -80,6 +85,14 @@ def pretrained_vocoder(config: Path, mel: Mapping[str, Any]) -> tuple[dict[str, 
     """Fetch and load the vocoder that `config` names, and refuse one that does not fit `mel`."""
     spectrogram = build(MelSpectrogram, mel, "mel")
     return build(load_pretrained, read_yaml(config), str(config), mel=spectrogram)
+
+
+def interpolate(
+    tuned: dict[str, Tensor], start: Mapping[str, Tensor], share: float
+) -> dict[str, Tensor]:
+    """Move weights back toward where fine-tuning began. Those that it left alone stay exact."""
+    both = (name for name, value in tuned.items() if name in start and value.is_floating_point())
+    return tuned | {name: tuned[name].lerp(start[name].to(tuned[name]), share) for name in both}
 
 
 def needed(part: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:

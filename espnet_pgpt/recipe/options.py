@@ -25,6 +25,7 @@ class Options:
     corpus: str
     local_data_opts: str
     pretrained: str
+    pretrained_share: float
     train_set: str
     valid_set: str
     test_sets: str
@@ -88,6 +89,7 @@ class Options:
 NAME = r"\w[\w.+-]*"
 FORMS: list[tuple[tuple[object, ...], str, str]] = [
     (("nj", "num_nodes", "split_size"), "[1-9][0-9]*", "a number from 1 up"),
+    (("pretrained_share",), r"0|0?\.[0-9]+|1(\.0*)?", "a number from 0 to 1"),
     ((int,), "[0-9]+", "a whole number"),
     ((float,), r"[0-9]*\.?[0-9]+", "a number"),
     ((bool,), "true|false", "true or false"),

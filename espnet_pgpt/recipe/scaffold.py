@@ -12,6 +12,9 @@ from espnet_pgpt.utils.files import read_text, read_yaml, replacing, write_text,
 
 TEMPLATE = Path(__file__).parents[1] / "template"
 
+STARTER_SHARE = "0.2"
+"""Mixed back into the weights, it restores more naturalness than it takes likeness."""
+
 CALIBRATION = 0.5
 """Once the starter model has learnt a voice, a closer fit to the prompt only costs naturalness."""
 
@@ -76,6 +79,7 @@ def write_recipe(
             decoding = read_yaml(TEMPLATE / "conf/small/decode.yaml") | {"calibration": CALIBRATION}
             write_yaml(directory / "conf/decode.yaml", decoding)
             del options["inference_config"]
+            options["pretrained_share"] = STARTER_SHARE
     else:
         conf = TEMPLATE / {"small": "conf/small", "paper": "conf"}[size]
     for config in conf.glob("*.yaml"):

@@ -27,7 +27,7 @@ def clips_of(probs, speakers=None):
 def test_a_clip_ends_at_a_long_pause_or_a_new_speaker():
     probs = speech(100, 8, 100, 25, 200, 8, 200, 25, 30, 50, 30)
     assert clips_of(probs) == [(0, 208), (233, 696), (746, 776)]
-    assert clips_of(probs, [0, 1, 1, 1, 1, 1])[:2] == [(0, 100), (108, 208)]
+    assert clips_of(probs, [0] + [1] * 20)[:2] == [(0, 100), (108, 208)]
 
 
 def test_speech_too_long_for_a_clip_is_cut_at_its_longest_pause():

@@ -18,6 +18,7 @@ expdir=exp             # Where models and results go
 corpus=                # The corpus's folder, which run.sh takes from db.sh
 local_data_opts=       # Options for local/data.sh
 pretrained=            # A model to fine-tune: starter, or a pack's folder, zip or Hub name
+pretrained_share=0     # How much of that model's weights is mixed back into the result, 0 to 1
 train_set=train        # The training set, under data/
 valid_set=dev          # The validation set
 test_sets="test"       # The sets to decode

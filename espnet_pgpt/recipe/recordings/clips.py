@@ -119,8 +119,9 @@ def mark_other_speakers(recordings: Sequence[CutRecording]) -> None:
     seconds = np.concatenate([recording.cuts.seconds for recording in recordings])
     found = speakers.evidence(voices, seconds, speakers.main_speaker(voices, seconds))
     clips = (clip for recording in recordings for clip in recording.clips)
-    for clip, evidence in zip(clips, found, strict=True):
-        clip.reason = clip.reason or (OTHER_SPEAKER if evidence < 0 else "")
+    near = np.convolve(found < -speakers.CLEAR, np.ones(3))[1:-1] > 0  # it may hold part of a turn
+    for clip, other in zip(clips, found < 2 * speakers.CLEAR * near, strict=True):
+        clip.reason = clip.reason or (OTHER_SPEAKER if other else "")
 
 
 def hear(clips: Sequence[Clip], whisper: str, language: str, store: Path) -> dict[str, Heard]:

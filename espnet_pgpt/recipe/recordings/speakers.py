@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from espnet_pgpt.data.audio import Samples
-from espnet_pgpt.data.pauses import FRAME, Span
+from espnet_pgpt.data.pauses import FRAME, SENTENCE_PAUSE, Span
 from espnet_pgpt.data.vad import FS
 from espnet_pgpt.errors import InputError
 
 SIZE, WINDOW = 256, round(1.6 * FS)
 LEVEL = 0.05
 
-THRESHOLD, ENOUGH = 0.77, 3.0
+THRESHOLDS = {0: 0.4, 0.5: 0.54, 1: 0.62, 2: 0.71, 3: 0.77, 8: 0.82}
 """So many seconds by a speaker have a higher cosine than this with that speaker's mean."""
 
+ENOUGH = 3
 CLEAR = 0.1
 CANDIDATES = 200
 
@@ -48,8 +49,8 @@ def mean_voice(voices: NDArray, seconds: NDArray) -> NDArray:
 
 def evidence(voices: NDArray, seconds: NDArray, speaker: NDArray) -> NDArray:
     """Positive where it is that speaker. A short embedding is noisy, and far from any mean."""
-    share = np.minimum(seconds / ENOUGH, 1)
-    return ENOUGH * share * (voices @ speaker - THRESHOLD * share**0.2)
+    least = np.interp(seconds, [*THRESHOLDS], [*THRESHOLDS.values()])
+    return np.minimum(seconds, ENOUGH) * (voices @ speaker - least)
 
 
 def main_speaker(voices: NDArray, seconds: NDArray) -> NDArray:
@@ -63,7 +64,10 @@ def main_speaker(voices: NDArray, seconds: NDArray) -> NDArray:
 
 
 def by_main_speaker(phrases: Sequence[Span], voices: NDArray) -> list[bool]:
-    """A phrase that is too short to tell goes with the nearest that is not."""
+    """A phrase that is too short to tell goes with the nearest that is not.
+
+    One that runs into another speaker's may hold some of that turn, and goes with it.
+    """
     if not phrases:
         return []
     edges = np.array(phrases)
@@ -72,4 +76,9 @@ def by_main_speaker(phrases: Sequence[Span], voices: NDArray) -> list[bool]:
     if not (clear := np.abs(found) > CLEAR).any():
         return [True] * len(phrases)
     sides = np.interp(edges.mean(1), edges[clear].ravel(), np.sign(found[clear]).repeat(2))
-    return (sides > 0).tolist()
+    main, other = sides > 0, found < -CLEAR
+    pauses, earlier, later = edges[1:, 0] - edges[:-1, 1], slice(None, -1), slice(1, None)
+    for own, neighbour in ((earlier, later), (later, earlier)):
+        doubtful = (pauses == 0) | ((pauses < SENTENCE_PAUSE) & (found[own] < 2 * CLEAR))
+        main[own] &= ~(other[neighbour] & doubtful)
+    return main.tolist()

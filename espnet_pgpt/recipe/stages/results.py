@@ -54,6 +54,7 @@ def builtin_voice(x: Experiment) -> tuple[str, str] | None:
 def assemble(x: Experiment) -> Steps:
     options, suffix = x.options, x.inference_suffix
     ready_made = options.vocoder_checkpoint and is_pretrained(options.vocoder_config)
+    share = options.pretrained_share if options.pretrained else 0
 
     def config() -> Path:
         return Path(options.inference_config or x["pretrained"] / "decode.yaml")
@@ -63,6 +64,8 @@ def assemble(x: Experiment) -> Steps:
         arguments += ["--inference_config", config(), "--aligner", x["aligned"] / "aligner.npz"]
         arguments += ["--voice", voice[0]] if (voice := builtin_voice(x)) else []
         arguments += ["--vocoder_config", options.vocoder_config] if ready_made else []
+        if share:
+            arguments += ["--pretrained", x["pretrained"], "--pretrained_share", str(share)]
         log = options.expdir / f"assemble{suffix}.log"  # outside the folder, which is published
         arguments += ["--dtype", options.pack_dtype, "--output", folder]
         x.launch.on_cpu(log, *module("assemble"), *arguments)
@@ -74,6 +77,8 @@ def assemble(x: Experiment) -> Steps:
         "decoding": lambda: read_yaml(config()),
         "pack_dtype": options.pack_dtype,
     }
+    if share:
+        inputs |= {"pretrained_share": share, "pretrained": x.pretrained}
     if ready_made:
         inputs["vocoder"] = lambda: describe_weights(read_yaml(Path(options.vocoder_config)))
     home = options.expdir / f"model{suffix}"
