@@ -10,4 +10,5 @@ exec "$(dirname "${BASH_SOURCE[0]}")/run.sh" \
     --nar_config conf/paper/train_nar.yaml \
     --inference_config conf/paper/decode.yaml \
     --baseline_config "" \
+    --pack_dtype float32 \
     "$@"
