@@ -2,7 +2,7 @@
 
 from espnet_pgpt.errors import InputError
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 
 FRAME_RATE = 50
 """Token frames a second."""
@@ -35,7 +35,7 @@ VOICE_ENDING = ".voice"
 FORMATS = ("wav", "flac", "ogg", "opus", "mp3", "m4a")
 """Those in which speech is saved."""
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The version written into packs, training configs and voices. Earlier ones are read too."""
 
 
