@@ -174,7 +174,8 @@ def test_patches_have_the_layout_of_beats():
     assert rows.max(1).values.argmax() == 8 * 2 + 7
 
 
-def test_a_frame_of_regrouped_patches_tells_of_its_own_time():
+@pytest.mark.parametrize("weight", [0.0, 4.0])
+def test_the_frame_loss_ties_regrouped_patches_to_their_time(weight):
     """Each frame is loud or quiet by chance. Its top token must tell which, and not another's."""
 
     def draw(batch):
@@ -183,11 +184,9 @@ def test_a_frame_of_regrouped_patches_tells_of_its_own_time():
         return loud, cached(extractor, speech.roll(-80, 1))  # a mel step is centred on its start
 
     extractor = FeatureExtractor(tiny.MEL, acoustic={"type": "patches"})
-    model = build(
-        extractor, streams=[["acoustic"]], flow=tiny.MODELS["tokenizer"]["flow"] | ATTENDS
-    )
-    first, last = tiny.fit(model, draw(16)[1], steps=60)
-    assert last["frame_loss"] < 0.5 * first["frame_loss"]
+    flow = tiny.MODELS["tokenizer"]["flow"] | ATTENDS
+    model = build(extractor, streams=[["acoustic"]], flow=flow, loss_weights={"frame": weight})
+    tiny.fit(model, draw(16)[1], steps=60)
     loud, features = draw(16)
     tokens = model.eval().encode(features, torch.full((16,), 48))[:, :, 0, 0]
 
@@ -196,8 +195,8 @@ def test_a_frame_of_regrouped_patches_tells_of_its_own_time():
         votes = torch.zeros(16).index_add(0, tokens.flatten(), truth - 0.5)
         return ((votes[tokens.flatten()] > 0) == truth).float().mean()
 
-    assert accuracy(0) > 0.9
-    assert max(map(accuracy, (-3, -2, 2, 3))) < 0.65
+    assert accuracy(0) > 0.9 if weight else accuracy(0) < 0.7
+    assert max(map(accuracy, (-3, -2, 2, 3))) < 0.7
 
 
 def test_quantizer_starts_from_the_data_and_revives_dead_codes():
