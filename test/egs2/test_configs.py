@@ -64,3 +64,10 @@ def test_an_ablation_changes_one_setting(name, setting):
     full = flat(tiny.read(conf / f"train_{name.partition('_')[0]}.yaml"))
     changed = {key for key in own | full if own.get(key) != full.get(key)}
     assert changed == {f"model_conf.{setting}"}
+
+
+def test_the_plain_ar_has_no_pointer_and_so_all_of_its_history():
+    expected = tiny.read(tiny.TEMPLATE / "conf/train_ar.yaml")
+    del expected["model_conf"]["history_dropout"]
+    expected["model_conf"]["pointer"] = False
+    assert tiny.read(tiny.TEMPLATE / "conf/tuning/train_ar_plain.yaml") == expected

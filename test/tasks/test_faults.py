@@ -121,8 +121,8 @@ def test_a_full_disk_keeps_the_last_checkpoint(train, tmp_path, monkeypatch):
 def test_a_nan_reaches_no_weight_or_codebook(train, tmp_path, monkeypatch, bad_steps):
     extract, steps = TrainableTokenizer.extract, iter(range(99))
 
-    def poisoned(self, batch, prefix, names):
-        features = extract(self, batch, prefix, names)
+    def poisoned(self, batch, prefix, *rest):
+        features = extract(self, batch, prefix, *rest)
         if self.training and next(steps) in bad_steps:
             features |= {k: v * torch.nan for k, v in features.items() if "lengths" not in k}
         return features

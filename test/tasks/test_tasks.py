@@ -118,10 +118,3 @@ def test_a_step_in_bfloat16_has_finite_gradients(name, pack):
         loss = model(**batch)[0]
     loss.backward()
     assert torch.nn.utils.clip_grad_norm_(model.parameters(), 1).isfinite()
-
-
-def test_the_ablations_differ_from_the_full_ar_in_one_setting_each():
-    full = tiny.read(CONF / "train_ar.yaml")
-    for name, change in (("only", {"all_layers": True}), ("plain", {"pointer": False})):
-        expected = full | {"model_conf": full["model_conf"] | change}
-        assert tiny.read(CONF / f"tuning/train_ar_{name}.yaml") == expected
