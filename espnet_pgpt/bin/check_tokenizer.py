@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import dumps, stage
 from espnet_pgpt.scoring.tokenizer_check import check_tokenizer
 
 
 def main() -> None:
-    parser = stage.job_parser(__doc__)
-    parser.add_argument("--checkpoint", type=Path, required=True)
-    parser.add_argument("--features", type=Path, nargs="+", help="each set's feature cache")
+    parser = dumps.add_inputs(stage.job_parser(__doc__))
     parser.add_argument("--text", type=Path, required=True, help="the table's text.yaml")
     parser.add_argument("--whisper", help="the recognizer; without one, there is no WER")
     check_tokenizer(parser.parse_args())

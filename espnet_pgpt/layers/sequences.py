@@ -13,6 +13,12 @@ def length_mask(lengths: Tensor, size: int) -> Tensor:
     return torch.arange(size, device=lengths.device) < lengths[:, None]
 
 
+def centred(x: Tensor, mask: Tensor) -> Tensor:
+    """Take from each row of `(batch, time, size)` the mean of its real positions."""
+    x = x * mask[..., None]
+    return x - (x.sum(1) / mask.sum(1, keepdim=True))[:, None]
+
+
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """Average `(batch, time, ...)` over its real positions and all later axes."""
     return values[mask].float().mean()

@@ -55,6 +55,13 @@ def cached_tables(cache: Path) -> dict[str, Path]:
     return {p.stem: p for p in sorted(cache.glob("*.scp")) if not p.match("prompt_*")}
 
 
+def add_inputs(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """Add the options of a program that runs the trained tokenizer."""
+    parser.add_argument("--checkpoint", type=Path, required=True)
+    parser.add_argument("--features", type=Path, nargs="+", help="the feature cache, or each set's")
+    return parser
+
+
 def cached_sets(args: argparse.Namespace) -> list[Path]:
     """Return each set's feature cache. A single `--features` folder may hold them all."""
     whole = [args.features[0] / name for name in args.sets]

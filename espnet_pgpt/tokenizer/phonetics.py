@@ -9,7 +9,7 @@ from torchaudio.functional import create_dct
 
 from espnet_pgpt.align.hmm import Aligner, Chain
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.layers.sequences import masked_mean
+from espnet_pgpt.layers.sequences import centred, masked_mean
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 
 CEPSTRA = 14
@@ -66,8 +66,7 @@ class PhoneticLosses(nn.Module):
         step: int,
     ) -> dict[str, Tensor]:
         """Take whole utterances: the stream's decoded frames, its top tokens, the stacked mel."""
-        cepstra = (mel.unflatten(-1, (-1, len(self.dct))) @ self.dct).flatten(2) * mask[..., None]
-        cepstra = cepstra - (cepstra.sum(1) / mask.sum(1, keepdim=True))[:, None]
+        cepstra = centred((mel.unflatten(-1, (-1, len(self.dct))) @ self.dct).flatten(2), mask)
         self.standardizer.observe(cepstra[mask])
         error = self.envelope(frames) - self.standardizer(cepstra)
         losses = {"envelope": masked_mean(error.square(), mask)}

@@ -4,7 +4,7 @@ from einops.layers.torch import Rearrange
 from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool1d
 
-from espnet_pgpt.layers.sequences import masked_mean
+from espnet_pgpt.layers.sequences import centred, masked_mean
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 
 MEL_DEVIATION = 1.5
@@ -19,8 +19,7 @@ def frame_loss(frames: Tensor, spectra: Tensor, mask: Tensor) -> Tensor:
     so need no head. The mean spectrum is left to the speaker vector.
     """
     bands = min(spectra.shape[-1], frames.shape[-1] // 2)
-    spectra = adaptive_avg_pool1d(spectra, bands) * mask[..., None]
-    spectra = spectra - (spectra.sum(1) / mask.sum(1, keepdim=True))[:, None]
+    spectra = centred(adaptive_avg_pool1d(spectra, bands), mask)
     return masked_mean((frames[..., :bands] - spectra / MEL_DEVIATION).square(), mask)
 
 

@@ -149,13 +149,17 @@ def train_tokenizer(x: Experiment) -> Steps:
     yield "tokenizer", step
 
 
+def tokenizer_inputs(x: Experiment) -> list[object]:
+    """Return the options that `dumps.add_inputs` reads."""
+    cached = [step.place for step in feature_steps(x)]
+    cache = ["--features", *cached] if cached else []
+    return ["--checkpoint", x["tokenizer"] / "latest.pth", *cache]
+
+
 def run_tokenizer(x: Experiment, program: str, folder: Path, *more: object) -> None:
     """Run a program that takes both sets through the trained tokenizer."""
     places = ["--data", x.raw, "--sets", *x.options.sets, "--output", folder]
-    cached = [step.place for step in feature_steps(x)]
-    cache = ["--features", *cached] if cached else []
-    weights = ["--checkpoint", x["tokenizer"] / "latest.pth"]
-    x.launch.parallel(folder, program, *places, *weights, *cache, *more, gpu=True)
+    x.launch.parallel(folder, program, *places, *tokenizer_inputs(x), *more, gpu=True)
     x.launch.single(folder, "merge_shards", *places)
 
 

@@ -8,7 +8,7 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import token_list
 from espnet_pgpt.recipe.experiment import Experiment, Steps
 from espnet_pgpt.recipe.settings import read_settings
-from espnet_pgpt.recipe.stages.models import feature_steps
+from espnet_pgpt.recipe.stages.models import feature_steps, tokenizer_inputs
 from espnet_pgpt.recipe.stamps import Inputs
 from espnet_pgpt.recipe.steps import Step
 from espnet_pgpt.recipe.training import has_weights
@@ -77,11 +77,10 @@ def check_tokenizer(x: Experiment) -> Steps:
 
     def make(folder: Path) -> None:
         arguments = ["--data", x.raw, "--sets", *options.sets, "--output", folder]
-        arguments += ["--checkpoint", x["tokenizer"] / "latest.pth"]
         arguments += ["--text", x["text"] / token_list.TABLE, "--whisper", options.whisper]
-        cached = [step.place for step in feature_steps(x)]
-        cache = ["--features", *cached] if cached else []
-        x.launch.parallel(folder, "check_tokenizer", *arguments, *cache, gpu=True, jobs=1)
+        x.launch.parallel(
+            folder, "check_tokenizer", *arguments, *tokenizer_inputs(x), gpu=True, jobs=1
+        )
 
     inputs = {"tokenizer": x.tokenizer, "token list": x.symbols, "whisper": options.whisper}
     step = Check(
