@@ -1,5 +1,7 @@
 """The fastest float32 kernels of a CPU, which torch keeps for 2-D convolutions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -50,3 +52,13 @@ class ChannelsLast(TorchFunctionMode):
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         return STAND_INS.get(function, function)(*args, **kwargs or {})
+
+
+@contextmanager
+def fast_kernels(device: torch.device, bfloat16: bool) -> Iterator[None]:
+    """Run inference in the device's best layout, and under autocast if `bfloat16`."""
+    with (
+        torch.autocast(device.type, torch.bfloat16) if bfloat16 else nullcontext(),
+        ChannelsLast() if device.type == "cpu" and HAS_ONEDNN else nullcontext(),
+    ):
+        yield

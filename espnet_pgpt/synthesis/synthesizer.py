@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.extractor import FeatureExtractor
-from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
+from espnet_pgpt.layers.channels_last import fast_kernels
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
@@ -121,10 +121,7 @@ class Synthesizer(nn.Module):
         narrowed = "bfloat16" in (self.precision or "")
         if weight_bits(self.precision or ""):  # a large model, with gigabytes of heap to wander in
             release_memory()
-        with (
-            torch.autocast(self.device.type, torch.bfloat16) if narrowed else nullcontext(),
-            ChannelsLast() if self.device.type == "cpu" and HAS_ONEDNN else nullcontext(),
-        ):
+        with fast_kernels(self.device, narrowed):
             yield
 
     @property

@@ -16,11 +16,11 @@ batch_bins: 2000
 question_balance: 0.7
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 10
+max_epoch: 14
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:
-  warmup_steps_list: [0, 40, 1500, 5001]
+  warmup_steps_list: [0, 40, 2100, 7001]
   warmup_lr_list: [0.005, 0.04, 0.018, 0.0002]

@@ -16,7 +16,7 @@ model_conf:
     discriminator_widths: [32, 64, 96, 128]
     share: 0.38
     start_step: 1000
-  augmentation: {warp: 0.6, noise: 0.4, reverberation: 0.1}
+  augmentation: {warp: 0.6, noise: 0.5, reverberation: 0.1}
   loss_weights: {speaker: 0.02}
   crop_frames: 96
   prompt_frames: 288
@@ -26,11 +26,11 @@ batch_size: 18
 speaker_balance: 0.55
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 16
+max_epoch: 18
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:  # The dip lets the streams settle before they are fixed.
-  warmup_steps_list: [0, 40, 400, 600, 650, 3000, 8001]
+  warmup_steps_list: [0, 40, 400, 600, 650, 3400, 9001]
   warmup_lr_list: [0.005, 0.04, 0.03, 0.003, 0.03, 0.018, 0.0002]
