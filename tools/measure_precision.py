@@ -14,7 +14,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.align.hmm import Aligner
-from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.ar.generation import generate
+from espnet_pgpt.ar.requests import Request
 from espnet_pgpt.data.lists import Row, read_list
 from espnet_pgpt.synthesis.loading import load
 

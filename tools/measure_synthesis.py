@@ -3,6 +3,7 @@
 hard       test/hard_sentences.txt, in the list's voices by turn
 long       500 words of the list's texts, and those ten times over, in its first voice
 precision  float32 against int8+bfloat16, over several seeds
+stream     `stream` against whole sentences
 """
 
 import argparse
@@ -18,7 +19,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from espnet_pgpt import ParallelGPT
 from espnet_pgpt.data.lists import Row, read_list, write_list
+from espnet_pgpt.synthesis.speech import Speech
 
 PGPT = Path(sys.executable).with_name("pgpt")
 QUICK = ["--no-distill-mos", "--no-dnsmos", "--whisper", "openai/whisper-base"]
@@ -101,8 +104,18 @@ def precision(rows: list[Row], output: Path) -> None:
     pgpt("score", output / "list", *folders, *QUICK, "-o", output)
 
 
+def stream(rows: list[Row], output: Path) -> None:
+    model, folders = ParallelGPT.from_pretrained(), [output / "chunks", output / "whole"]
+    for row in rows:
+        voice = model.voice(row.prompt)
+        for folder, chunked in zip(folders, (True, False), strict=True):
+            Speech.join(model.stream(row.text, voice, chunked=chunked)).save(row.output(folder))
+    write_list(output / "list", [replace(row, recording=None) for row in rows])
+    pgpt("score", output / "list", *folders, "-o", output)
+
+
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (hard, long, precision)}
+    measures = {measure.__name__: measure for measure in (hard, long, precision, stream)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -8,10 +8,11 @@ import hashlib
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import threadpoolctl
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from espnet_pgpt.ar.backends import Backend, capacity, doubled
@@ -59,6 +60,7 @@ class Exported(nn.Module):
         hidden = graph.norm(x, added, transformer.norm)[1]
         self.result = graph.heads(hidden, list(model.heads.heads))
         self.caches, self.kv_dtype = graph.caches, torch.int8 if bits else torch.float32
+        self.is_quantized = bool(bits)
         self.scales = {f"{name}_scales": s for name, s in zip(self.caches, scales, strict=False)}
         self.session = graph.open(self.result)
         # The session has its own copy of the weights. A digest stands for them in the state.
@@ -73,6 +75,15 @@ class Exported(nn.Module):
         return OnnxBackend(self)
 
 
+class Binding(NamedTuple):
+    """The session's view of some tensors, with the tensors, which must outlive it."""
+
+    io: Any
+    input: NDArray  # (batch, positions, width)
+    output: NDArray  # a row for each position of each
+    held: dict[str, Tensor]
+
+
 class OnnxBackend(Backend):
     """Each row keeps its own length, so no padding is computed."""
 
@@ -80,28 +91,54 @@ class OnnxBackend(Backend):
         self.model = model
 
     def prefill(self, prefix: Tensor, lengths: Tensor) -> None:
-        model, (batch, size, width) = self.model, prefix.shape
+        model, (batch, size, _) = self.model, prefix.shape
         shape = batch, model.heads, capacity(prefix), model.head_size
         self.kv_cache = torch.zeros(len(model.caches), *shape, dtype=model.kv_dtype)
         counts = torch.cat([lengths - 1, lengths.max()[None]]).int()
         self.last, self.longest = counts[:-1], counts[-1]  # each row's position; the most seen
         self.counts = counts.numpy()
-        self.input, self.output = (torch.zeros(batch, 1, n) for n in (width, model.output_size))
+        self.reserve(0)
         for row, length in enumerate(lengths.tolist() if size else ()):
             x = prefix[row : row + 1, :length].detach().contiguous()
-            output = torch.empty(1, length, model.output_size)
-            self.run(self.bind(x, output, slice(row, row + 1), self.last[row] + 1))
-        self.binding = self.bind(self.input, self.output, slice(None), self.longest)
+            binding = self.bind(x, slice(row, row + 1), self.last[row] + 1)
+            model.session.run_with_iobinding(binding.io)
+
+    def reserve(self, positions: int) -> None:
+        """Make room for so many more, and forget the bindings to the old KV cache."""
+        while self.counts[-1] + positions > self.kv_cache.shape[-2]:
+            self.kv_cache = doubled(self.kv_cache)
+        self.capacity = self.kv_cache.shape[-2]
+        angles = sinusoids(torch.arange(self.capacity), self.model.head_size)
+        self.cos, self.sin = (half.contiguous() for half in angles.chunk(2, dim=-1))
+        self.bindings: dict[int, Binding] = {}
 
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        if self.counts[-1] == self.kv_cache.shape[-2]:
-            self.kv_cache = doubled(self.kv_cache)
-            self.binding = self.bind(self.input, self.output, slice(None), self.longest)
-        self.counts += 1
-        self.input.copy_(x)
-        self.run(self.binding)
-        output, width = self.output.clone()[:, 0], self.model.width
-        return output[:, :width], output[:, width:].unflatten(1, self.model.logits_shape)
+        return self.draft(x)
+
+    def draft(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """As `step`, but a batch of one may bring several positions, and gets a row for each."""
+        output, width = torch.from_numpy(self.run(x.detach().numpy()).copy()), self.model.width
+        return output[:, :width], output[:, width:].view(-1, *self.model.logits_shape)
+
+    def logits(self, x: NDArray) -> NDArray:
+        """As `step` for `(batch, width)`, with no torch call. The next step overwrites them."""
+        return self.run(x[:, None])[:, self.model.width :].reshape(-1, *self.model.logits_shape)
+
+    def run(self, x: NDArray) -> NDArray:
+        size = x.shape[1]
+        if self.counts[-1] + size > self.capacity:
+            self.reserve(size)
+        if size not in self.bindings:
+            self.bindings[size] = self.bind(torch.empty(x.shape), slice(None), self.longest)
+        binding = self.bindings[size]
+        self.counts += size
+        binding.input[:] = x
+        self.model.session.run_with_iobinding(binding.io)
+        return binding.output
+
+    def rewind(self, positions: int) -> None:
+        """Take back the last so many of a `draft`."""
+        self.counts -= positions
 
     @contextmanager
     def stepping(self) -> Iterator[None]:
@@ -113,22 +150,18 @@ class OnnxBackend(Backend):
         with OPENMP.limit(limits=1):
             yield
 
-    def bind(self, x: Tensor, output: Tensor, rows: slice, longest: Tensor) -> tuple[Any, object]:
-        """Return a binding to these tensors, with the tensors, which must outlive it."""
-        angles = sinusoids(torch.arange(self.kv_cache.shape[-2]), self.model.head_size)
-        cos, sin = (half.contiguous() for half in angles.chunk(2, dim=-1))
+    def bind(self, x: Tensor, rows: slice, longest: Tensor) -> Binding:
+        output = torch.empty(*x.shape[:2], self.model.output_size)
         caches = dict(zip(self.model.caches, self.kv_cache[:, rows], strict=True))
-        inputs = {"x": x, "cos": cos, "sin": sin, "last": self.last[rows], "longest": longest}
+        inputs = {"x": x, "cos": self.cos, "sin": self.sin}
+        inputs |= {"last": self.last[rows], "longest": longest}
         # A KV cache is its own output, so that a step writes one position and copies none.
         outputs = {self.model.result: output} | {f"new_{k}": v for k, v in caches.items()}
-        binding = self.model.session.io_binding()
+        io = self.model.session.io_binding()
         for attach, tensors in (
-            (binding.bind_input, inputs | caches | self.model.scales),
-            (binding.bind_output, outputs),
+            (io.bind_input, inputs | caches | self.model.scales),
+            (io.bind_output, outputs),
         ):
             for name, tensor in tensors.items():
                 attach(name, "cpu", 0, tensor.numpy().dtype, list(tensor.shape), tensor.data_ptr())
-        return binding, (inputs, outputs)
-
-    def run(self, binding: tuple[Any, object]) -> None:
-        self.model.session.run_with_iobinding(binding[0])
+        return Binding(io, x.numpy(), output.flatten(0, 1).numpy(), inputs | caches)

@@ -131,6 +131,7 @@ class Graph:
         )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads() if self.bits else 1
+        options.enable_cpu_mem_arena = not self.bits  # which would keep a prefill's memory
         options.log_severity_level = 3
         held = [onnxruntime.OrtValue.ortvalue_from_numpy(w.numpy()) for w in self.weights.values()]
         options.add_external_initializers(list(self.weights), held)

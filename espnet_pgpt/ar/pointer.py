@@ -48,7 +48,8 @@ class Pointer(nn.Module):
     def encode(self, text: Tensor, mask: Tensor) -> Tensor:
         """Put embedded symbols `(batch, symbols, width)` in context."""
         for convolution in self.convolutions:
-            text = text + convolution((text * mask[..., None]).mT).mT
+            masked = (text * mask[..., None]).to(next(convolution.parameters()).dtype)
+            text = text + convolution(masked.mT).mT
         return self.output(text)
 
     def forward(self, encoded: Tensor, alignment: Alignment) -> Tensor:

@@ -12,12 +12,15 @@ from typing import Any
 
 import torch
 
-from espnet_pgpt.ar import generation
+from espnet_pgpt.ar import generation, loop
+from espnet_pgpt.ar.requests import Request, collate
 from espnet_pgpt.bench.task import OPENING, PROMPT_SECONDS, TEXT, now, seconds
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.synthesis import speaking
 from espnet_pgpt.synthesis.api import ParallelGPT
+from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
+from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text import espeak
 
 RUNS = 3
@@ -48,11 +51,11 @@ def time_parts(model: ParallelGPT, prompt: Any) -> dict[str, float]:
     inner = model.synthesizer
     parts = {
         "prompt": (model, "voice"),
-        "ar_prefix": (generation, "prefill"),
+        "ar_prefix": (loop, "prefill"),
         "ar": (speaking, "generate_top"),
         "nar": (inner, "complete"),
-        "flow": (inner.tokenizer, "decode"),
-        "vocoder": (inner, "vocode"),
+        "flow": (Renderer, "decode"),
+        "vocoder": (Renderer, "vocode"),
         "total": (model, "say"),
     }
     with ExitStack() as stack:
@@ -61,20 +64,33 @@ def time_parts(model: ParallelGPT, prompt: Any) -> dict[str, float]:
     return {part: sum(calls) for part, calls in times.items()} | {"speech": speech.seconds}
 
 
-def time_steps(model: Synthesizer, request: generation.Request) -> dict[str, float]:
-    """Return the milliseconds of a whole step at each of `MARKS`, in one forced run."""
-    text, frames = request.text, MARKS[-1] + SPAN + 1
+def time_stream(model: ParallelGPT, voice: Voice) -> dict[str, float]:
+    """Time one `stream`, and how long a player that began with its first piece would wait."""
+    device = model.synthesizer.device
+    start, times, played, waited = now(device), list[float](), 0.0, 0.0
+    for piece in model.stream(TEXT, voice):
+        times.append(now(device) - start)
+        waited = max(waited, times[-1] - times[0] - played)
+        played += piece.seconds
+    return {
+        "first_audio_seconds": times[0],
+        "first_audio_share": times[0] / times[-1],
+        "stream_seconds": times[-1],
+        "playback_wait_seconds": waited,
+    }
+
+
+def time_steps(model: Synthesizer, request: Request) -> dict[str, float]:
+    """Return the milliseconds of a step of one frame at each of `MARKS`, in one forced run."""
+    text, frames = request.text, MARKS[-1] + SPAN
     segments = 1 if model.ar.pointer is None else len(text)
-    durations = text.new_full((segments,), -(-frames // segments))
-    ends, times = {mark + side for mark in MARKS for side in (-SPAN, SPAN)}, list[float]()
-    sampler = model.sampler(model.decoding)
-
-    def draw(*arguments: Any) -> Any:
-        times.append(now(model.device) if len(times) in ends else 0.0)
-        return sampler(*arguments)
-
-    generation.generate(model.ar, [replace(request, durations=durations)], draw)  # type: ignore[arg-type]
-    return {str(n): 1000 * (times[n + SPAN] - times[n - SPAN]) / (2 * SPAN) for n in MARKS}
+    request = replace(request, durations=text.new_full((segments,), -(-frames // segments)))
+    forced, times = generation.begin(model.ar, [request], model.sampler(model.decoding)), {}
+    for mark in MARKS:
+        forced.run(mark - SPAN - len(forced.frames))
+        span = seconds(functools.partial(forced.run, 2 * SPAN), model.device)
+        times[str(mark)] = 1000 * span / (2 * SPAN)
+    return times
 
 
 def step_bytes(model: Synthesizer, positions: int) -> int:
@@ -102,19 +118,22 @@ def measure(source: str | Path, device: str | None, precision: str) -> dict[str,
     prompt = espeak.synthesize(TEXT, "en-us", 160, 50)[: PROMPT_SECONDS * espeak.FS], espeak.FS
     model.say(OPENING, prompt)  # so that no run pays for a library's first call
     runs = sorted((time_parts(model, prompt) for _ in range(RUNS)), key=lambda run: run["total"])
+    voice = model.voice(prompt)
+    streams = [time_stream(model, voice) for _ in range(RUNS)]
+    streams.sort(key=lambda run: run["first_audio_seconds"])
     parts, memory = runs[RUNS // 2], peak_gigabytes(inner.device)
     speech = parts.pop("speech")
     frames = round(speech * FRAME_RATE)
 
-    (job,) = speaking.plan(model.read(TEXT), model.voice(prompt), 0)
+    (job,) = speaking.plan(model.read(TEXT), voice, 0)
     together = functools.partial(
         speaking.generate_top, inner, [job] * speaking.BATCH, inner.decoding
     )
     # A run of many seconds evens out its own noise.
     batch = median(seconds(together, inner.device) for _ in range(RUNS if parts["ar"] < 2 else 1))
     text = torch.tensor(job.passage.ids, device=inner.device)
-    request = generation.Request(text, job.voice.prompt(inner.ar.prompt_frames))
-    prefix, config = int(inner.ar.embed_prefix(generation.collate([request]))[1]), inner.ar.config
+    request = Request(text, job.voice.prompt(inner.ar.prompt_frames))
+    prefix, config = int(inner.ar.embed_prefix(collate([request]))[1]), inner.ar.config
     return {
         "device": str(inner.device),
         "threads": torch.get_num_threads(),
@@ -122,9 +141,7 @@ def measure(source: str | Path, device: str | None, precision: str) -> dict[str,
         "speech_seconds": speech,
         "seconds": parts,
         "rtf": parts["total"] / speech,
-        "first_audio_seconds": seconds(
-            lambda: next(model.stream(f"{OPENING} {TEXT}", prompt)), inner.device
-        ),
+        **streams[RUNS // 2],
         **memory,
         "ar_frames_a_second": frames / (parts["ar"] - parts["ar_prefix"]),
         "ar_batch_gain": speaking.BATCH * parts["ar"] / batch,

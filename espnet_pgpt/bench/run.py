@@ -14,8 +14,8 @@ from espnet_pgpt.utils.progress import announce
 
 RANDOM = "The weights are random, and the length is forced."
 SCALED = (
-    "Frames a second leave out the prefill, `ar_prefix`, which is part of `ar`. GPT-2 and F5-TTS "
-    "have random weights. GPT-2 is timed halfway through the speech. "
+    "Frames a second leave out the prefill, `ar_prefix`, which is part of `ar`. The stream is in a "
+    "ready voice. GPT-2 and F5-TTS have random weights. GPT-2 is timed halfway through the speech. "
     "On a CPU, F5-TTS's is scaled from 2 of its 32 steps. It leaves out the vocoder."
 )
 

@@ -14,7 +14,7 @@ TEXT = (
 """One passage, of about ten seconds."""
 
 OPENING = "Good morning, and welcome."
-"""A first sentence of about two seconds, for the time until a stream's first audio."""
+"""A short sentence, to warm up with."""
 
 
 def now(device: torch.device) -> float:

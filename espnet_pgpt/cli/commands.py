@@ -4,6 +4,7 @@ import argparse
 import os
 import shlex
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -126,7 +127,10 @@ def serve(args: argparse.Namespace) -> None:
     from espnet_pgpt.web.speech.app import Service
     from espnet_pgpt.web.speech.running import run
 
-    run(Service(load(args), args.voices, args.seed, args.queue), listener, key)
+    # OpenMP's workers last as long as the thread that made them, and a second set slows the first.
+    with ThreadPoolExecutor(1) as loader:
+        model = loader.submit(load, args).result()
+    run(Service(model, args.voices, args.seed, args.queue), listener, key)
 
 
 def demo(args: argparse.Namespace) -> None:

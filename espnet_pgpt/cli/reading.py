@@ -75,28 +75,31 @@ class Narrator:
         voices = {name: digest(voice.tensors) for name, voice in self.voices.items()}
         return VERSION, fingerprint([parts]), parts.precision, self.settings, self.seed, voices
 
-    def speak(self, passages: Sequence["Passage"], name: str) -> Iterator["Speech"]:
-        from espnet_pgpt.synthesis.narration import narrate
+    def speak(
+        self, passages: Sequence["Passage"], name: str, chunked: bool = False
+    ) -> Iterator["Speech"]:
+        from espnet_pgpt.synthesis.narration import cue, narrate
         from espnet_pgpt.utils.progress import progress
 
-        pieces = narrate(self.model.synthesizer, passages, self.voices, self.seed, self.settings)
+        parts = self.model.synthesizer
+        cues = cue(parts, passages, self.voices, self.seed, self.settings)
         with progress(len(passages), name, hide=len(passages) == 1) as bar:
-            for piece in pieces:
+            for piece in narrate(parts, cues, chunked):
                 self.ended &= piece.ended
                 yield piece
-                bar.update()
+                bar.update(len(piece.sentences))
 
 
 @contextmanager
-def writing_stdout(kind: str, fs: int, at_hand: bool) -> Iterator["Write"]:
-    from espnet_pgpt.data.encoders import StreamEncoder
+def writing_stdout(kind: str, fs: int, is_short: bool) -> Iterator["Write"]:
+    from espnet_pgpt.data.encoders import StreamEncoder, waits_for_length
     from espnet_pgpt.synthesis.outputs import SYNTHETIC
 
     def send(content: bytes) -> None:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
 
-    encoder = StreamEncoder(kind, fs, {"comment": SYNTHETIC}, fs, at_hand)
+    encoder = StreamEncoder(kind, fs, {"comment": SYNTHETIC}, fs, waits_for_length(kind, is_short))
     yield lambda samples: send(encoder.encode(samples))
     send(encoder.finish())
 
@@ -112,7 +115,7 @@ def write_file(narrator: Narrator, document: "Document", args: argparse.Namespac
         if args.output is None
         else writing_speech(args.output, fs)
     ) as write:
-        for piece in narrator.speak(passages, "say"):
+        for piece in narrator.speak(passages, "say", chunked=args.output is None):
             sentences += (sentence.later(written / fs) for sentence in piece.sentences)
             write(piece.samples)
             written += len(piece.samples)

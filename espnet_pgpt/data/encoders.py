@@ -97,6 +97,11 @@ class Pipe(io.BytesIO):
         return False
 
 
+def waits_for_length(name: str, is_short: bool) -> bool:
+    """libsndfile cannot read a flac with no length, so that of one sentence is not streamed."""
+    return name == "flac" and is_short
+
+
 class StreamEncoder:
     """Turns samples into bytes as they come. The header then has no length.
 

@@ -24,6 +24,7 @@ class Frontend(torch.nn.Module):
 
     size: int
     group: int = 1
+    narrows = False  # whether it is known to run well in bfloat16, by `fast_kernels`
 
     def together(self, speech: Tensor) -> Tensor:
         """Map utterances of one length, `(batch, samples)`, to `(batch, rows, size)`."""

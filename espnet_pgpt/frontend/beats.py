@@ -24,7 +24,7 @@ class Beats(Network):
     5.90532.
     """
 
-    group = 8
+    group, narrows = 8, True
 
     def __init__(
         self,

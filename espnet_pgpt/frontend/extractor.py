@@ -16,6 +16,7 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.frontend.pitch import F0
+from espnet_pgpt.utils.channels_last import fast_kernels
 from espnet_pgpt.utils.config import build
 
 LEVEL = 0.05
@@ -97,3 +98,11 @@ class FeatureExtractor:
         with torch.autocast(speech.device.type, enabled=False):
             features = self.together(self.level(speech)[None], names)
         return {name: value[0] for name, value in features.items()}
+
+    def quickly(self, speech: Tensor, bfloat16: bool) -> dict[str, Tensor]:
+        """As a call for all features, but the frontends that can take `fast_kernels`."""
+        fast = [name for name, frontend in self.frontends.items() if frontend.narrows]
+        features = self(speech, [name for name in ["mel", *self.frontends] if name not in fast])
+        with fast_kernels(speech.device, bfloat16):
+            found = self.together(self.level(speech)[None], fast)
+        return features | {name: value[0] for name, value in found.items()}

@@ -5,6 +5,7 @@ from typing import Literal
 import torch
 import torchaudio
 from torch import Tensor
+from torch.nn.functional import pad
 
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.errors import InputError
@@ -22,6 +23,7 @@ class MelSpectrogram(torch.nn.Module):
     bank: Tensor
     centres: Tensor
     window: Tensor
+    dual: Tensor  # the window with which frames add up to the samples again
 
     def __init__(
         self,
@@ -49,6 +51,9 @@ class MelSpectrogram(torch.nn.Module):
         centres = torch.linspace(0, fs / 2, len(bank)) @ bank / bank.sum(0)
         self.register_buffer("centres", centres, persistent=False)
         self.register_buffer("window", torch.hann_window(win_length), persistent=False)
+        hops = pad(self.window.square(), (0, -win_length % hop_length)).view(-1, hop_length)
+        overlap = hops.sum(0).repeat(len(hops))[:win_length].clamp(min=1e-6)
+        self.register_buffer("dual", self.window / overlap, persistent=False)
 
     def stft(self, speech: Tensor) -> Tensor:
         """`(..., samples)` to complex `(..., samples // hop_length, n_fft // 2 + 1)`."""
@@ -56,9 +61,18 @@ class MelSpectrogram(torch.nn.Module):
         return torch.stft(speech, *sizes, pad_mode="constant", return_complex=True).mT[..., :-1, :]
 
     def istft(self, spectrum: Tensor) -> Tensor:
-        sizes = self.n_fft, self.hop_length, len(self.window), self.window
-        whole = torch.cat([spectrum, spectrum[-1:]]).T
-        return torch.istft(whole, *sizes, length=len(spectrum) * self.hop_length)
+        """Invert `stft` for one utterance, which fades within half a window of each end.
+
+        `torch.istft` takes three times as long.
+        """
+        steps, hop, size = len(spectrum), self.hop_length, len(self.window)
+        first = (self.n_fft - size) // 2
+        frames = torch.fft.irfft(spectrum, self.n_fft)[:, first : first + size] * self.dual
+        added = frames.new_zeros(steps + -(-size // hop), hop)
+        for shift, part in enumerate(frames.split(hop, 1)):
+            added[shift : shift + steps, : part.shape[1]].add_(part)
+        centre = self.n_fft // 2 - first
+        return added.flatten()[centre : centre + steps * hop]
 
     def forward(self, speech: Tensor) -> Tensor:
         """`(..., samples)` to `(..., samples // hop_length, n_mels)`."""

@@ -60,6 +60,8 @@ def register_upstreams() -> None:
 class ThroughS3prl(Network):
     """A frontend of a `type` in `HUB_NAMES`."""
 
+    narrows = True
+
     def __init__(self, type: str, weights: str, **options: Any) -> None:
         super().__init__()
         register_upstreams()

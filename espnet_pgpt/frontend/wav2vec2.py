@@ -89,6 +89,8 @@ class Wav2Vec2(Network):
     `subtract_mean` removes each utterance's mean, and with it much of the speaker.
     """
 
+    narrows = True
+
     def __init__(self, weights: str, layer: int, subtract_mean: bool = True) -> None:
         super().__init__()
         folder = find_folder(weights)

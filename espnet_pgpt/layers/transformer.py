@@ -16,8 +16,8 @@ def rotate(x: Tensor, rotation: Tensor) -> Tensor:
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool) -> Tensor:
-    """Use torch's fused kernel, except to train in bfloat16 on a CPU: it takes twice as long."""
-    if not (query.is_cpu and query.dtype == torch.bfloat16 and query.requires_grad):
+    """Use torch's fused kernel, except for sequences in bfloat16 on a CPU, where it is slow."""
+    if not (query.is_cpu and query.dtype == torch.bfloat16 and query.shape[-2] > 1):
         return scaled_dot_product_attention(query, key, value, mask, is_causal=causal)
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
     if causal:

@@ -39,7 +39,8 @@ class CoupledBlock(nn.Module):
                 (self.embedding(tokens[..., : self.known]), tokens_lengths),
             ]
         )
-        hidden = self.transformer(sequence, length_mask(lengths, sequence.shape[1]))
+        mask = length_mask(lengths, sequence.shape[1]) if len(sequence) > 1 else None
+        hidden = self.transformer(sequence, mask)
         return self.heads(window(hidden, prompt_lengths, tokens.shape[1]))
 
 
@@ -102,7 +103,7 @@ class CoupledNAR(Model):
         likeliest, expected = tokens, []
         for layer, block in enumerate(self.blocks, 1):
             logits = block(prompt, prompt_lengths, likeliest, tokens_lengths)
-            likeliest = torch.cat([likeliest, logits.argmax(-1)], dim=-1)
+            likeliest = torch.cat([likeliest, logits.max(-1).indices], dim=-1)
             if codes is not None:
                 probs = logits[..., 0, :].softmax(-1)
                 expected.append(torch.einsum("bfse,sed->bfsd", probs, codes[:, layer]))

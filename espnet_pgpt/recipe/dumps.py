@@ -29,11 +29,10 @@ def frames_left(args: argparse.Namespace, name: str) -> float:
 
 
 def dump_features(args: argparse.Namespace) -> None:
-    """Pretrained frontends run in bfloat16 where the device has it, which is 3 times as fast."""
+    """wav2vec 2.0 and BEATs run in bfloat16 where the device has it, which is 3 times as fast."""
     import torch
 
     from espnet_pgpt.frontend.extractor import FeatureExtractor
-    from espnet_pgpt.layers.channels_last import fast_kernels
     from espnet_pgpt.utils.config import build
     from espnet_pgpt.utils.hardware import has_bfloat16
 
@@ -48,9 +47,8 @@ def dump_features(args: argparse.Namespace) -> None:
 
     def extract(utterance: Utterance) -> Results:
         speech = torch.from_numpy(read_audio(utterance.audio, extractor.fs)).to(device)
-        with fast_kernels(speech.device, has_bfloat16(speech.device)):
-            features = extractor.together(extractor.level(speech)[None])
-        return {name: value[0].half().cpu().numpy() for name, value in features.items()}
+        features = extractor.quickly(speech, has_bfloat16(speech.device))
+        return {name: value.half().cpu().numpy() for name, value in features.items()}
 
     stage.run_job(args, extract)
 

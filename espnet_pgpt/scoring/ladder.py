@@ -9,6 +9,7 @@ from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
+from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.row_folder import RowFolder
 from espnet_pgpt.utils.progress import progress
 
@@ -28,12 +29,12 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
             voice = model.voice(row.prompt)
             tokens, mel, register = synthesizer.analyse(speech)
             completed = synthesizer.complete(tokens[..., : synthesizer.ar.depth], voice, decoding)
-            generator = synthesizer.generator(seed)
+            renderer = Renderer(synthesizer, voice, decoding, seed)
             oracles = [
                 speech,
-                synthesizer.vocode(mel, synthesizer.f0(tokens, register), generator),
-                synthesizer.render(tokens, voice, decoding, generator),
-                synthesizer.render(completed, voice, decoding, generator),
+                renderer.polish(renderer.vocode(mel, synthesizer.f0(tokens, register))),
+                renderer.render(tokens),
+                renderer.render(completed),
             ]
             clips = [oracle.cpu().numpy() for oracle in oracles]
             clips.append(model.say(row.text, voice, seed).samples)

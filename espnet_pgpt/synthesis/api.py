@@ -16,7 +16,8 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.archive import STARTER
 from espnet_pgpt.synthesis.conversion import convert
 from espnet_pgpt.synthesis.loading import load, recover_recording
-from espnet_pgpt.synthesis.narration import narrate, restyle
+from espnet_pgpt.synthesis.narration import cue, narrate, restyle
+from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.speaking import nth_seed
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
@@ -105,15 +106,20 @@ class ParallelGPT:
         voices: Mapping[str, Reference] | None = None,
         pitch: float = 1.0,
         volume: float = 1.0,
+        chunked: bool = True,
         **decoding: Any,
     ) -> Iterator[Speech]:
-        """Yield what `say` gives, a sentence at a time. Bad input raises before the first."""
+        """Yield speech while it is being made. Bad input raises before the first piece.
+
+        Unless `chunked`, the pieces are whole sentences, and join to exactly what `say` gives.
+        """
         settings = self.synthesizer.settings(**decoding)
         passages = restyle(self.read(text), pitch, volume)
         refs = [(None, ref), *(voices or {}).items()]
         names = {passage.style.voice for passage in passages}
         cast = {name: self.voice(own) for name, own in refs if name in names}
-        return narrate(self.synthesizer, passages, cast, seed, settings)
+        cues = cue(self.synthesizer, passages, cast, seed, settings)
+        return narrate(self.synthesizer, cues, chunked)
 
     def say(
         self,
@@ -129,7 +135,7 @@ class ParallelGPT:
 
         `pitch` and `volume` are factors, on the F0 and on the amplitude.
         """
-        return Speech.join(self.stream(text, ref, seed, voices, pitch, volume, **decoding))
+        return Speech.join(self.stream(text, ref, seed, voices, pitch, volume, False, **decoding))
 
     def convert_stream(
         self, source: Audio, ref: Reference = None, seed: int = 0, **decoding: Any
@@ -172,6 +178,6 @@ class ParallelGPT:
         runs = (
             torch.tensor(given, device=model.device).long().split(4 * EXCERPT_SECONDS * FRAME_RATE)
         )
-        generator = model.generator(nth_seed(seed, 0))
-        samples = torch.cat([model.render(run, voice, settings, generator).cpu() for run in runs])
+        renderers = (Renderer(model, voice, settings, nth_seed(seed, n)) for n in range(len(runs)))
+        samples = torch.cat(list(map(Renderer.render, renderers, runs))).cpu()
         return Speech(samples.numpy(), self.fs)

@@ -1,24 +1,28 @@
 """One thread that speaks for many callers, and batches them where that changes no sample."""
 
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from espnet_pgpt.ar.generation import is_batch_invariant
-from espnet_pgpt.synthesis.narration import Cue, deliver
-from espnet_pgpt.synthesis.speaking import BATCH, finish, generate_top
+from espnet_pgpt.synthesis.narration import Cue, perform_live
+from espnet_pgpt.synthesis.speaking import BATCH, begin_top
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.utils.memory import release_memory
 
 
-class Order(NamedTuple):
+@dataclass(eq=False)
+class Order:
     cue: Cue
-    result: Future[Speech]
+    given: int  # the frames that its caller has had before it
+    pieces: Iterator[Speech] | None = None  # once the AR has begun it
 
 
 class Batcher(ThreadPoolExecutor):
-    """Speaks cues, the oldest first. Those that wait with the same settings share the AR's steps.
+    """Callers take turns chunk by chunk. Orders that wait with the same settings share AR steps.
 
     Other work for the model, such as analysing a voice, takes its turn by `submit`.
     """
@@ -30,34 +34,37 @@ class Batcher(ThreadPoolExecutor):
         rows = 2 * BATCH if guided else BATCH
         self.size = BATCH if self.submit(is_batch_invariant, model.ar, rows).result() else 1
 
-    def speak(self, cue: Cue) -> Future[Speech]:
-        """Cancelling the future saves all of its work that has not begun."""
+    @contextmanager
+    def order(self, cue: Cue, given: int = 0) -> Iterator[Order]:
+        """Leaving the block saves all of the order's work that has not begun."""
         with self.lock:
-            self.waiting.append(order := Order(cue, Future()))
-        self.submit(self.speak_batch)
-        return order.result
-
-    def take_batch(self) -> list[Order]:
-        with self.lock:
-            wanted = [order for order in self.waiting if not order.result.cancelled()]
-            batch = [o for o in wanted if o.cue.decoding == wanted[0].cue.decoding][: self.size]
-            taken = {order.result for order in batch}
-            self.waiting = [order for order in wanted if order.result not in taken]
-        return batch
-
-    def speak_batch(self) -> None:
-        if not (batch := self.take_batch()):
-            return
-        decoding = batch[0].cue.decoding
+            self.waiting.append(order := Order(cue, given))
         try:
-            tops = generate_top(self.model, [order.cue.job for order in batch], decoding)
-            for (cue, result), top in zip(batch, tops, strict=True):
-                if result.set_running_or_notify_cancel():
-                    result.set_result(deliver(finish(self.model, cue.job, top, decoding), cue))
-        except Exception as error:
-            for _, result in batch:
-                if not result.done() and (
-                    result.running() or result.set_running_or_notify_cancel()
-                ):
-                    result.set_exception(error)
-        release_memory()
+            yield order
+        finally:
+            with self.lock, suppress(ValueError):
+                self.waiting.remove(order)
+
+    def next_piece(self, order: Order) -> Future[Speech]:
+        """The piece that has `sentences` is the order's last."""
+        return self.submit(self.make_piece, order)
+
+    def make_piece(self, order: Order) -> Speech:
+        piece = next(order.pieces or self.begin(order))
+        if piece.sentences:
+            release_memory()
+        return piece
+
+    def begin(self, order: Order) -> Iterator[Speech]:
+        """Begin the AR for an order, and for those that can share its steps."""
+        decoding = order.cue.decoding
+        with self.lock:
+            others = [o for o in self.waiting if o is not order and o.cue.decoding == decoding]
+        batch = [order, *others][: self.size]
+        generation = begin_top(self.model, [own.cue.job for own in batch], decoding)
+        with self.lock:
+            self.waiting = [own for own in self.waiting if own not in batch]
+        for row, own in enumerate(batch):
+            own.pieces = perform_live(self.model, own.cue, generation, row, own.given)
+        assert order.pieces is not None
+        return order.pieces

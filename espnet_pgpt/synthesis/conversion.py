@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool1d
 
-from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.ar.generation import generate
+from espnet_pgpt.ar.requests import Request
 from espnet_pgpt.data.audio import Samples, is_silent
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speaking import nth_seed
 from espnet_pgpt.synthesis.speech import Speech
@@ -57,7 +59,7 @@ def convert(
             continue
         has_sound, own = True, nth_seed(seed, index)
         tokens = revoice(model, model.analyse(torch.from_numpy(piece)).tokens, voice, decoding, own)
-        samples = model.render(tokens, voice, decoding, model.generator(own))
+        samples = Renderer(model, voice, decoding, own).render(tokens)
         yield Speech(samples[: len(piece)].cpu().numpy(), model.fs)
     if not has_sound:
         raise InputError(f"{name} is silent.")

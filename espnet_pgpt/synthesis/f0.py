@@ -9,7 +9,7 @@ from espnet_pgpt.frontend.pitch import REGISTER, Pitch
 from espnet_pgpt.layers.sequences import smooth
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
-from espnet_pgpt.vocoder.source_filter import match_mel, source_filter
+from espnet_pgpt.vocoder.source_filter import Source, match_mel, source_filter
 
 SMOOTHING_FRAMES = 5
 WIDEST = 2.5
@@ -79,7 +79,7 @@ class F0Stream:
         moved = (octaves - middle) * (width / deviation).clamp(max=WIDEST)
         return height + WIDEST * width * (moved / (WIDEST * width)).tanh()
 
-    def vocode(self, mel: Tensor, f0: Tensor, generator: torch.Generator) -> Tensor:
+    def vocode(self, mel: Tensor, source: Source) -> Tensor:
         """A log-mel to samples, with no weights. Only a postnet's mel has harmonics to match."""
         transform = self.transform.to(mel.device)
-        return (match_mel if self.sharp else source_filter)(transform, mel, f0, generator)
+        return (match_mel if self.sharp else source_filter)(transform, mel, source)

@@ -7,21 +7,23 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
+from espnet_pgpt.ar.loop import Generation
+from espnet_pgpt.constants import count_frames
 from espnet_pgpt.data.audio import Samples, resample
 from espnet_pgpt.data.tempo import change_tempo
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.pitch import REGISTER
+from espnet_pgpt.synthesis.rendering import limit
 from espnet_pgpt.synthesis.settings import Decoding
-from espnet_pgpt.synthesis.speaking import Job, nth_seed, speak
+from espnet_pgpt.synthesis.speaking import Job, begin_top, finish, nth_seed, speak, speak_chunks
 from espnet_pgpt.synthesis.speech import Speech, Timed
-from espnet_pgpt.synthesis.synthesizer import PEAK, Synthesizer
+from espnet_pgpt.synthesis.streaming import can_chunk, prebuffered
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.documents.ssml import LIMITS
 from espnet_pgpt.text.passages import Passage
-
-KNEE = 0.7
-"""Samples that a raised volume takes above this are compressed, so that none clips."""
 
 POINTER_SPEEDS = 0.5, 2.0
 """Beyond these, durations are unlike any in training, and cannot go below a frame."""
@@ -44,9 +46,7 @@ def has_f0(model: Synthesizer) -> bool:
 def amplify(samples: Samples, volume: float) -> Samples:
     if volume <= 1:
         return samples * np.float32(volume)
-    size, room = np.abs(samples) * volume, PEAK - KNEE
-    limited = np.minimum(size, KNEE + room * np.tanh((size - KNEE).clip(0) / room))
-    return np.copysign(limited, samples).astype(np.float32)
+    return limit(torch.from_numpy(samples) * volume).numpy()
 
 
 def restyle(passages: Sequence[Passage], pitch: float, volume: float) -> list[Passage]:
@@ -63,20 +63,26 @@ def restyle(passages: Sequence[Passage], pitch: float, volume: float) -> list[Pa
     ]
 
 
-def deliver(speech: Speech, cue: Cue) -> Speech:
-    """Give speech its cue's speed, and its passage's volume and silences."""
+def deliver(speech: Speech, cue: Cue, begins: bool = True) -> Speech:
+    """Give speech its cue's speed, and its passage's volume and silences.
+
+    A chunk gets the silence before if it `begins` the passage, and that after if it ends it.
+    """
     passage, faster = cue.job.passage, cue.faster * cue.tempo
+    lead = passage.lead if begins else 0.0
 
     def moved(times: Sequence[Timed]) -> tuple[Timed, ...]:
-        return tuple(Timed(t, a / faster, b / faster).later(passage.lead) for t, a, b in times)
+        return tuple(Timed(t, a / faster, b / faster).later(lead) for t, a, b in times)
 
     fs, sentences = speech.fs, moved(speech.sentences)
     samples = change_tempo(resample(speech.samples, round(fs * cue.faster), fs), fs, cue.tempo)
     samples = amplify(samples, passage.style.volume)
-    before = round(passage.lead * fs)
-    after = round((sentences[-1].end + passage.pause) * fs) - before - len(samples)
-    samples = np.pad(samples, (before, max(0, after) if passage.pause else 0))
-    return Speech(samples, fs, speech.ended, moved(speech.words), sentences)
+    before, after = round(lead * fs), 0
+    if sentences and passage.pause:
+        after = max(0, round((sentences[-1].end + passage.pause) * fs) - before - len(samples))
+    return Speech(
+        np.pad(samples, (before, after)), fs, speech.ended, moved(speech.words), sentences
+    )
 
 
 def cue(
@@ -110,9 +116,29 @@ def perform(model: Synthesizer, cues: Sequence[Cue]) -> Iterator[Speech]:
         yield from map(deliver, speak(model, [own.job for own in group], decoding), group)
 
 
-def narrate(
-    model: Synthesizer, passages: Sequence[Passage], voices: Voices, seed: int, decoding: Decoding
+def perform_live(
+    model: Synthesizer, cue: Cue, generation: Generation, row: int, given: int
 ) -> Iterator[Speech]:
-    """Bad input raises before the first passage, which goes alone so that it is heard soon."""
-    cues = cue(model, passages, voices, seed, decoding)
-    return itertools.chain(perform(model, cues[:1]), perform(model, cues[1:]))
+    """Yield the speech of a cue, which is a `generation`'s `row`, after `given` frames of others.
+
+    It comes in chunks, unless it is to be resampled or stretched, or the model cannot.
+    """
+    if cue.faster != 1 or cue.tempo != 1 or not can_chunk(model, cue.decoding.transpose):
+        yield deliver(finish(model, cue.job, generation.finish()[row], cue.decoding), cue)
+        return
+    pieces = speak_chunks(model, cue.job, generation, row, cue.decoding, given)
+    for number, piece in enumerate(pieces if given else prebuffered(pieces)):
+        yield deliver(piece, cue, begins=not number)
+
+
+def narrate(model: Synthesizer, cues: Sequence[Cue], chunked: bool) -> Iterator[Speech]:
+    """Yield chunks as soon as they can be made, or else passages, of which the first goes alone."""
+    if not chunked:
+        yield from itertools.chain(perform(model, cues[:1]), perform(model, cues[1:]))
+        return
+    samples = 0
+    for own in cues:
+        generation = begin_top(model, [own.job], own.decoding)
+        for piece in perform_live(model, own, generation, 0, count_frames(samples, model.fs)):
+            samples += len(piece.samples)
+            yield piece

@@ -4,11 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.variants import PointerAR
 from espnet_pgpt.constants import PRECISIONS
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.deferred import Deferred
 from espnet_pgpt.utils.hardware import has_bfloat16
 from espnet_pgpt.utils.memory import release_memory
-from espnet_pgpt.utils.weights import Read
+from espnet_pgpt.utils.weights import Read, in_memory
 
 LARGE = 16_000_000
 """An AR of fewer parameters fits in a CPU's cache, and fewer bits gain it little."""
@@ -39,21 +42,23 @@ def choose(precision: str, ar: ParallelAR, device: torch.device) -> str:
     if precision != "auto":
         return precision
     if is_small(ar):
-        return "float32"
+        return "bfloat16" if fits_onnx(ar, device) and has_bfloat16(device) else "float32"
     usable = {"int8": fits_onnx(ar, device), "bfloat16": has_bfloat16(device)}
     return "+".join(name for name, found in usable.items() if found) or "float32"
 
 
 def prepare(ar: ParallelAR, precision: str, read: Read) -> None:
-    """Make the AR ready for the fastest back end of that precision."""
-    bits = weight_bits(precision)
-    if bits or (precision == "float32" and is_small(ar) and fits_onnx(ar, ar.start.device)):
+    """Ready the AR for that precision's fastest back end. A small one stays in float32."""
+    bits, small = weight_bits(precision), is_small(ar)
+    if bits or (small and fits_onnx(ar, ar.start.device)):
         from espnet_pgpt.ar.onnx_backend import export  # slow to import
 
         export(ar, bits, read)
     elif precision == "bfloat16":
         read(ar)
         ar.transformer.to(torch.bfloat16)
+    if "bfloat16" in precision and not small and isinstance(ar, PointerAR):
+        ar.pointer.convolutions.to(torch.bfloat16)
 
 
 class NarrowLinear(nn.Module):
@@ -81,4 +86,13 @@ def narrow(model: nn.Module, read: Read) -> None:
         else:
             narrow(child, read)
     if isinstance(model, nn.Sequential):  # an MLP, which is most of a block
+        release_memory()
+
+
+def narrow_frontend(frontend: Frontend) -> None:
+    """`narrow` a frozen model, now or when it is loaded."""
+    if isinstance(frontend, Deferred):
+        frontend.on_load = narrow_frontend
+    elif frontend.narrows:
+        narrow(frontend, in_memory)
         release_memory()

@@ -1,15 +1,20 @@
-"""Passages to speech, several at a time."""
+"""Passages to speech: several at a time, or one chunk by chunk."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
+from torch import Tensor
 
-from espnet_pgpt.ar.generation import Generated, Request, generate
+from espnet_pgpt.ar.generation import begin
+from espnet_pgpt.ar.loop import Generated, Generation
+from espnet_pgpt.ar.requests import Request
 from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speech import Speech, Timed
+from espnet_pgpt.synthesis.streaming import chunks
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.marks import PERIOD, QUESTION
@@ -22,6 +27,12 @@ LEAD_FRAMES = 8
 
 SENTENCE_FRAMES, CLAUSE_FRAMES = 22, 6
 """The most silence after a passage that ends a sentence, and after one that does not."""
+
+TRANSPOSED_FRAMES = 180
+"""Transposing needs all of a passage's tokens, so in chunks only one so short gets it.
+
+A longer one's relative F0 stays near the register by itself.
+"""
 
 
 @dataclass(frozen=True)
@@ -62,9 +73,13 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
     )
 
 
-def generate_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> list[Generated]:
+def begin_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> Generation:
     requests, sampler = [request_for(model, job, decoding) for job in jobs], model.sampler(decoding)
-    return generate(model.ar, requests, sampler, decoding.stop_threshold, decoding.speed)
+    return begin(model.ar, requests, sampler, decoding.stop_threshold, decoding.speed)
+
+
+def generate_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> list[Generated]:
+    return begin_top(model, jobs, decoding).finish()
 
 
 def time_words(passage: Passage, durations: list[int]) -> tuple[Timed, ...]:
@@ -76,23 +91,73 @@ def time_words(passage: Passage, durations: list[int]) -> tuple[Timed, ...]:
     return tuple(words)
 
 
-def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Speech:
-    """Take top tokens through the NAR, the flow and the vocoder."""
-    tokens, durations = top.tokens, top.durations.tolist()
-    words: tuple[Timed, ...] = ()
-    if model.ar.pointer is not None:
-        start = max(0, durations[0] - round(LEAD_FRAMES / decoding.speed))
-        durations[0] -= start
-        tail = SENTENCE_FRAMES if job.passage.ends_sentence else CLAUSE_FRAMES
-        durations[-1] = min(durations[-1], round(tail / decoding.speed))
-        tokens, words = tokens[start : start + sum(durations)], time_words(job.passage, durations)
+def trim(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Generated:
+    """Shorten the silence at each end of what the AR has made so far."""
+    if model.ar.pointer is None:
+        return top
+    durations = top.durations.tolist()
+    start = max(0, durations[0] - round(LEAD_FRAMES / decoding.speed))
+    durations[0] -= start
+    tail = SENTENCE_FRAMES if job.passage.ends_sentence else CLAUSE_FRAMES
+    durations[-1] = min(durations[-1], round(tail / decoding.speed))
+    tokens = top.tokens[start : start + sum(durations)]
+    return replace(top, tokens=tokens, durations=torch.tensor(durations))
+
+
+def transpose(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Generated:
     is_question = model.text_encoder.ids.get(QUESTION) in job.passage.ids
-    tokens = model.transpose(tokens, job.voice, decoding, is_question)
-    tokens = model.complete(tokens, job.voice, decoding)
-    samples = model.render(tokens, job.voice, decoding, model.generator(job.seed))
-    span = (words[0].start, words[-1].end) if words else (0.0, len(tokens) / FRAME_RATE)
+    return replace(top, tokens=model.transpose(top.tokens, job.voice, decoding, is_question))
+
+
+def describe(model: Synthesizer, job: Job, top: Generated, samples: Tensor) -> Speech:
+    """Give samples the times that their passage's trimmed tokens tell."""
+    words = () if model.ar.pointer is None else time_words(job.passage, top.durations.tolist())
+    span = (words[0].start, words[-1].end) if words else (0.0, len(top.tokens) / FRAME_RATE)
     sentence = Timed(job.passage.text, *span)
     return Speech(samples.cpu().numpy(), model.fs, top.ended, words, (sentence,))
+
+
+def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Speech:
+    """Take top tokens through the NAR, the decoder and the vocoder."""
+    top = transpose(model, job, trim(model, job, top, decoding), decoding)
+    model.trim_heap()
+    tokens = model.complete(top.tokens, job.voice, decoding)
+    model.trim_heap()
+    return describe(model, job, top, Renderer(model, job.voice, decoding, job.seed).render(tokens))
+
+
+def speak_chunks(
+    model: Synthesizer, job: Job, generation: Generation, row: int, decoding: Decoding, given: int
+) -> Iterator[Speech]:
+    """Yield the speech of a `generation`'s `row` as it runs. `given` frames went before it.
+
+    A word comes with the chunk in which it ends, and the sentence with the last.
+    """
+    is_short = decoding.transpose and generation.most_frames(row) <= TRANSPOSED_FRAMES
+    generation.run(TRANSPOSED_FRAMES if is_short else 1)
+    top = trim(model, job, generation.result(row), decoding)
+    if is_short:
+        top = transpose(model, job, top, decoding)
+
+    def read_top(frames: int) -> Tensor:
+        nonlocal top
+        while len(top.tokens) < frames and not top.finished:
+            generation.run(frames - len(top.tokens))
+            top = trim(model, job, generation.result(row), decoding)
+        return top.tokens[:frames]
+
+    renderer, sent, told = Renderer(model, job.voice, decoding, job.seed), 0, 0
+    for samples, is_last in chunks(renderer, read_top, given):
+        so_far, start = describe(model, job, top, samples), sent / model.fs
+        sent += len(samples)
+        words = [word for word in so_far.words[told:] if is_last or word.end <= sent / model.fs]
+        told += len(words)
+        yield replace(
+            so_far,
+            ended=so_far.ended or not is_last,
+            words=tuple(word.later(-start) for word in words),
+            sentences=(so_far.sentences[0].later(-start),) if is_last else (),
+        )
 
 
 def speak(model: Synthesizer, jobs: Iterable[Job], decoding: Decoding) -> Iterator[Speech]:

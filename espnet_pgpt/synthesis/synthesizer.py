@@ -1,8 +1,8 @@
 """The trained models in a row: prompt, AR, NAR, flow matching, vocoder."""
 
 import functools
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,24 +15,23 @@ from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.extractor import FeatureExtractor
-from espnet_pgpt.layers.channels_last import fast_kernels
 from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
 from espnet_pgpt.synthesis.f0 import F0Stream
-from espnet_pgpt.synthesis.precision import choose, narrow, prepare, weight_bits
+from espnet_pgpt.synthesis.precision import choose, narrow, narrow_frontend, prepare, weight_bits
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.tokenizer.prompt import Memory
+from espnet_pgpt.utils.channels_last import fast_kernels
 from espnet_pgpt.utils.config import build
-from espnet_pgpt.utils.memory import keep_no_kernels, release_memory
+from espnet_pgpt.utils.memory import keep_few_kernels, release_memory
 from espnet_pgpt.utils.weights import Read, fingerprint, in_memory
 from espnet_pgpt.vocoder.kinds import split_section
 
-PEAK = 0.99
-FADE_SECONDS = 0.005
 MAX_PACE = 1.4
 
 type Conf = Mapping[str, Any]
@@ -101,10 +100,13 @@ class Synthesizer(nn.Module):
 
     def set_precision(self, precision: str = "auto", read: Read = in_memory) -> None:
         """Call it once, on the model's device. Each part is narrowed before the next is `read`."""
-        keep_no_kernels()
+        keep_few_kernels()
         self.precision = choose(precision, self.ar, self.device)
+        if self.is_narrowed:
+            for frontend in self.extractor.frontends.values():
+                narrow_frontend(frontend)
         prepare(self.ar, self.precision, read)
-        if "bfloat16" in self.precision:
+        if self.is_narrowed:
             read(self.tokenizer)
             _ = self.voice_space  # of the stored weights, so that a voice serves any precision
             narrow(self.tokenizer.flow, read)
@@ -115,14 +117,23 @@ class Synthesizer(nn.Module):
         if self.vocoder is not None:
             self.vocoder_kind.freeze(self.vocoder)
 
-    @contextmanager
-    def quickly(self) -> Iterator[None]:
-        """Run the layers that take whole passages in the chosen precision and the best layout."""
-        narrowed = "bfloat16" in (self.precision or "")
-        if weight_bits(self.precision or ""):  # a large model, with gigabytes of heap to wander in
+    def quickly(self, convolves: bool = False) -> AbstractContextManager[object]:
+        """Run the layers that take whole passages in the chosen precision and the best layout.
+
+        In bfloat16 the layout matters only to a model that `convolves` in one dimension.
+        """
+        if self.is_narrowed and not convolves:
+            return torch.autocast(self.device.type, torch.bfloat16)
+        return fast_kernels(self.device, self.is_narrowed)
+
+    def trim_heap(self) -> None:
+        """A large model has gigabytes of heap to wander in. A small one would only lose time."""
+        if weight_bits(self.precision or ""):
             release_memory()
-        with fast_kernels(self.device, narrowed):
-            yield
+
+    @property
+    def is_narrowed(self) -> bool:
+        return "bfloat16" in (self.precision or "")
 
     @property
     def device(self) -> torch.device:
@@ -150,7 +161,7 @@ class Synthesizer(nn.Module):
     @torch.no_grad()
     def analyse(self, speech: Tensor) -> Analysis:
         """Take `(samples,)` at `fs`."""
-        features = self.extractor(speech.to(self.device))
+        features = self.extractor.quickly(speech.to(self.device), self.is_narrowed)
         batch = {name: value[None] for name, value in features.items()}
         frames = length_of(features["mel"]) // self.extractor.mel.steps_per_frame
         tokens, register = self.tokenizer.encode(batch, frames)[0], None
@@ -191,12 +202,15 @@ class Synthesizer(nn.Module):
 
         The flow is sampled as in the postnet's training: `voice_space` covers no `Decoding`.
         """
-        tokenizer, own = self.tokenizer, self.conditions(voice.tokens[..., : self.ar.depth], voice)
-        voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
-        if tokenizer.postnet is None:
-            return voice
-        steps = tokenizer.postnet.flow_steps
-        made = tokenizer.decode(own, steps, 1.0, voice.calibration, self.generator(0))[0]
+        tokenizer, top = self.tokenizer, voice.tokens[..., : self.ar.depth]
+        with self.quickly():
+            own = self.conditions(top, voice, self.remember(voice))
+            voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
+            if tokenizer.postnet is None:
+                return voice
+            noise = torch.randn_like(clean.tile(2), generator=self.generator(0))
+            steps = tokenizer.postnet.flow_steps
+            made = tokenizer.decode(own, steps, 1.0, voice.calibration, noise)[0]
         true = tokenizer.unstack(tokenizer.mel_standardizer.inverse(clean))[0]
         return replace(voice, equalizer=true.logsumexp(0) - made.logsumexp(0))
 
@@ -204,7 +218,8 @@ class Synthesizer(nn.Module):
         """Return how much faster than the training corpus the voice speaks."""
         if voice.rate is None or not self.corpus_rate:
             return 1.0
-        return float((voice.rate / self.corpus_rate).clamp(1 / MAX_PACE, MAX_PACE) ** decoding.pace)
+        weight = decoding.pace * voice.trust**2
+        return float((voice.rate / self.corpus_rate).clamp(1 / MAX_PACE, MAX_PACE) ** weight)
 
     def transpose(
         self, top: Tensor, voice: Voice, decoding: Decoding, is_question: bool = False
@@ -226,37 +241,15 @@ class Synthesizer(nn.Module):
     def f0(self, tokens: Tensor, register: Tensor | None) -> Tensor | None:
         return None if self.f0_stream is None else self.f0_stream.contour(tokens, register)
 
-    def conditions(self, tokens: Tensor, voice: Voice) -> Conditions:
+    def remember(self, voice: Voice) -> Memory | None:
+        """Encode the reference, for a decoder that attends to it."""
+        if voice.mel is None:
+            return None
+        return self.tokenizer.remember(voice.tokens[None], voice.mel[None], voice.speaker[None])
+
+    def conditions(self, tokens: Tensor, voice: Voice, memory: Memory | None) -> Conditions:
         """Return what the decoder takes to say `tokens` in `voice`, as a batch of one."""
         f0 = self.f0(tokens, voice.register)
-        prompt = None if voice.mel is None else (voice.tokens[None], voice.mel[None])
         return self.tokenizer.conditions(
-            *padded([tokens]), voice.speaker[None], None if f0 is None else f0[None], prompt
+            *padded([tokens]), voice.speaker[None], None if f0 is None else f0[None], memory
         )
-
-    @torch.no_grad()
-    def render(
-        self, tokens: Tensor, voice: Voice, decoding: Decoding, generator: Generator
-    ) -> Tensor:
-        """Tokens `(frames, streams, layers)` to samples."""
-        fit = None if voice.calibration is None else decoding.calibration * voice.calibration
-        with self.quickly():
-            sampling = decoding.flow_steps, decoding.flow_temperature
-            mel = self.tokenizer.decode(self.conditions(tokens, voice), *sampling, fit, generator)
-        if voice.equalizer is not None:
-            mel = mel + decoding.calibration * voice.equalizer
-        return self.vocode(mel[0], self.f0(tokens, voice.register), generator)
-
-    @torch.no_grad()
-    def vocode(self, mel: Tensor, f0: Tensor | None, generator: Generator) -> Tensor:
-        """A log-mel `(steps, n_mels)` to samples that do not clip, nor click at a join."""
-        if self.vocoder is not None:
-            with self.quickly():
-                speech = self.vocoder_kind.run(self.vocoder, mel)
-        elif self.f0_stream is not None and f0 is not None:
-            speech = self.f0_stream.vocode(mel, f0, generator)
-        else:
-            speech = self.extractor.mel.to(mel.device).griffin_lim(mel, generator=generator)
-        time = torch.arange(len(speech), device=speech.device)
-        speech = speech * (time.minimum(time.flip(0)) / (FADE_SECONDS * self.fs)).clamp(max=1)
-        return speech * (PEAK / speech.abs().max().clamp(min=PEAK))

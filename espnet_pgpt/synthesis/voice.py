@@ -16,6 +16,7 @@ from espnet_pgpt.data.audio import resample
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import replacing
 
+TRUSTED_FRAMES = 200
 FULL_SCALE = 2**15 - 1
 ZERO_RUN = 8
 """So many exact zeros in a row come from a damaged disk, and never from a model."""
@@ -64,10 +65,15 @@ class Voice:
     def tensors(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
 
+    @property
+    def trust(self) -> float:
+        """From 0 to 1. A short reference tells its rate and its calibration poorly."""
+        return min(1.0, len(self.tokens) / TRUSTED_FRAMES)
+
     def prompt(self, frames: int) -> Tensor:
         """Return the run of `frames` tokens that holds the most speech."""
         frames = min(frames, len(self.tokens))
-        start = int(avg_pool1d(self.loudness[None], frames, stride=1).argmax())
+        start = int(self.loudness.unfold(0, frames, 1).sum(1).argmax())
         return self.tokens[start : start + frames]
 
     def to(self, device: torch.device) -> Self:

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import torch
 
-from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.ar.generation import generate
 from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.requests import Request
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.layers.sampling import Sampler

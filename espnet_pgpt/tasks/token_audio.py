@@ -30,8 +30,9 @@ class TokenAudio:
         speech = read_audio(Follower([Path(args.recordings)])[other], extractor.fs)
         heard = extractor(torch.from_numpy(speech), {"mel", "f0"} & {*tokenizer.inputs})
         frames = torch.tensor([len(self.prompt)])
-        self.clean = tokenizer.denoise(tokenizer.stack(heard["mel"][None]), frames)
-        self.speaker = tokenizer.speaker_encoder(self.clean, frames)[0]
+        clean = tokenizer.denoise(tokenizer.stack(heard["mel"][None]), frames)
+        self.speaker = tokenizer.speaker_encoder(clean, frames)[0]
+        self.memory = tokenizer.remember(self.prompt[None], clean, self.speaker)
         self.f0_stream, self.register = F0Stream.of(tokenizer), None
         if self.f0_stream and "f0" in heard:
             self.register = self.f0_stream.register(self.prompt, heard["f0"][:, 0])
@@ -39,7 +40,7 @@ class TokenAudio:
     def __call__(self, tokens: Tensor) -> tuple[Tensor, int]:
         """Take `(frames, streams, any of the first layers)`."""
         f0 = self.f0_stream.contour(tokens, self.register)[None] if self.f0_stream else None
-        prompt, transform = (self.prompt[None], self.clean), self.tokenizer.extractor.mel
-        given = self.tokenizer.conditions(*padded([tokens]), self.speaker, f0, prompt)
+        transform = self.tokenizer.extractor.mel
+        given = self.tokenizer.conditions(*padded([tokens]), self.speaker, f0, self.memory)
         mel = self.tokenizer.decode(given, Decoding.flow_steps, Decoding.flow_temperature)
         return transform.griffin_lim(mel[0]), transform.fs

@@ -142,13 +142,13 @@ class FlowMatching(nn.Module):
         mask: Tensor,
         steps: int,
         temperature: float,
-        generator: torch.Generator | None = None,
+        noise: Tensor | None = None,
     ) -> Tensor:
-        """Make the detail by `steps` Euler steps, from noise of deviation `temperature`."""
+        """Make the detail by `steps` Euler steps, from unit `noise` times `temperature`."""
         context, size = self.context_input(hidden), self.detail_input.in_features
-        detail = temperature * torch.randn(
-            *mask.shape, size, generator=generator, device=mask.device
-        )
+        if noise is None:
+            noise = torch.randn(*mask.shape, size, device=mask.device)
+        detail = temperature * noise
         for step in range(steps):
             time = detail.new_full((len(detail),), step / steps)
             detail = detail + self.velocity(detail, time, context, mask) / steps
@@ -165,10 +165,11 @@ class FlowMatching(nn.Module):
         adds how the reference itself says each sound.
         """
         smooth, hidden = self.regress(prompt.self_prompted())
-        inputs, loudness = self.regressors(hidden[0]), mel[0].mean(-1, keepdim=True)
-        weighted = inputs * (QUIET_WEIGHT + (loudness >= loudness.quantile(QUIET_SHARE)))
-        # A frame's steps share one map, as a difference between them would hum at 50 Hz.
-        error = (mel - smooth)[0].unflatten(-1, (-1, self.n_mels)).mean(1)
-        ridge = self.ridge * self.width * torch.eye(inputs.shape[1], device=mel.device)
-        fit = torch.linalg.solve(weighted.T @ inputs + ridge, weighted.T @ error)
+        with torch.autocast(mel.device.type, enabled=False):
+            inputs, loudness = self.regressors(hidden[0].float()), mel[0].mean(-1, keepdim=True)
+            weighted = inputs * (QUIET_WEIGHT + (loudness >= loudness.quantile(QUIET_SHARE)))
+            # A frame's steps share one map, as a difference between them would hum at 50 Hz.
+            error = (mel - smooth)[0].unflatten(-1, (-1, self.n_mels)).mean(1)
+            ridge = self.ridge * self.width * torch.eye(inputs.shape[1], device=mel.device)
+            fit = torch.linalg.solve(weighted.T @ inputs + ridge, weighted.T @ error)
         return fit.tile(self.steps_per_frame)

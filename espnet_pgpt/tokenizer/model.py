@@ -15,7 +15,7 @@ from espnet_pgpt.layers.sequences import length_mask, window
 from espnet_pgpt.tokenizer.augment import Augmentation
 from espnet_pgpt.tokenizer.flow import Conditions, FlowMatching
 from espnet_pgpt.tokenizer.postnet import Postnet
-from espnet_pgpt.tokenizer.prompt import PromptDenoiser
+from espnet_pgpt.tokenizer.prompt import Memory, PromptDenoiser
 from espnet_pgpt.tokenizer.speaker import SpeakerEncoder, SpeakerLosses
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 from espnet_pgpt.tokenizer.stream import Stream
@@ -172,23 +172,24 @@ class ParallelTokenizer(nn.Module):
         decoded = [s.decode(tokens[:, :, index]) for index, s in enumerate(self.streams.values())]
         return torch.cat(decoded, dim=-1)
 
+    def remember(self, tokens: Tensor, mel: Tensor, speaker: Tensor) -> Memory | None:
+        """Encode a prompt for `attention`: its tokens and what `denoise` gave, with no padding."""
+        whole = speaker.new_ones(tokens.shape[:2], dtype=torch.bool)
+        return self.flow.remember(self.decode_streams(tokens), mel, speaker, whole)
+
     def conditions(
         self,
         tokens: Tensor,
         lengths: Tensor,
         speaker: Tensor,
         f0: Tensor | None = None,
-        prompt: tuple[Tensor, Tensor] | None = None,
+        memory: Memory | None = None,
     ) -> Conditions:
         """Gather what the decoder takes. `tokens` may have any of the first layers.
 
-        `harmonics` needs `f0` in Hz, and `attention` the `prompt`: its tokens and what
-        `denoise` gave, with no padding.
+        `harmonics` needs `f0` in Hz, and `attention` the `memory` of a prompt.
         """
-        memory, comb = None, self.harmonics(f0) if self.harmonics else None
-        if self.flow.attention is not None and prompt is not None:
-            whole = speaker.new_ones(prompt[0].shape[:2], dtype=torch.bool)
-            memory = self.flow.remember(self.decode_streams(prompt[0]), prompt[1], speaker, whole)
+        comb = self.harmonics(f0) if self.harmonics else None
         mask = length_mask(lengths, tokens.shape[1])
         return Conditions(self.decode_streams(tokens), speaker, mask, memory, comb)
 
@@ -198,19 +199,23 @@ class ParallelTokenizer(nn.Module):
         steps: int,
         temperature: float,
         calibration: Tensor | None = None,
-        generator: torch.Generator | None = None,
+        noise: Tensor | None = None,
     ) -> Tensor:
-        """Make a log-mel `(batch, steps, n_mels)`: regression, flow matching, postnet."""
+        """Make a log-mel `(batch, steps, n_mels)`: regression, flow matching, postnet.
+
+        `noise` is like two stacked mels side by side: the flow's, and then the postnet's.
+        """
+        first, second = (None, None) if noise is None else noise.chunk(2, dim=-1)
         smooth, hidden = self.flow.regress(given)
         if calibration is not None:
             smooth = smooth + self.flow.regressors(hidden) @ calibration
-        detail = self.flow.sample(hidden, given.mask, steps, temperature, generator)
+        detail = self.flow.sample(hidden, given.mask, steps, temperature, first)
         if self.postnet is None:
             mel = smooth + detail
         else:
             comb = torch.zeros_like(smooth) if given.comb is None else given.comb
             cleanest = given.mask.new_zeros(len(smooth), dtype=torch.long)
-            mel = self.postnet(smooth, detail, comb, hidden, cleanest, generator)
+            mel = self.postnet(smooth, detail, comb, hidden, cleanest, second)
         return self.unstack(self.mel_standardizer.inverse(mel))
 
     @torch.no_grad()
@@ -222,7 +227,7 @@ class ParallelTokenizer(nn.Module):
         tokens, clean = self.encode(batch, frames), self.denoise(stacked, frames)
         speaker = self.speaker_encoder(clean, frames)[0]
         f0 = batch["f0"][..., 0] if self.harmonics else None
-        given = self.conditions(tokens, frames, speaker, f0, (tokens, clean))
+        given = self.conditions(tokens, frames, speaker, f0, self.remember(tokens, clean, speaker))
         return self.decode(given.self_prompted(), steps, temperature=1.0)[0]
 
     def crop(

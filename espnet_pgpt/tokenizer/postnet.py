@@ -139,10 +139,10 @@ class Postnet(nn.Module):
         comb: Tensor,
         hidden: Tensor,
         grade: Tensor,
-        generator: torch.Generator | None = None,
+        noise: Tensor | None = None,
     ) -> Tensor:
         """The first three are standardized and stacked, as is the mel that it returns."""
-        shape, noise = smooth.shape, torch.randn_like(smooth, generator=generator)
+        shape, noise = smooth.shape, torch.randn_like(smooth) if noise is None else noise
         smooth, detail, comb, noise = map(self.unstack, (smooth, detail, comb, noise))
         context = self.hidden_input(hidden).reshape(*smooth.shape, HIDDEN_CHANNELS)
         given = torch.stack([smooth, 3 * detail, comb, noise], dim=-1).to(context.dtype)

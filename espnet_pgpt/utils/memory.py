@@ -13,10 +13,10 @@ def release_memory() -> None:
         TRIM(0)
 
 
-def keep_no_kernels() -> None:
-    """oneDNN caches kernels for each length of input, and speech seldom has the same twice.
+def keep_few_kernels() -> None:
+    """oneDNN caches kernels for each length of input, and whole sentences seldom have the same.
 
     It reads these at its first use.
     """
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "1")

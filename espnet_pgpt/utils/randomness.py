@@ -14,7 +14,22 @@ from torch.overrides import TorchFunctionMode
 DRAWS = {torch.rand, torch.randn, Tensor.uniform_, Tensor.normal_}
 DRAWS |= {init.uniform_, init.normal_, init.kaiming_uniform_}
 
+NOISE_BLOCK = 64
+
 NUMPY_LOCK = threading.Lock()
+
+
+class Noise:
+    """Endless rows of Gaussian noise, which are the same in whatever spans they are read."""
+
+    def __init__(self, size: int, generator: torch.Generator) -> None:
+        self.size, self.generator, self.blocks = size, generator, list[Tensor]()
+
+    def rows(self, start: int, count: int) -> Tensor:
+        source: dict[str, Any] = {"generator": self.generator, "device": self.generator.device}
+        while len(self.blocks) * NOISE_BLOCK < start + count:
+            self.blocks.append(torch.randn(NOISE_BLOCK, self.size, **source))
+        return torch.cat(self.blocks[start // NOISE_BLOCK :])[start % NOISE_BLOCK :][:count]
 
 
 class drawing_from(TorchFunctionMode):

@@ -18,8 +18,8 @@ from torch.nn.functional import l1_loss
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.mel import MelSpectrogram
-from espnet_pgpt.layers.channels_last import HAS_ONEDNN, ChannelsLast
 from espnet_pgpt.layers.model import report
+from espnet_pgpt.utils.channels_last import HAS_ONEDNN, ChannelsLast
 from espnet_pgpt.utils.config import build, check
 
 PIECE_STEPS = 256

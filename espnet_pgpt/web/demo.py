@@ -130,7 +130,7 @@ def build_app(model: ParallelGPT, seed: int) -> FastAPI:
                 f"This page speaks up to {MAX_CHARACTERS:,} characters. For more, use pgpt say.",
             )
         with turn(request):
-            stream = model.stream(text, named(voice), seed, speed=speed)
+            stream = model.stream(text, named(voice), seed, chunked=False, speed=speed)
             return present(collect(stream, request), named(voice))
 
     @app.post("/convert", dependencies=[Depends(same_origin)])

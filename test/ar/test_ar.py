@@ -4,9 +4,14 @@ import pytest
 import tiny
 import torch
 
-from espnet_pgpt.ar.generation import MAX_SYMBOL_FRAMES, Request, draw_history, generate, stretch
+from espnet_pgpt.ar.generation import begin, generate
+from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.ar.model import Condition
+from espnet_pgpt.ar.numpy_loop import NumpyGeneration
+from espnet_pgpt.ar.onnx_backend import OnnxBackend, export
 from espnet_pgpt.ar.pointer import align
+from espnet_pgpt.ar.requests import MAX_SYMBOL_FRAMES, Request, draw_history, stretch
+from espnet_pgpt.ar.speculation import Speculation
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sampling import Sampler
@@ -296,3 +301,58 @@ def test_guidance_moves_only_its_own_row_and_only_by_its_weight(kind):
     assert torch.equal(other, expected[1])
     assert torch.equal(moved[0, 0], expected[0][0, 0])  # the semantic stream is not guided
     assert not torch.equal(moved[:, 1], expected[0][:, 1])
+
+
+@KINDS
+def test_running_in_parts_gives_the_beginnings_of_the_whole(kind):
+    model = build(**kind)
+    lengthen(model, -3)
+    requests = [Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows())]
+    whole, generation = generate(model, requests, FREE), begin(model, requests, FREE)
+    for frames in range(3, max(len(own.tokens) for own in whole) + 3, 3):
+        generation.run(3)
+        for row, own in enumerate(whole):
+            part = generation.result(row)
+            assert torch.equal(part.tokens, own.tokens[:frames])
+            assert part.durations.sum() == len(part.tokens)
+            assert part.finished == (frames >= len(own.tokens))
+
+
+@pytest.mark.parametrize("kind", [{}, {"pointer": False}, {"lookahead": True}], ids=str)
+@pytest.mark.parametrize("history", [0, 0.2, 1])
+def test_speculation_says_what_single_steps_do_in_fewer(kind, history, monkeypatch):
+    monkeypatch.setattr("espnet_pgpt.ar.backends.SPARE_POSITIONS", 2)  # so the cache grows
+    model, row = build(history_dropout=[0.5, 0.5], heads=2, **kind), make_rows()[0]
+    lengthen(model, -2)
+    export(model, None)
+    steps, draft = [], OnnxBackend.draft
+    monkeypatch.setattr(OnnxBackend, "draft", lambda *given: steps.append(1) or draft(*given))
+    for seed in range(4):
+        durations = 3 * row["durations"] if model.config.lookahead else None
+        requests = [Request(row["text"], row["prompt"], seed, durations, history=(history,) * 2)]
+        with torch.inference_mode():
+            (expected,) = Generation(model, requests, FREE, 0.7).finish()
+            steps.clear()
+            (found,) = Speculation(model, requests, FREE, 0.7).finish()
+        assert torch.equal(found.tokens, expected.tokens)
+        assert torch.equal(found.durations, expected.durations)
+        assert (len(steps) < len(found.tokens)) == (history < 1)
+
+
+@pytest.mark.parametrize("kind", [{"history_dropout": [0.5, 0.5]}, SMALL], ids=str)
+@pytest.mark.parametrize("spread", [(1, 1), (0, 0.5)])
+def test_the_numpy_loop_draws_what_the_torch_one_does(kind, spread):
+    model, rows = build(heads=2, **kind), make_rows()
+    export(model, None)
+    sampler = Sampler((5, 99), (0.7, 1.2), spread, torch.randn(2, 3, 16, 4))
+    requests = [
+        Request(row["text"], row["prompt"], seed, 4 * row["durations"], history=(0.5, 0.8))
+        for seed, row in enumerate(rows)
+    ]
+    requests[1] = replace(requests[1], contrast=torch.tensor([0, 9, 0]), guidance=3.0)
+    fast = begin(model, requests, sampler)
+    with torch.inference_mode():
+        expected = Generation(model, requests, sampler, 0.5).finish()
+    assert isinstance(fast, NumpyGeneration)
+    for found, own in zip(fast.finish(), expected, strict=True):
+        assert torch.equal(found.tokens, own.tokens)

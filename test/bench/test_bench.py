@@ -46,6 +46,7 @@ def test_the_length_is_forced_and_the_ratios_follow_from_the_figures(
         "total",
     ]
     assert found["rtf"] == found["seconds"]["total"] / found["speech_seconds"]
+    assert found["first_audio_share"] == found["first_audio_seconds"] / found["stream_seconds"]
     shape = found["ar_shape"]
     weights = 2 * (12 * 32**2 + 13 * 32) + 2 * 32 + 2 * 17 * 16
     cache = 2 * 2 * 32 * (shape["prefix"] + shape["frames"] // 2)

@@ -14,6 +14,7 @@ import soundfile
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.cli import books as writer
 from espnet_pgpt.cli.main import main
+from espnet_pgpt.synthesis.speech import Speech
 
 BOOK = "# One\n\nGo.\n\n# Two/2\n\nStop.\n"
 
@@ -94,11 +95,11 @@ def test_a_book_may_be_in_m4a_files(pgpt):
     assert times[0] == times[1] != times[2]
 
 
-def test_standard_output_gets_what_a_file_does(pgpt, starter, capsysbinary):
+def test_standard_output_gets_the_stream(pgpt, starter, capsysbinary):
     pgpt("say", "Go. Stop.", "--pitch", 1.2, "--volume", 0.5, "-o", "-")
     with soundfile.SoundFile(io.BytesIO(capsysbinary.readouterr().out)) as file:
         assert file.comment.startswith("Synthetic speech")
-        expected = starter.say("Go. Stop.", pitch=1.2, volume=0.5).samples
+        expected = Speech.join(starter.stream("Go. Stop.", pitch=1.2, volume=0.5)).samples
         np.testing.assert_allclose(file.read(), expected, atol=1e-4)
     assert not list(Path().iterdir())
     with pytest.raises(SystemExit, match="A stream cannot be m4a"):

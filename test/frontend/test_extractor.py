@@ -181,3 +181,14 @@ def test_a_layer_that_is_not_there_is_an_error(features, role):
 def test_an_onnx_model_with_another_input_is_an_error(tmp_path):
     with pytest.raises(InputError, match="is not CAM"):
         build_frontend("campplus", weights=checkpoints.write_campplus(tmp_path / "m", bins=40))
+
+
+@pytest.mark.parametrize(("bfloat16", "error"), [(False, 1e-4), (True, 0.05)])
+def test_fast_kernels_change_only_the_networks_and_those_little(features, bfloat16, error):
+    extractor = FeatureExtractor(**features | {"mel": {"fs": 24000, "hop_length": 240}})
+    speech = sound(24000, fs=24000)
+    exact, found = extractor(speech), extractor.quickly(speech, bfloat16)
+    for name in ("mel", "teacher"):
+        assert torch.equal(found[name], exact[name])
+    for name in ("semantic", "acoustic"):
+        assert (found[name] - exact[name]).norm() < error * exact[name].norm()

@@ -1,7 +1,8 @@
 """What earlier releases stored must open whole.
 
 format1.zip holds a tiny pack, its three experiments, its token dump, and what release 0.1.0
-made of them. Never write it anew: a later format gets a zip of its own.
+made of them. format2.zip holds a tiny pack of the starter's design with random weights, and what
+release 0.3.0 made of it. Never write one anew: a later format gets a zip of its own.
 """
 
 import argparse
@@ -32,17 +33,34 @@ def expected(tmp_path, monkeypatch):
 
 @torch.no_grad()
 def test_a_pack_hears_and_says_what_it_did(expected):
-    model = ParallelGPT.from_pretrained("pack", "cpu")
+    model = ParallelGPT.from_pretrained("pack", "cpu", "float32")
     parts, voice = model.synthesizer, model.voice(None)
     decoding = parts.settings(top_k=(1, 1), stop_threshold=0.9)
     top = generate_top(parts, plan(model.read("Hi there"), voice, 0), decoding)[0].tokens
     tokens = parts.complete(top, voice, decoding)
     np.testing.assert_array_equal(tokens, expected["said"])
-    mel = parts.tokenizer.decode(parts.conditions(tokens, voice), steps=2, temperature=0)
+    mel = parts.tokenizer.decode(parts.conditions(tokens, voice, None), steps=2, temperature=0)
     np.testing.assert_allclose(mel, expected["mel"], atol=1e-3)
     heard = parts.listen(torch.from_numpy(tiny.sound(16000)))
     np.testing.assert_allclose(heard.speaker, expected["speaker"], atol=1e-3)
     assert model.say("Hi").seconds > 0
+
+
+@torch.no_grad()
+def test_a_pack_with_a_postnet_says_what_it_did(tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("format2.zip")) as archive:
+        archive.extractall(tmp_path)
+    expected = np.load(tmp_path / "expected.npz")
+    model = ParallelGPT.from_pretrained(tmp_path / "pack", "cpu", "float32")
+    parts, voice = model.synthesizer, model.voice(None)
+    decoding = parts.settings(top_k=(1, 1), stop_threshold=0.9)
+    top = generate_top(parts, plan(model.read("Hi there"), voice, 0), decoding)[0].tokens
+    tokens = parts.complete(top, voice, decoding)
+    np.testing.assert_array_equal(tokens, expected["said"])
+    given = parts.conditions(tokens, voice, parts.remember(voice))
+    silence = torch.zeros(1, len(tokens), 2 * voice.mel.shape[1])
+    mel = parts.tokenizer.decode(given, 2, 0, voice.calibration, silence)
+    np.testing.assert_allclose(mel, expected["mel"], atol=1e-3)
 
 
 @pytest.mark.parametrize(

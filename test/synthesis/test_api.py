@@ -98,7 +98,7 @@ def test_importing_the_package_and_the_command_stays_light():
 
 def test_streamed_sentences_join_to_what_say_gives_with_no_click(model, reference):
     text = "One for $2. Two!  Is it   three?"
-    pieces, whole = list(model.stream(text, reference)), model.say(text, reference)
+    pieces, whole = list(model.stream(text, reference, chunked=False)), model.say(text, reference)
     assert [sentence.text for sentence in whole.sentences] == [
         "One for $2.",
         "Two!",

@@ -1,12 +1,14 @@
-import threading
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 from espnet_pgpt import ParallelGPT
+from espnet_pgpt.ar.numpy_loop import NumpyGeneration
 from espnet_pgpt.ar.onnx_backend import OnnxBackend
 from espnet_pgpt.synthesis import batching
 from espnet_pgpt.synthesis.narration import cue
+from espnet_pgpt.synthesis.speech import Speech
 
 TEXTS = ["Yes.", "Is it far to the river?", "We all know the way", "No."]
 
@@ -15,12 +17,12 @@ TEXTS = ["Yes.", "Is it far to the river?", "We all know the way", "No."]
 def batches(monkeypatch):
     """The size of each batch that the AR is given."""
 
-    def generate_top(model, jobs, decoding):
+    def begin_top(model, jobs, decoding):
         sizes.append(len(jobs))
         return original(model, jobs, decoding)
 
-    sizes, original = [], batching.generate_top
-    monkeypatch.setattr(batching, "generate_top", generate_top)
+    sizes, original = [], batching.begin_top
+    monkeypatch.setattr(batching, "begin_top", begin_top)
     return sizes
 
 
@@ -29,29 +31,34 @@ def quantized(pack):
     return ParallelGPT.from_pretrained(pack, "cpu", "int8")
 
 
-def arrive_together(model, ref, speeds, cancelled=()):
-    parts, voices, gate = model.synthesizer, {None: model.voice(ref)}, threading.Event()
-    with batching.Batcher(parts) as batcher:
-        batcher.submit(gate.wait)
-        futures = [
-            batcher.speak(*cue(parts, model.read(text), voices, n, parts.settings(speed=speed)))
-            for n, (text, speed) in enumerate(zip(TEXTS, speeds, strict=True))
-        ]
-        for number in cancelled:
-            futures[number].cancel()
-        gate.set()
-    return batcher.size, futures
+def cues_for(model, ref, speeds):
+    parts, voices = model.synthesizer, {None: model.voice(ref)}
+    return [
+        cue(parts, model.read(text), voices, n, parts.settings(speed=speed))[0]
+        for n, (text, speed) in enumerate(zip(TEXTS, speeds, strict=True))
+    ]
+
+
+def take_turns(batcher, cues):
+    """Order all at once, and ask each for a piece in turn. Return their speech."""
+    with ExitStack() as stack:
+        pieces = {stack.enter_context(batcher.order(own)): [] for own in cues}
+        while going := [o for o, own in pieces.items() if not (own and own[-1].sentences)]:
+            for order in going:
+                pieces[order].append(batcher.next_piece(order).result())
+    return list(map(Speech.join, pieces.values()))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["model", "starter", "quantized"])
 def test_a_batch_changes_no_sample(name, reference, batches, request):
     model, speeds = request.getfixturevalue(name), [1, 1, 1.5, 1]
-    size, futures = arrive_together(model, voice := model.voice(reference), speeds)
-    assert batches == ([3, 1] if size > 1 else [1, 1, 1, 1])
-    for seed, (text, speed, future) in enumerate(zip(TEXTS, speeds, futures, strict=True)):
-        alone = model.say(text, voice, seed, speed=speed)
-        np.testing.assert_array_equal(future.result().samples, alone.samples)
+    with batching.Batcher(model.synthesizer) as batcher:
+        found = take_turns(batcher, cues_for(model, voice := model.voice(reference), speeds))
+    assert batches == ([3, 1] if batcher.size > 1 else [1, 1, 1, 1])
+    for seed, (text, speed, speech) in enumerate(zip(TEXTS, speeds, found, strict=True)):
+        alone = Speech.join(model.stream(text, voice, seed, speed=speed))
+        np.testing.assert_array_equal(speech.samples, alone.samples)
 
 
 def test_a_back_end_that_rounds_by_the_batch_gets_none(starter, monkeypatch):
@@ -65,12 +72,23 @@ def test_a_back_end_that_rounds_by_the_batch_gets_none(starter, monkeypatch):
         assert batcher.size == 1
 
 
-def test_a_cancelled_cue_is_not_spoken(starter, batches):
-    arrive_together(starter, None, [1] * 4, cancelled=[0, 1, 2])
+def test_an_order_that_was_given_up_is_not_spoken(starter, batches):
+    first, *_, last = cues_for(starter, None, [1] * 4)
+    with batching.Batcher(starter.synthesizer) as batcher:
+        with batcher.order(first):
+            pass
+        take_turns(batcher, [last])
     assert batches == [1]
 
 
-def test_a_failure_reaches_every_caller(starter, monkeypatch):
-    monkeypatch.setattr(batching, "finish", lambda *_: 1 / 0)
-    _, futures = arrive_together(starter, None, [1] * 4)
-    assert all(isinstance(future.exception(0), ZeroDivisionError) for future in futures)
+def test_a_failure_in_a_shared_step_reaches_every_caller(starter, monkeypatch):
+    with batching.Batcher(starter.synthesizer) as batcher, ExitStack() as stack:
+        batcher.size = 4
+        first, *others = (
+            stack.enter_context(batcher.order(c)) for c in cues_for(starter, None, [1] * 4)
+        )
+        with monkeypatch.context() as patch:
+            patch.setattr(NumpyGeneration, "step", lambda *_: 1 / 0)
+            failures = [batcher.next_piece(first).exception()]
+        failures += [batcher.next_piece(order).exception() for order in others]
+    assert all(isinstance(failure, ZeroDivisionError) for failure in failures)

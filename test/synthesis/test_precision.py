@@ -6,7 +6,8 @@ import tiny
 import torch
 
 from espnet_pgpt import InputError, ParallelGPT
-from espnet_pgpt.ar.generation import Request, generate
+from espnet_pgpt.ar.generation import generate
+from espnet_pgpt.ar.requests import Request
 from espnet_pgpt.ar.variants import build_ar
 from espnet_pgpt.synthesis import precision
 from espnet_pgpt.synthesis.loading import load
@@ -40,8 +41,10 @@ def test_the_starters_logits_are_float32s(name, nats, agreement):
     assert (exact.argmax(-1) == found.argmax(-1)).float().mean() > agreement
 
 
-def test_the_vocoder_and_the_flow_in_bfloat16_stay_near(model, pack, reference):
-    fast = ParallelGPT.from_pretrained(pack, "cpu", "int8+bfloat16")
+def test_the_vocoder_and_the_flow_in_bfloat16_stay_near(pack, reference):
+    model, fast = (
+        ParallelGPT.from_pretrained(pack, "cpu", p) for p in ("float32", "int8+bfloat16")
+    )
     exact, found = (m.decode(model.encode(reference), reference).samples for m in (model, fast))
     assert found.dtype == np.float32
     assert 0 < np.linalg.norm(found - exact) < 0.03 * np.linalg.norm(exact)
@@ -69,7 +72,8 @@ def test_weights_held_in_bfloat16_give_what_autocast_does():
         (1024, 16, True, "int8+bfloat16"),
         (1024, 16, False, "int8"),
         (960, 24, False, "float32"),
-        (192, 3, True, "float32"),
+        (192, 3, True, "bfloat16"),
+        (192, 3, False, "float32"),
     ],
 )
 def test_auto_narrows_a_large_model_as_far_as_the_cpu_can(

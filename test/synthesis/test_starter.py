@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -63,10 +64,10 @@ def test_a_ready_voice_needs_no_frozen_model(starter, tmp_path, monkeypatch):
     assert torch.equal(torch.get_rng_state(), state)
 
 
-def test_loading_turns_off_the_kernel_caches_unless_they_are_set(starter, monkeypatch):
+def test_loading_bounds_the_kernel_caches_unless_they_are_set(starter, monkeypatch):
     monkeypatch.setattr(os, "environ", {"LRU_CACHE_CAPACITY": "8"})
     ParallelGPT.from_pretrained(device="cpu")
-    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "0"
+    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "256"
     assert os.environ["LRU_CACHE_CAPACITY"] == "8"
 
 
@@ -92,6 +93,22 @@ def test_the_pitch_follows_the_reference_and_not_the_speed(starter):
     assert median_pitch(usual) > 1.4 * median_pitch(starter.say(TEXT, low))
     assert median_pitch(fast) == pytest.approx(median_pitch(usual), rel=0.05)
     assert usual.seconds / fast.seconds == pytest.approx(1.5, rel=0.07)
+
+
+def test_a_short_references_pace_is_followed_less(starter):
+    parts, voice = starter.synthesizer, starter.voice(None)
+    fast = replace(voice, rate=torch.tensor(1.3 * parts.corpus_rate))
+    paces = [
+        parts.pace(replace(fast, tokens=voice.tokens[:n]), parts.decoding) for n in (100, 200, 400)
+    ]
+    assert paces == pytest.approx([1.3**0.25, 1.3, 1.3])
+
+
+def test_a_short_references_calibration_counts_for_less(starter, monkeypatch):
+    voice = starter.voice(None)
+    expected = starter.decode(voice.tokens[:20], voice, calibration=0.5).samples
+    monkeypatch.setattr("espnet_pgpt.synthesis.voice.TRUSTED_FRAMES", 2 * len(voice.tokens))
+    np.testing.assert_array_equal(starter.decode(voice.tokens[:20], voice).samples, expected)
 
 
 def test_the_manuals_examples_run(starter, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
-from espnet_pgpt.ar.generation import stretch
+from espnet_pgpt.ar.requests import stretch
 from espnet_pgpt.constants import PAUSE, SPACE
 from espnet_pgpt.synthesis.speech import Timed, subtitles
 from espnet_pgpt.text.documents.reading import read_document

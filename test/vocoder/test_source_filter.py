@@ -4,14 +4,18 @@ import torch
 
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.frontend.pitch import Pitch, contour
-from espnet_pgpt.vocoder.source_filter import match_mel, source_filter
+from espnet_pgpt.vocoder.source_filter import Source, match_mel, pulse_train, source_filter
+
+
+def source(f0, fs=16000):
+    return Source(f0, torch.randn(len(f0) * fs // 50))
 
 
 @pytest.mark.parametrize(("fs", "hop"), [(16000, 160), (24000, 240)])
 def test_its_loudness_follows_the_mels(fs, hop):
     transform = MelSpectrogram(fs, 1024, 4 * hop, hop)
     speech = torch.from_numpy(tiny.sound(fs, fs=fs))
-    found = source_filter(transform, transform(speech), torch.full((50,), 140.0))
+    found = source_filter(transform, transform(speech), source(torch.full((50,), 140.0), fs))
     levels = [x.view(20, -1).std(1).log() for x in (found, speech)]
     gain = levels[0] - levels[1]
     assert gain.std() < 0.15
@@ -20,12 +24,14 @@ def test_its_loudness_follows_the_mels(fs, hop):
 
 def test_it_has_the_pitch_that_it_is_given_and_not_the_mels():
     transform, pitch = MelSpectrogram(16000), torch.linspace(100, 130, 50)
-    found = source_filter(transform, transform(torch.from_numpy(tiny.sound(16000))), pitch)
+    found = source_filter(transform, transform(torch.from_numpy(tiny.sound(16000))), source(pitch))
     assert (contour(Pitch().magnitude(found)) / pitch - 1).abs().median() < 0.01
 
 
 def test_a_single_frame():
-    found = source_filter(MelSpectrogram(16000), torch.full((2, 80), -4.0), torch.tensor([99.0]))
+    found = source_filter(
+        MelSpectrogram(16000), torch.full((2, 80), -4.0), source(torch.tensor([99.0]))
+    )
     assert found.shape == (320,)
     assert found.isfinite().all()
 
@@ -34,7 +40,23 @@ def test_matching_gives_back_a_sharp_mel():
     transform, speech = MelSpectrogram(16000), torch.from_numpy(tiny.sound(16000))
     mel, f0 = transform(speech), contour(Pitch().magnitude(speech))
     errors = [
-        (transform(vocode(transform, mel, f0)) - mel).abs().mean()
+        (transform(vocode(transform, mel, source(f0))) - mel).abs().mean()
         for vocode in (match_mel, source_filter)
     ]
     assert errors[0] < 0.1 < errors[1]
+
+
+def test_pulses_go_on_from_the_cycles_before_them():
+    f0 = torch.linspace(100, 170, 4000)
+    later = pulse_train(f0[1500:], 16000, float(f0[:1500].double().sum()) / 16000)
+    torch.testing.assert_close(later, pulse_train(f0, 16000)[1500:], atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("fs", "size", "hop"), [(16000, 640, 160), (24000, 1024, 240), (16000, 801, 320)]
+)
+def test_the_inverse_stft_gives_the_samples_back(fs, size, hop):
+    transform, speech = MelSpectrogram(fs, 1024, size, hop), torch.randn(7 * hop)
+    found, inner = transform.istft(transform.stft(speech)), slice(size // 2, -size // 2)
+    assert len(found) == len(speech)
+    torch.testing.assert_close(found[inner], speech[inner], atol=1e-4, rtol=0)

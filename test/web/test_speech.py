@@ -27,6 +27,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.audio import resample
 from espnet_pgpt.synthesis import batching
+from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.web import pages
 from espnet_pgpt.web.speech import app
 from espnet_pgpt.web.speech.access import check_address
@@ -101,14 +102,14 @@ def wait_until_idle(client):
 def gate(monkeypatch):
     """Lets a sentence be spoken for each `release`, and counts those that were begun."""
 
-    def generate_top(*arguments):
+    def begin_top(*arguments):
         gate.begun += 1
         assert gate.acquire(timeout=120)
         return original(*arguments)
 
-    gate, original = threading.Semaphore(0), batching.generate_top
+    gate, original = threading.Semaphore(0), batching.begin_top
     gate.begun = 0
-    monkeypatch.setattr(batching, "generate_top", generate_top)
+    monkeypatch.setattr(batching, "begin_top", begin_top)
     yield gate
     gate.release(100)
 
@@ -132,13 +133,27 @@ def test_every_format_whole_streamed_and_as_events(client, starter, gate, name):
     assert done["type"] == "speech.audio.done"
 
     if name == "pcm":
-        return assert_is(streamed, starter.say(TEXT))
+        return assert_is(streamed, Speech.join(starter.stream(TEXT)))
     with av.open(io.BytesIO(streamed)) as container:
         (track,) = container.streams
         assert track.codec_context.codec.canonical_name == CODECS[name]
         assert (container.metadata | track.metadata)["comment"].startswith("Synthetic speech")
         seconds = sum(frame.samples / frame.sample_rate for frame in container.decode(track))
     assert seconds == pytest.approx(done["usage"]["output_tokens"] / 50, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["mp3", "opus", "aac", "wav", "pcm"])
+def test_one_sentence_begins_before_it_is_all_made(client, monkeypatch, name):
+    def make_piece(self, order):
+        assert order.pieces is None or heard.wait(120)
+        return original(self, order)
+
+    heard, original = threading.Event(), batching.Batcher.make_piece
+    monkeypatch.setattr(batching.Batcher, "make_piece", make_piece)
+    with stream(client, input="We all know the way to the river.", response_format=name) as answer:
+        first = next(chunks := answer.iter_bytes())
+        heard.set()
+        assert 0 < len(first) < len(b"".join(chunks))
 
 
 def test_the_manuals_example_runs(client, tmp_path, monkeypatch):
@@ -158,14 +173,14 @@ def test_the_default_is_mp3_and_one_sentence_of_flac_has_its_length(client):
 def test_speed_and_our_own_fields_are_those_of_say(client, starter, speed):
     ours = {"pitch": 1.2, "volume": 0.5, "seed": 3}
     found = speak(client, input="Hi", speed=speed, instructions="Be kind", extra_body=ours)
-    assert_is(found, starter.say("Hi", speed=speed, **ours))
+    assert_is(found, Speech.join(starter.stream("Hi", speed=speed, **ours)))
 
 
 def test_voices_are_files_by_their_stems(client, starter, folder, reference):
     names = [voice["id"] for voice in call(client, "audio/voices").json()["voices"]]
     assert names[:5] == ["Zoë b", "ann", "broken", "twin", "alloy"]
     own, builtin = speak(client, input="Hi", voice="Zoë b"), speak(client, input="Hi")
-    assert_is(own, starter.say("Hi", reference))
+    assert_is(own, Speech.join(starter.stream("Hi", reference)))
     assert speak(client, input="Hi", voice={"id": "ann"}) == builtin
     assert speak(client, input='<speak><voice name="Zoë b">Hi</voice></speak>') == own
     for source, expected in ((folder / "ann.voice", builtin), (None, own)):
@@ -284,7 +299,7 @@ def test_requests_together_get_what_they_get_alone(client):
 
 
 def test_a_failure_cuts_the_answer_and_logs_no_text(client, monkeypatch, caplog):
-    monkeypatch.setattr(batching, "finish", lambda _, job, *__: {}[job.passage.text])
+    monkeypatch.setattr(batching, "begin_top", lambda _, jobs, __: {}[jobs[0].passage.text])
     with pytest.raises(openai.APIConnectionError):
         speak(client, input=TEXT)
     errors = [record for record in caplog.records if record.levelno >= logging.ERROR]

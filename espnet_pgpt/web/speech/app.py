@@ -12,7 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message, Send
 
 from espnet_pgpt.constants import count_frames
-from espnet_pgpt.data.encoders import STREAM_FORMATS, STREAM_FS, StreamEncoder
+from espnet_pgpt.data.audio import Samples
+from espnet_pgpt.data.encoders import STREAM_FORMATS, STREAM_FS, StreamEncoder, waits_for_length
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.batching import Batcher
@@ -86,19 +87,31 @@ class Service:
         seed = self.seed if asked.seed is None else asked.seed
         return cue(parts, restyle(passages, asked.pitch, asked.volume), cast, seed, settings)
 
+    async def speak(self, cues: Sequence[Cue]) -> AsyncGenerator[Samples]:
+        """A chunk is asked for only when the last was sent, so requests take turns."""
+        samples = 0
+        for own in cues:
+            with self.batcher.order(own, count_frames(samples, self.model.fs)) as order:
+                is_last = False
+                while not is_last:
+                    piece = await asyncio.wrap_future(self.batcher.next_piece(order))
+                    samples, is_last = samples + len(piece.samples), bool(piece.sentences)
+                    yield piece.samples
+
     async def answer(self, asked: SpeechRequest, cues: Sequence[Cue]) -> AsyncGenerator[bytes]:
-        """A sentence is ordered only when the last was sent, so requests take turns."""
-        fs, tags, samples = self.model.fs, {"comment": SYNTHETIC}, 0
+        fs, name, samples = self.model.fs, asked.response_format, 0
         wrap = delta_event if asked.stream_format == "sse" else bytes
-        encoder = StreamEncoder(asked.response_format, fs, tags, STREAM_FS, len(cues) == 1)
-        with closing(encoder):
-            for own in cues:
-                speech = await asyncio.wrap_future(self.batcher.speak(own))
-                samples += len(speech.samples)
-                for start in range(0, len(speech.samples), fs):
-                    if chunk := encoder.encode(speech.samples[start : start + fs]):
-                        yield wrap(chunk)
-                    await asyncio.sleep(0)  # others wait for a second's encoding at most
+        at_hand = waits_for_length(name, len(cues) == 1)
+        with closing(
+            StreamEncoder(name, fs, {"comment": SYNTHETIC}, STREAM_FS, at_hand)
+        ) as encoder:
+            async with aclosing(self.speak(cues)) as pieces:
+                async for piece in pieces:
+                    samples += len(piece)
+                    for start in range(0, len(piece), fs):
+                        if chunk := encoder.encode(piece[start : start + fs]):
+                            yield wrap(chunk)
+                        await asyncio.sleep(0)  # others wait for a second's encoding at most
             if chunk := encoder.finish():
                 yield wrap(chunk)
         if asked.stream_format == "sse":

@@ -11,15 +11,17 @@ from torch.overrides import TorchFunctionMode
 
 HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
-LEAST_WEIGHTS, LEAST_ROWS = 2**18, 64
+LEAST_WEIGHTS, LEAST_ROWS = 2**15, 32
 """A smaller product gains nothing."""
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     small = x.ndim != 3 or x.shape[1] < LEAST_ROWS or weight.numel() < LEAST_WEIGHTS
-    if small or torch.is_autocast_enabled("cpu"):
+    if small or not (x.is_cpu and HAS_ONEDNN) or torch.is_autocast_enabled("cpu"):
         return functional.linear(x, weight, bias)
-    return functional.conv2d(x.mT[:, :, None], weight[..., None, None], bias)[:, :, 0].mT
+    # A dilation changes nothing here, but without one torch keeps a single thread off oneDNN.
+    image = functional.conv2d(x.mT[:, :, None], weight[..., None, None], bias, dilation=2)
+    return image[:, :, 0].mT
 
 
 def upright(weight: Tensor) -> Tensor:
@@ -27,8 +29,8 @@ def upright(weight: Tensor) -> Tensor:
 
 
 def conv1d(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
-    (stride,), (padding,), (dilation,), groups = options
-    sizes = (1, stride), (0, padding), (1, dilation)
+    (stride,), padding, (dilation,), groups = options
+    sizes: Any = (1, stride), padding if isinstance(padding, str) else (0, *padding), (1, dilation)
     return functional.conv2d(x[:, :, None], upright(weight), bias, *sizes, groups)[:, :, 0]
 
 
@@ -38,11 +40,12 @@ def conv_transpose1d(x: Tensor, weight: Tensor, bias: Tensor | None, *options: A
     return functional.conv_transpose2d(x[:, :, None], upright(weight), bias, *sizes)[:, :, 0]
 
 
-STAND_INS: dict[Any, Any] = {
-    functional.linear: linear,
-    functional.conv1d: conv1d,
-    functional.conv_transpose1d: conv_transpose1d,
+STAND_INS: dict[Any, tuple[Any, int]] = {
+    functional.linear: (linear, 3),
+    functional.conv1d: (conv1d, 7),
+    functional.conv_transpose1d: (conv_transpose1d, 8),
 }
+"""Each with the count of arguments that its module passes. Any other call is left as it is."""
 
 
 class ChannelsLast(TorchFunctionMode):
@@ -51,7 +54,8 @@ class ChannelsLast(TorchFunctionMode):
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        return STAND_INS.get(function, function)(*args, **kwargs or {})
+        stand_in, count = STAND_INS.get(function, (None, -1))
+        return stand_in(*args) if len(args) == count else function(*args, **kwargs or {})
 
 
 @contextmanager

@@ -1,0 +1,81 @@
+"""Tokens to samples in one voice: the decoder, then the vocoder."""
+
+import torch
+from torch import Tensor
+
+from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
+from espnet_pgpt.synthesis.voice import Voice
+from espnet_pgpt.utils.randomness import Noise
+from espnet_pgpt.vocoder.source_filter import Source
+
+PEAK = 0.99
+KNEE = 0.7
+"""Samples above this are compressed, so that none passes `PEAK`."""
+
+FADE_SECONDS = 0.005
+
+
+def limit(samples: Tensor) -> Tensor:
+    size, room = samples.abs(), PEAK - KNEE
+    return size.minimum(KNEE + room * ((size - KNEE).clamp(min=0) / room).tanh()).copysign(samples)
+
+
+class Renderer:
+    """Renders one passage, whole or from any `start` frame on.
+
+    A frame gets the same noise in whichever span it lies, so overlapping spans agree.
+    """
+
+    def __init__(self, model: Synthesizer, voice: Voice, decoding: Decoding, seed: int) -> None:
+        self.model, self.voice, self.decoding = model, voice, decoding
+        self.transform, self.generator = model.extractor.mel, model.generator(seed)
+        self.size = self.transform.n_mels * self.transform.steps_per_frame
+        self.hop = model.fs // FRAME_RATE
+        self.noise = Noise(2 * self.size + self.hop, self.generator)
+        with torch.no_grad(), model.quickly():
+            self.memory = model.remember(voice)
+
+    def render(self, tokens: Tensor) -> Tensor:
+        """All of a passage's tokens `(frames, streams, layers)` to its samples."""
+        f0 = self.model.f0(tokens, self.voice.register)
+        return self.polish(self.vocode(self.decode(tokens), f0))
+
+    @torch.no_grad()
+    def decode(self, tokens: Tensor, start: int = 0) -> Tensor:
+        """Return the log-mel `(steps, n_mels)` of tokens that begin at frame `start`."""
+        model, voice, decoding = self.model, self.voice, self.decoding
+        share = decoding.calibration * voice.trust
+        fit = None if voice.calibration is None else share * voice.calibration
+        noise = self.noise.rows(start, len(tokens))[None, :, : 2 * self.size]
+        with model.quickly():
+            given = model.conditions(tokens, voice, self.memory)
+            sampling = decoding.flow_steps, decoding.flow_temperature
+            mel = model.tokenizer.decode(given, *sampling, fit, noise)[0]
+        return mel if voice.equalizer is None else mel + share * voice.equalizer
+
+    @torch.no_grad()
+    def vocode(self, mel: Tensor, f0: Tensor | None, start: int = 0) -> Tensor:
+        """`mel` begins at frame `start`, and `f0` at the passage's first."""
+        model = self.model
+        if model.vocoder is not None:
+            with model.quickly(convolves=True):
+                return model.vocoder_kind.run(model.vocoder, mel)
+        if model.f0_stream is None or f0 is None:
+            return self.transform.to(mel.device).griffin_lim(mel, generator=self.generator)
+        noise = self.noise.rows(start, len(f0) - start)[:, 2 * self.size :].flatten()
+        cycles = float(f0[:start].cpu().double().sum()) / FRAME_RATE
+        return model.f0_stream.vocode(mel, Source(f0[start:], noise, cycles, self.reference_mel()))
+
+    def reference_mel(self) -> Tensor | None:
+        tokenizer, mel = self.model.tokenizer, self.voice.mel
+        if mel is None:
+            return None
+        return tokenizer.unstack(tokenizer.mel_standardizer.inverse(mel[None]))[0]
+
+    def polish(self, samples: Tensor, begins: bool = True, ends: bool = True) -> Tensor:
+        """Return samples that do not clip, nor click where the passage `begins` or `ends`."""
+        time = torch.arange(len(samples), device=samples.device)
+        ramp = (time / (FADE_SECONDS * self.model.fs)).clamp(max=1)
+        return limit(samples.float()) * (ramp if begins else 1) * (ramp.flip(0) if ends else 1)

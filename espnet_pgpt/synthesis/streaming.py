@@ -1,0 +1,97 @@
+"""A passage's samples chunk by chunk, while the AR is still speaking it.
+
+The NAR, the decoder and the vocoder run on a window around each chunk. What each made of the frames
+before the chunk is kept, and what it made of those after is made again with the next.
+"""
+
+from collections.abc import Callable, Iterator
+from time import perf_counter
+
+import torch
+from torch import Tensor
+
+from espnet_pgpt.constants import count_frames
+from espnet_pgpt.synthesis.rendering import Renderer
+from espnet_pgpt.synthesis.speech import Speech
+from espnet_pgpt.synthesis.synthesizer import Synthesizer
+
+CHUNK_FRAMES = (24, 48, 96, 192)
+CONTEXT_FRAMES, LOOKAHEAD_FRAMES = 16, 12
+"""A window starts on a multiple of 8 frames, where the postnet's and Vocos's strides fall."""
+
+CROSSFADE_FRAMES = 1
+
+ECONOMY = 0.75
+"""A frame of a longer chunk takes at most this share of the time that one of the shortest does."""
+
+
+def can_chunk(model: Synthesizer, transposes: bool) -> bool:
+    """Griffin-Lim from random phases needs a whole passage, as does fitting an absolute F0."""
+    f0 = model.f0_stream
+    if f0 is not None and transposes and not f0.relative:
+        return False
+    return model.vocoder is not None or (f0 is not None and f0.sharp)
+
+
+def chunk_size(given: int) -> int:
+    """Return the frames of the chunk that follows so many. A longer one wastes less on context."""
+    first = CHUNK_FRAMES[0]
+    return max(size for size in CHUNK_FRAMES if size <= max(first, (first + given) / 2))
+
+
+def chunks(
+    renderer: Renderer, read_top: Callable[[int], Tensor], given: int
+) -> Iterator[tuple[Tensor, bool]]:
+    """Yield each chunk's samples, and whether it is the last. `given` frames went before them.
+
+    `read_top` gives so many of the passage's first top tokens, or all if it has fewer.
+    """
+    model, voice, hop = renderer.model, renderer.voice, renderer.hop
+    steps, fade = renderer.transform.steps_per_frame, CROSSFADE_FRAMES * hop
+    tokens = torch.zeros(0, dtype=torch.long, device=model.device)
+    mel = overlap = tokens.float()
+    done, is_last = 0, False
+    while not is_last:
+        start, end = max(0, done - CONTEXT_FRAMES), done + chunk_size(given + done)
+        top = read_top(end + LOOKAHEAD_FRAMES + 1)
+        if is_last := len(top) <= end + LOOKAHEAD_FRAMES:
+            end = len(top)
+        window, context = top[start : end + LOOKAHEAD_FRAMES], done - start
+        completed = model.complete(window, voice, renderer.decoding)
+        tokens = torch.cat([tokens[:done], completed[context:]])
+        decoded = renderer.decode(tokens[start:], start)
+        mel = torch.cat([mel[: done * steps], decoded[context * steps :]])
+        samples = renderer.vocode(mel[start * steps :], model.f0(tokens, voice.register), start)
+        samples = samples[context * hop :].float()
+        own, length = samples[: len(overlap)], (end - done) * hop
+        own.copy_(overlap.lerp(own, torch.linspace(0, 1, len(own), device=own.device)))
+        yield renderer.polish(samples[:length], begins=not done, ends=is_last), is_last
+        done, overlap = end, samples[length : length + fade]
+
+
+def would_wait(given: int, rtf: float) -> bool:
+    """Tell whether playback that began now, with `given` frames, would catch up with synthesis.
+
+    `rtf` is the latest chunk's time over its length.
+    """
+    buffered, latest, size = float(given), chunk_size(given), 0
+    while size < CHUNK_FRAMES[-1]:
+        size = chunk_size(given)
+        buffered -= size * rtf * (ECONOMY if size > latest == CHUNK_FRAMES[0] else 1)
+        if buffered < 0:
+            return True
+        buffered, given = buffered + size, given + size
+    return False
+
+
+def prebuffered(pieces: Iterator[Speech]) -> Iterator[Speech]:
+    """Hold the first chunks back until playback, once begun, will not have to wait for more."""
+    held, given, start = list[Speech](), 0, perf_counter()
+    for piece in pieces:
+        held.append(piece)
+        given += count_frames(len(piece.samples), piece.fs)
+        previous, start = start, perf_counter()
+        if not would_wait(given, (start - previous) / piece.seconds):
+            break
+    yield from held
+    yield from pieces
