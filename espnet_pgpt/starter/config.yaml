@@ -1,6 +1,6 @@
 tts: parallel_gpt
 tts_conf:
-  pgpt_format: 2
+  pgpt_format: 3
   carrier: ./carrier.model
   synthesizer:
     features:
@@ -358,7 +358,7 @@ tts_conf:
         start_step: 1000
       augmentation:
         warp: 0.6
-        noise: 0.4
+        noise: 0.5
         reverberation: 0.1
       loss_weights:
         speaker: 0.02
@@ -369,7 +369,7 @@ tts_conf:
       layers: 2
       heads: 3
       expansion: 3
-      dropout: 0.05
+      dropout: 0.1
       pointer_convolutions: 6
       lookahead: true
       history_dropout:
@@ -387,7 +387,10 @@ tts_conf:
       spread:
       - 0.0
       - 0.5
-      stop_threshold: 0.55
+      history:
+      - 1.0
+      - 1.0
+      stop_threshold: 0.62
       transpose: true
       typical_nar: true
       flow_steps: 2

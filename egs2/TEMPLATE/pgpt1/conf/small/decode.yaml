@@ -2,7 +2,7 @@
 top_k: [50, 512]
 temperature: [1.0, 1.0]
 spread: [0.0, 0.5]
-stop_threshold: 0.55
+stop_threshold: 0.62
 question_guidance: 5.0
 statement_guidance: 1.5
 transpose: true

@@ -4,7 +4,7 @@ model_conf:
   layers: 2
   heads: 3
   expansion: 3
-  dropout: 0.05
+  dropout: 0.1
   pointer_convolutions: 6
   lookahead: true
   history_dropout: [1.0, 0.3]
@@ -13,7 +13,7 @@ model_conf:
 
 batch_type: length
 batch_bins: 2000
-question_balance: 0.7
+question_balance: 0.3
 num_workers: 0
 num_iters_per_epoch: 500
 max_epoch: 14
