@@ -9,11 +9,7 @@ from espnet_pgpt.ar.backends import new_backend
 from espnet_pgpt.ar.loop import Generated, Generation
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.numpy_loop import NumpyGeneration
-from espnet_pgpt.ar.requests import (
-    Request,
-    collate,
-    retime,
-)
+from espnet_pgpt.ar.requests import Request, collate, retime
 from espnet_pgpt.ar.speculation import Speculation
 from espnet_pgpt.ar.variants import LookaheadAR
 from espnet_pgpt.errors import InputError

@@ -58,9 +58,8 @@ class NumpyGeneration(Generation):
         logits = self.backend.logits(self.x)[:, :, 0]
         self.x = self.added[:, min(frame + 1, self.longest - 1)].copy()
         parts, rows = self.x.reshape(len(self.x), len(self.samplers), -1), []
-        for row, (draws, heard) in enumerate(
-            zip(self.draws[frame], self.heard[frame], strict=True)
-        ):
+        uniform, fed_back = self.draws[frame], self.heard[frame]
+        for row, (draws, heard) in enumerate(zip(uniform, fed_back, strict=True)):
             own, (contrast, weight) = logits[row], self.contrasts.get(row, (row, 0))
             if weight:
                 own[-1] += weight * (own[-1] - logits[contrast, -1])

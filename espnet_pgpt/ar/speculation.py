@@ -5,7 +5,7 @@ from typing import Any
 from espnet_pgpt.ar.loop import Generation
 
 DRAFT_FRAMES = 5
-"""The most frames in a speculative step. So many cost little more than one."""
+"""The most frames in a speculative step. So many cost at most twice what one does."""
 
 
 class Speculation(Generation):

@@ -74,10 +74,10 @@ def would_wait(given: int, rtf: float) -> bool:
 
     `rtf` is the latest chunk's time over its length.
     """
-    buffered, latest, size = float(given), chunk_size(given), 0
+    buffered, size, is_short = float(given), 0, chunk_size(given) == CHUNK_FRAMES[0]
     while size < CHUNK_FRAMES[-1]:
         size = chunk_size(given)
-        buffered -= size * rtf * (ECONOMY if size > latest == CHUNK_FRAMES[0] else 1)
+        buffered -= size * rtf * (ECONOMY if is_short and size > CHUNK_FRAMES[0] else 1)
         if buffered < 0:
             return True
         buffered, given = buffered + size, given + size
