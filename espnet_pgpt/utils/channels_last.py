@@ -30,7 +30,8 @@ def upright(weight: Tensor) -> Tensor:
 
 def conv1d(x: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
     (stride,), padding, (dilation,), groups = options
-    sizes: Any = (1, stride), padding if isinstance(padding, str) else (0, *padding), (1, dilation)
+    margin: Any = padding if isinstance(padding, str) else (0, *padding)
+    sizes = (1, stride), margin, (1, dilation)
     return functional.conv2d(x[:, :, None], upright(weight), bias, *sizes, groups)[:, :, 0]
 
 
