@@ -92,7 +92,9 @@ def interpolate(
 ) -> dict[str, Tensor]:
     """Move weights back toward where fine-tuning began. Those that it left alone stay exact."""
     both = (name for name, value in tuned.items() if name in start and value.is_floating_point())
-    return tuned | {name: tuned[name].lerp(start[name].to(tuned[name]), share) for name in both}
+    pairs = {name: (tuned[name], start[name].to(tuned[name])) for name in both}
+    # Between equals, `lerp` would still turn -0.0 into 0.0, which changes a fingerprint.
+    return tuned | {name: a.where(a == b, a.lerp(b, share)) for name, (a, b) in pairs.items()}
 
 
 def needed(part: str, weights: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -12,3 +12,8 @@ def test_mixing_the_pretrained_weights_back_leaves_the_frozen_ones_exact():
     assert (mixed["tuned"], mixed["count"]) == (8, 7)
     assert mixed["frozen"].equal(frozen)
     assert mixed["new"].equal(frozen)
+
+
+def test_a_negative_zero_keeps_its_bits_and_so_the_streams_fingerprint():
+    weights = {"frozen": torch.tensor([-0.0, 0.0])}
+    assert interpolate(weights, weights, 0.2)["frozen"].signbit().tolist() == [True, False]
