@@ -313,6 +313,7 @@ def test_a_failure_cuts_the_answer_and_logs_no_text(client, monkeypatch, caplog)
 def test_the_command_serves_offline_and_ends_its_answers_before_it_stops(tmp_path):
     command = [sys.executable, "-c", "from espnet_pgpt.cli.main import main; main()", "serve"]
     offline = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "PGPT_API_KEY": ""}
+    offline["OMP_NUM_THREADS"] = "1"  # beside other tests, more would spin past the time to stop
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen([*command, "--port", "0"], env=offline, **pipes) as server:
         try:
