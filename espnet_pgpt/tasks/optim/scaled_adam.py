@@ -1,10 +1,24 @@
 """Adam with steps in proportion to each tensor's size, and a step on that size itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
+
+CPU_BATCH = 2**18
+"""So few values, with their gradients and moments, stay in a CPU's cache between passes."""
+
+
+def batches(parameters: list[Tensor]) -> Iterator[list[Tensor]]:
+    """On a GPU, all of them are one batch."""
+    batch, size = [], 0
+    for parameter in parameters:
+        batch.append(parameter)
+        size += parameter.numel()
+        if parameter is parameters[-1] or (parameter.is_cpu and size >= CPU_BATCH):
+            yield batch
+            batch, size = [], 0
 
 
 class ScaledAdam(torch.optim.Optimizer):
@@ -33,29 +47,52 @@ class ScaledAdam(torch.optim.Optimizer):
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:
-            for parameter in group["params"]:
-                if parameter.grad is not None:
-                    self.update(parameter, parameter.grad, group)
+            for batch in batches([p for p in group["params"] if p.grad is not None]):
+                self.update(batch, group)
         return loss
 
-    def update(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
+    def update(self, parameters: list[Tensor], group: dict[str, Any]) -> None:
+        """Step all the tensors at once, as a GPU takes longer to launch these kernels than to run.
+
+        What is one number a tensor is worked out on the host, which waits for the GPU once.
+        """
+        gradients: list[Any] = [parameter.grad for parameter in parameters]
+        sums = [product.sum() for product in torch._foreach_mul(gradients, parameters)]
+        slopes, norms = torch.stack([*sums, *torch._foreach_norm(parameters)]).view(2, -1).tolist()
+        rows = zip(parameters, slopes, norms, strict=True)
+        factors, rates = zip(*(self.advance(*row, group) for row in rows), strict=True)
+
+        beta1, beta2 = group["betas"]
+        firsts = [self.state[parameter]["value_first"] for parameter in parameters]
+        seconds = [self.state[parameter]["value_second"] for parameter in parameters]
+        torch._foreach_lerp_(firsts, gradients, 1 - beta1)
+        torch._foreach_mul_(seconds, beta2)
+        torch._foreach_addcmul_(seconds, gradients, gradients, 1 - beta2)
+        deviations = torch._foreach_sqrt(seconds)
+        torch._foreach_add_(deviations, group["eps"])
+        torch._foreach_mul_(parameters, factors)
+        torch._foreach_addcdiv_(parameters, firsts, deviations, rates)
+
+    def advance(
+        self, parameter: Tensor, slope: float, norm: float, group: dict[str, Any]
+    ) -> tuple[float, float]:
+        """Return the factor by which a tensor grows, and the signed rate of its values' step.
+
+        `slope` is the loss's derivative by that factor.
+        """
         state = self.state[parameter]
         if not state:
-            state["count"] = 0
-            for moment in ("first", "second"):
-                state[f"value_{moment}"] = torch.zeros_like(parameter)
-                state[f"scale_{moment}"] = parameter.new_zeros(())
-        state["count"] += 1
+            state.update(count=0, scale_first=0.0, scale_second=0.0)
+            state["value_first"] = torch.zeros_like(parameter)
+            state["value_second"] = torch.zeros_like(parameter)
         beta1, beta2 = group["betas"]
-        rate = group["lr"] * (1 - beta2 ** state["count"]) ** 0.5 / (1 - beta1 ** state["count"])
-
-        def direction(name: str, slope: Tensor) -> Tensor:
-            first = state[f"{name}_first"].lerp_(slope, 1 - beta1)
-            second = state[f"{name}_second"].mul_(beta2).addcmul_(slope, slope, value=1 - beta2)
-            return first / second.sqrt().add_(group["eps"])
-
+        count = state["count"] + 1
+        # `float`, as a checkpoint may hold these two as tensors.
+        first = beta1 * float(state["scale_first"]) + (1 - beta1) * slope
+        second = beta2 * float(state["scale_second"]) + (1 - beta2) * slope**2
+        state.update(count=count, scale_first=first, scale_second=second)
+        rate = -group["lr"] * (1 - beta2**count) ** 0.5 / (1 - beta1**count)
+        growth = rate * group["scale_rate"] * first / (second**0.5 + group["eps"])
         low, high = group["rms_range"]
-        rms = parameter.norm() / parameter.numel() ** 0.5
-        growth = -rate * group["scale_rate"] * direction("scale", (gradient * parameter).sum())
-        parameter.mul_(1 + torch.where(rms > high, growth.clamp(max=0), growth))
-        parameter.addcmul_(direction("value", gradient), rms.clamp(low, high), value=-rate)
+        rms = norm / parameter.numel() ** 0.5
+        return 1 + (min(growth, 0) if rms > high else growth), rate * min(max(rms, low), high)
