@@ -1,8 +1,16 @@
 #!/usr/bin/env bash
-# Build tools/venv from tools/constraints.txt, unless it is up to date.
+# Install tools/constraints.txt into tools/venv, unless it is up to date. Your own packages stay.
+# If tools/venv is a link, or an environment that this script did not make, it is used as it is.
 set -euo pipefail
 tools=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd -P)
 cd "$tools"
+
+if [[ -L venv || (! -e venv/.done && $(ls -A venv 2>/dev/null)) ]]; then
+    [[ -x venv/bin/pgpt ]] && exit
+    echo "Error: $tools/venv is your own, and has no bin/pgpt. Install espnet_pgpt in it," \
+        "or move it away to have one built." >&2
+    exit 1
+fi
 
 # A virtual environment holds its own path, so one that was moved is out of date too.
 wanted=$({ pwd; cat setup.sh constraints.txt ../setup.py; } | cksum)
@@ -11,7 +19,7 @@ wanted=$({ pwd; cat setup.sh constraints.txt ../setup.py; } | cksum)
 echo "Setting up $tools/venv. The first time, this downloads about 3 GB." >&2
 uv=$(command -v uv || echo uv/bin/uv)
 if [[ ! -x $uv ]]; then
-    python3 -m venv --clear uv
+    python3 -m venv uv
     uv/bin/python -m pip install --quiet 'uv==0.14.*'
 fi
 
@@ -21,7 +29,10 @@ for candidate in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.12.*/bin/python; do
     [[ -x $candidate ]] && python=$candidate
 done
 
-"$uv" venv --quiet --clear --no-project --python "$python" venv
-"$uv" pip install --quiet --python venv --constraints constraints.txt \
+mkdir -p venv
+: >venv/.done
+grep -qsF "$tools/venv/" venv/bin/pgpt && moved= || moved=true
+"$uv" venv --quiet --allow-existing --no-project --python "$python" venv
+"$uv" pip install --quiet --python venv --constraints constraints.txt ${moved:+--reinstall} \
     --compile-bytecode --editable '..[demo,score,serve,test]'
 echo "$wanted" >venv/.done
