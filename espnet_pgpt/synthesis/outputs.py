@@ -15,9 +15,9 @@ from espnet_pgpt.constants import FORMATS
 from espnet_pgpt.data.audio import Samples, encoding, write_blocks
 from espnet_pgpt.data.encoders import FILE_FORMATS, ChapterMark, Encoder
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.synthesis.seal import UNSEALED, is_intact, read_tags, seal_file
 from espnet_pgpt.utils.files import replacing, write_text
 from espnet_pgpt.utils.progress import announce
+from espnet_pgpt.utils.seal import UNSEALED, is_intact, read_tags, seal_file
 
 SYNTHETIC = "Synthetic speech, made by espnet_pgpt."
 """How the comment tag begins."""

@@ -42,7 +42,7 @@ def test_every_format_says_that_it_is_synthetic(tmp_path, ending):
 
 
 def test_a_long_m4a_is_ours_until_its_start_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr("espnet_pgpt.synthesis.seal.TAG_BYTES", 1000)
+    monkeypatch.setattr("espnet_pgpt.utils.seal.TAG_BYTES", 1000)
     SPEECH.save(path := tmp_path / "a.m4a")
     assert is_replaceable(path)
     content = bytearray(path.read_bytes())
