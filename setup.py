@@ -18,7 +18,7 @@ setup(
     package_data={
         "espnet_pgpt": [
             "py.typed",
-            "recipe/recordings/*.html",
+            "recordings/*.html",
             "scoring/*.html",
             "starter*/*",
             "starter*/*/*",

@@ -18,9 +18,8 @@ import numpy as np
 
 from espnet_pgpt.data.containers import open_track
 from espnet_pgpt.data.corpora.transcripts import Heard
-from espnet_pgpt.recipe import labelling
-from espnet_pgpt.recipe.recordings import review, speakers
-from espnet_pgpt.recipe.recordings.prepare import prepare_own
+from espnet_pgpt.recordings import labelling, review, speakers
+from espnet_pgpt.recordings.prepare import prepare_own
 
 
 def hear(clips: list[np.ndarray], *_: object) -> list[Heard]:

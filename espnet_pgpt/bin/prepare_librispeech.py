@@ -5,8 +5,9 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import librispeech
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import labelling, stage
+from espnet_pgpt.recipe import stage
 from espnet_pgpt.recipe.preparation import write_sets
+from espnet_pgpt.recordings import labelling
 
 
 def main() -> None:

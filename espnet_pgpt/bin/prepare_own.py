@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.recipe import stage
-from espnet_pgpt.recipe.recordings.prepare import prepare_own
+from espnet_pgpt.recordings.prepare import prepare_own
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import own
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe.recordings.matching import read_script
+from espnet_pgpt.recordings.matching import read_script
 from espnet_pgpt.utils.files import read_text, read_yaml, replacing, write_text, write_yaml
 
 TEMPLATE = Path(__file__).parents[1] / "template"

@@ -16,7 +16,7 @@ import torch
 from espnet_pgpt.data.audio import Samples
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.weights import find_weights
-from espnet_pgpt.frontend.whisper import Whisper
+from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.scoring.protocol import FS, UTMOS_FILE, WAVLM_FILE, Protocol
 from espnet_pgpt.scoring.words import characters, plain_words
 from espnet_pgpt.utils.weights import load_strictly, read_weights

@@ -67,7 +67,7 @@ def error_rates(
     name: str, device: str, utterances: Sequence[Utterance], clips: Sequence[Samples]
 ) -> dict[str, float]:
     """Score the clips in one pass. A hopeless result is checked, and set beside the recordings'."""
-    from espnet_pgpt.frontend.whisper import Whisper
+    from espnet_pgpt.recordings.recognizer import Whisper
     from espnet_pgpt.scoring.results import language_of
     from espnet_pgpt.scoring.words import align, characters
 

@@ -15,7 +15,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.lists import Row, read_list, write_list
 from espnet_pgpt.data.tables import Utterance, write_data_dir
-from espnet_pgpt.frontend.whisper import Whisper
+from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.scoring import cache, metrics, wavlm
 from espnet_pgpt.scoring.page import write_page
 from espnet_pgpt.scoring.results import Result

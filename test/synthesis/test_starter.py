@@ -18,7 +18,7 @@ from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.frontend.pitch import Pitch, contour
-from espnet_pgpt.frontend.whisper import Whisper
+from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.synthesis.speaking import generate_top, plan
 from espnet_pgpt.text import espeak
 

@@ -10,9 +10,9 @@ from espnet_pgpt.data.tables import SEGMENTS, TABLES
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import digests, token_list
 from espnet_pgpt.recipe.experiment import DATA, Experiment, Steps
-from espnet_pgpt.recipe.recordings import corrections
 from espnet_pgpt.recipe.stamps import read_stamp
 from espnet_pgpt.recipe.steps import InPlace, Step, followed
+from espnet_pgpt.recordings import corrections
 
 
 def prepare_data(x: Experiment) -> Steps:

@@ -1,7 +1,7 @@
 import numpy as np
 
 from espnet_pgpt.data.pauses import Span
-from espnet_pgpt.recipe.recordings.speakers import by_main_speaker
+from espnet_pgpt.recordings.speakers import by_main_speaker
 
 
 def test_a_phrase_that_runs_into_another_speakers_turn_goes_with_it():

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
-from espnet_pgpt.recipe.recordings.corrections import (
+from espnet_pgpt.recordings.corrections import (
     TRANSCRIPTS,
     changes,
     merge,

@@ -15,7 +15,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.corpora.transcripts import Heard
 from espnet_pgpt.data.tables import read_table
-from espnet_pgpt.recipe import labelling
+from espnet_pgpt.recordings import labelling
 from espnet_pgpt.text.encoder import TextEncoder
 
 pytestmark = pytest.mark.slow

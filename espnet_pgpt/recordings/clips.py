@@ -16,13 +16,12 @@ from espnet_pgpt.data.corpora.transcripts import Heard, fault_in
 from espnet_pgpt.data.locations import Segment
 from espnet_pgpt.data.pauses import FRAME
 from espnet_pgpt.data.vad import FS
-from espnet_pgpt.recipe import labelling
-from espnet_pgpt.recipe.recordings import speakers
-from espnet_pgpt.recipe.recordings.cuts import Cuts
-from espnet_pgpt.recipe.recordings.matching import Script, words_of
+from espnet_pgpt.recordings import labelling, speakers
+from espnet_pgpt.recordings.cuts import Cuts
+from espnet_pgpt.recordings.matching import Script, words_of
 
 if TYPE_CHECKING:
-    from espnet_pgpt.frontend.whisper import Whisper
+    from espnet_pgpt.recordings.recognizer import Whisper
 
 SILENCE, MUSIC, BACKGROUND = "silence", "music or noise", "music or noise behind the speech"
 OTHER_SPEAKER, OTHER_LANGUAGE = "another speaker", "another language"

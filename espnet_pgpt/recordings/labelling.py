@@ -19,7 +19,7 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.progress import progress
 
 if TYPE_CHECKING:
-    from espnet_pgpt.frontend.whisper import Whisper
+    from espnet_pgpt.recordings.recognizer import Whisper
 
 WINDOW_SECONDS, GAP_SECONDS = 30, 0.3
 BATCH = 8
@@ -34,7 +34,7 @@ type Recognizer = Callable[[Sequence[Samples]], list[str]]
 def load_whisper(name: str) -> "Whisper":
     import torch
 
-    from espnet_pgpt.frontend.whisper import Whisper
+    from espnet_pgpt.recordings.recognizer import Whisper
     from espnet_pgpt.utils.hardware import has_bfloat16
 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")

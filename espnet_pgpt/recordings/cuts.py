@@ -13,7 +13,7 @@ from espnet_pgpt.data import pauses
 from espnet_pgpt.data.containers import Track
 from espnet_pgpt.data.pauses import FRAME, Span
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe.recordings import speakers
+from espnet_pgpt.recordings import speakers
 from espnet_pgpt.utils.files import replacing
 
 VERSION = 1

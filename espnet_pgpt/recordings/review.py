@@ -12,8 +12,8 @@ import soundfile
 
 from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.recipe.outputs import building
-from espnet_pgpt.recipe.recordings.clips import SILENCE, Clip
-from espnet_pgpt.recipe.recordings.corrections import TRANSCRIPTS
+from espnet_pgpt.recordings.clips import SILENCE, Clip
+from espnet_pgpt.recordings.corrections import TRANSCRIPTS
 from espnet_pgpt.utils.files import write_text
 from espnet_pgpt.utils.progress import progress
 

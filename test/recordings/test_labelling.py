@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt.data.tables import Utterance
-from espnet_pgpt.recipe.labelling import label, punctuate
+from espnet_pgpt.recordings.labelling import label, punctuate
 
 WORDS = st.lists(st.sampled_from(["A", "DON'T", "MISTER", "GO"]), min_size=1, max_size=6)
 

@@ -15,11 +15,11 @@ from espnet_pgpt.data.tables import Utterance
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import digests
 from espnet_pgpt.recipe.preparation import portable, run_pipes, write_sets
-from espnet_pgpt.recipe.recordings import corrections, review
-from espnet_pgpt.recipe.recordings.clips import Clip, CutRecording, hear, mark_other_speakers
-from espnet_pgpt.recipe.recordings.corrections import STORE, TRANSCRIPTS
-from espnet_pgpt.recipe.recordings.cuts import Cuts
-from espnet_pgpt.recipe.recordings.matching import Script, read_script
+from espnet_pgpt.recordings import corrections, review
+from espnet_pgpt.recordings.clips import Clip, CutRecording, hear, mark_other_speakers
+from espnet_pgpt.recordings.corrections import STORE, TRANSCRIPTS
+from espnet_pgpt.recordings.cuts import Cuts
+from espnet_pgpt.recordings.matching import Script, read_script
 from espnet_pgpt.utils.progress import announce, progress
 
 DELETED = f"deleted from {TRANSCRIPTS}"

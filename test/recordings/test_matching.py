@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from espnet_pgpt.recipe.recordings.matching import Script
+from espnet_pgpt.recordings.matching import Script
 
 BOOK = """\
 Preface
