@@ -26,7 +26,10 @@ MAX_UTTERANCES = 2000
 
 
 def protocol_of(args: argparse.Namespace) -> Protocol:
-    chosen = {name: vars(args)[name] for name in ("whisper", "wavlm", "utmos") if vars(args)[name]}
+    models = ("whisper", "wavlm", "speaker_model", "utmos")
+    chosen = {name: value for name, value in vars(args).items() if name in models and value}
+    if "speaker_model" in chosen and chosen.setdefault("wavlm", None):
+        raise InputError("--wavlm and --speaker-model both name the model of `sim`. Give one.")
     chosen |= {"distill_mos": args.distill_mos, "dnsmos": args.dnsmos}
     return replace(PRESETS[args.protocol], **chosen)
 
@@ -55,7 +58,7 @@ def named_folders(arguments: list[str]) -> dict[str, Path]:
 
 
 def score(args: argparse.Namespace) -> None:
-    """Score folders of <id>.wav: word error rate, speaker similarity and quality."""
+    """Score folders of <id>.wav: error rate, speaker similarity and quality."""
     published = args.published and read_published(args.published)
     if args.fetch_only:
         return protocol_of(args).fetch()

@@ -15,6 +15,7 @@ import torch
 
 from espnet_pgpt.data.audio import Samples
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.campplus import CamPlusPlus
 from espnet_pgpt.frontend.weights import find_weights
 from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.scoring.protocol import FS, UTMOS_FILE, WAVLM_FILE, Protocol
@@ -33,11 +34,14 @@ def require(module: str, remedy: str = "Install espnet_pgpt with its `score` ext
         raise InputError(f"{error}. {remedy}") from error
 
 
-def load_speaker_model(wavlm: str | None, device: torch.device) -> Callable[[Samples], Samples]:
-    if wavlm:
+def load_speaker_model(protocol: Protocol, device: torch.device) -> Callable[[Samples], Samples]:
+    if protocol.speaker_model:
+        onnx = CamPlusPlus(protocol.speaker_model)
+        return lambda samples: onnx(torch.from_numpy(samples))[0].numpy()
+    if protocol.wavlm:
         from espnet_pgpt.scoring.wavlm import WavLMEcapa
 
-        model = WavLMEcapa(find_weights(wavlm, WAVLM_FILE), device)
+        model = WavLMEcapa(find_weights(protocol.wavlm, WAVLM_FILE), device)
         return lambda samples: model(torch.from_numpy(samples)).cpu().numpy()
     resemblyzer = require("resemblyzer")
     encoder = resemblyzer.VoiceEncoder(device, verbose=False)
@@ -90,7 +94,7 @@ class Metrics:
             self.predictors["dnsmos"] = load_dnsmos()
         if protocol.utmos:
             self.predictors["utmos"] = load_utmos(protocol.utmos, device)
-        self.speaker_model = load_speaker_model(protocol.wavlm, device)
+        self.speaker_model = load_speaker_model(protocol, device)
         self.whisper = Whisper(protocol.whisper, device)
 
     @functools.cached_property

@@ -7,6 +7,8 @@ from espnet_pgpt.frontend.weights import fetch_whisper, find_weights
 FS = 16000
 """The sample rate of every metric's model."""
 
+ERROR_RATES = {"en": "wer", "zh": "cer"}
+
 MOS_NAMES = {"distill_mos": "Distill-MOS", "dnsmos": "DNSMOS", "utmos": "UTMOS"}
 """The MOS predictors, by the key of their score."""
 
@@ -19,6 +21,7 @@ class Protocol:
         whisper: The recognizer, a Hub name or a folder.
         paraformer: A FunASR model to recognize Mandarin in Whisper's place.
         wavlm: UniSpeech's WavLM-ECAPA checkpoint, to compare voices in Resemblyzer's place.
+        speaker_model: A model in WeSpeaker's ONNX form, to compare voices in the place of either.
         distill_mos: Whether Distill-MOS scores.
         dnsmos: Whether DNSMOS scores.
         utmos: UTMOS's weights, if it is to score.
@@ -29,10 +32,16 @@ class Protocol:
     whisper: str = "openai/whisper-small"
     paraformer: str | None = None
     wavlm: str | None = None
+    speaker_model: str | None = None
     distill_mos: bool = True
     dnsmos: bool = True
     utmos: str | None = None
     seed_tts: bool = False
+
+    @property
+    def same_speaker(self) -> float:
+        """The similarity above which two recordings count as one speaker's."""
+        return 0.35 if self.speaker_model or self.wavlm else 0.7
 
     def fetch(self) -> None:
         """Download the weights that are on the Hub. The others come with their packages."""

@@ -8,7 +8,7 @@ from typing import Literal
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.files import read_yaml
 
-type Figure = Literal["wer", "sim", "distill_mos", "dnsmos", "utmos", "mos", "smos"]
+type Figure = Literal["wer", "cer", "sim", "distill_mos", "dnsmos", "utmos", "mos", "smos"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Published:
 
     Attributes:
         source: Where they were published.
-        systems: Each system's figures, `wer` in percent.
+        systems: Each system's figures, `wer` and `cer` in percent.
         notes: How far they compare with ours.
     """
 

@@ -9,7 +9,7 @@ from datetime import date
 from importlib.metadata import version
 
 from espnet_pgpt.constants import VERSION
-from espnet_pgpt.scoring.protocol import MOS_NAMES, Protocol
+from espnet_pgpt.scoring.protocol import ERROR_RATES, MOS_NAMES, Protocol
 from espnet_pgpt.scoring.published import Published
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import Summary
@@ -17,7 +17,11 @@ from espnet_pgpt.utils.markdown import literal, table
 
 RESULTS = "RESULTS.md"
 
-FORMATS = {"wer": ".1f", "sim": ".3f", "sim_others": ".3f"} | dict.fromkeys(MOS_NAMES, ".2f")
+FORMATS = {
+    **dict.fromkeys(["wer", "cer", "wrong_tones"], ".1f"),
+    **dict.fromkeys(["sim", "sim_target", "sim_others"], ".3f"),
+    **dict.fromkeys(MOS_NAMES, ".2f"),
+}
 
 
 def cell(summary: Summary, figure: str, sign: str = "") -> str:
@@ -71,7 +75,8 @@ def metrics_of(protocol: Protocol) -> str:
             else source.rstrip("/").split("/")[-1]
         )
 
-    named = [protocol.whisper, protocol.paraformer, protocol.wavlm or "Resemblyzer"]
+    speakers = protocol.speaker_model or protocol.wavlm or "Resemblyzer"
+    named = [protocol.whisper, protocol.paraformer, speakers]
     named += [MOS_NAMES[key] for key in ("distill_mos", "dnsmos") if getattr(protocol, key)]
     named += [protocol.utmos]
     return ", ".join(map(public, filter(None, named)))
@@ -110,7 +115,11 @@ def results_page(
     published: Published | None = None,
 ) -> str:
     """Return `RESULTS.md`."""
-    counting = "the mean over sentences" if protocol.seed_tts else "pooled over all words"
+    counting = "the mean over sentences" if protocol.seed_tts else "pooled over all sentences"
+    counts = []
+    for language, rate in ERROR_RATES.items():
+        own = {name: [r for r in rows if r.language == language] for name, rows in systems.items()}
+        counts += [f"## {rate.upper()}", table(error_rows(own))] if all(own.values()) else []
     return f"""\
 # RESULTS
 
@@ -124,12 +133,10 @@ def results_page(
 
 ## Scores
 
-`wer` is in percent, {counting}, and by character in Mandarin. Brackets hold 95% bootstrap
-intervals over sentences. Differences are paired.
+Error rates are in percent, {counting}. Brackets hold 95% bootstrap intervals over
+sentences. Differences are paired.
 
 {tabulate(summaries)}
 
-{beside_published(summaries, published) if published else ""}## WER
-
-{table(error_rows(systems))}
+{beside_published(summaries, published) if published else ""}{"\n\n".join(counts)}
 """

@@ -1,14 +1,18 @@
 """Scoring each system's files against a list."""
 
-import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from statistics import median
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from espnet_pgpt.data.audio import Samples
 from espnet_pgpt.data.lists import Files, Row
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.cache import ScoreCache, Scores, read_speech
-from espnet_pgpt.scoring.words import Edit, align
+from espnet_pgpt.scoring.words import Edit, align, count_tones
 from espnet_pgpt.text.normalize import is_mandarin
 from espnet_pgpt.utils.progress import progress
 
@@ -23,7 +27,10 @@ class Result:
     words: int
     errors: int
     heard: str = ""
+    language: str = "en"
+    tones: tuple[int, int] = (0, 0)  # the wrong ones, and the syllables that are otherwise right
     sim: float = 0.0
+    sim_target: float | None = None
     sim_others: float | None = None
     distill_mos: float | None = None
     dnsmos: float | None = None
@@ -41,8 +48,15 @@ class Scorer:
 
     def __init__(self, rows: Sequence[Row], cache: ScoreCache) -> None:
         self.rows, self.cache, self.metrics = rows, cache, cache.metrics
-        prompts = dict.fromkeys(row.prompt for row in rows)
-        self.voices = {path: self.metrics.embed(read_speech(path)) for path in prompts}
+        prompts = [*dict.fromkeys(row.prompt for row in rows)]
+        self.voices: dict[Path | None, Samples] = {path: self.embed(path) for path in prompts}
+        self.prompts = np.array([*self.voices.values()][:: 1 + len(prompts) // OTHER_PROMPTS])
+        for target in filter(None, {row.recording for row in rows} - self.voices.keys()):
+            with suppress(InputError):  # the recordings' own row counts it as missing
+                self.voices[target] = self.embed(target)
+
+    def embed(self, path: Path) -> Samples:
+        return self.metrics.embed(read_speech(path))
 
     def __call__(self, name: str, files: Files) -> list[Result]:
         results = {}
@@ -57,26 +71,27 @@ class Scorer:
         return [results[place] for place in range(len(self.rows))]
 
     def result(self, row: Row, scores: Scores | None) -> Result:
-        texts = row.text, scores.heard if scores else ""
-        said, heard = (self.metrics.words(text, language_of(row.text)) for text in texts)
-        edits = align(said, heard)
-        counts = row.id, len(said), sum(edit.kind != "correct" for edit in edits)
-        if scores is None:
-            worst: dict[str, Any] = dict.fromkeys(self.metrics.predictors, 1.0)
-            return replace(Result(*counts, edits=edits), **worst)
-        # A list names no speakers, but most other prompts are another's, and so is the median.
-        others = (other for path, other in self.voices.items() if path != row.prompt)
-        similarities = [
-            float(o @ scores.embedding) for o in itertools.islice(others, OTHER_PROMPTS)
-        ]
+        language, text = language_of(row.text), scores.heard if scores else ""
+        said, heard = (self.metrics.words(own, language) for own in (row.text, text))
+        edits, target = align(said, heard), self.voices.get(row.recording)
+        voice = scores.embedding if scores else np.zeros_like(self.voices[row.prompt])
+        quality: dict[str, Any] = {n: getattr(scores, n, 1.0) for n in self.metrics.predictors}
         return Result(
-            *counts,
-            scores.heard,
-            sim=float(self.voices[row.prompt] @ scores.embedding),
-            sim_others=median(similarities) if similarities else None,
-            distill_mos=scores.distill_mos,
-            dnsmos=scores.dnsmos,
-            utmos=scores.utmos,
-            missing=False,
+            row.id,
+            len(said),
+            sum(edit.kind != "correct" for edit in edits),
+            text,
+            language,
+            count_tones(said, heard) if language == "zh" else (0, 0),
+            sim=float(self.voices[row.prompt] @ voice),
+            sim_target=None if target is None else float(target @ voice),
+            sim_others=self.to_others(row, scores.embedding) if scores else None,
+            missing=scores is None,
             edits=edits,
+            **quality,
         )
+
+    def to_others(self, row: Row, voice: Sequence[float]) -> float | None:
+        """A list names no speakers, so a prompt is another's if it is unlike the row's own."""
+        unlike = self.prompts @ self.voices[row.prompt] < self.metrics.protocol.same_speaker
+        return float(np.median(self.prompts[unlike] @ voice)) if unlike.any() else None

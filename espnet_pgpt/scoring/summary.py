@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from espnet_pgpt.scoring.protocol import MOS_NAMES
+from espnet_pgpt.scoring.protocol import ERROR_RATES, MOS_NAMES
 from espnet_pgpt.scoring.results import Result
 
 RESAMPLES = 2000
@@ -17,11 +17,17 @@ type Summary = dict[str, Any]
 
 def ratios(results: Sequence[Result], pooled: bool) -> dict[str, NDArray[np.float64]]:
     """Give each figure as `(rows, 2)`: it is the first column's sum over the second's."""
-    wer = [(r.errors, r.words) if pooled else (r.errors / max(1, r.words), 1) for r in results]
-    figures = {"wer": np.array(wer, float) * (100, 1)}
-    for name in ("sim", *MOS_NAMES):
-        if getattr(results[0], name) is not None:
-            figures[name] = np.array([(getattr(result, name), 1) for result in results], float)
+    errors = [(r.errors, r.words) if pooled else (r.errors / max(1, r.words), 1) for r in results]
+    figures = {}
+    for language, name in ERROR_RATES.items():
+        if (own := np.array([[result.language == language] for result in results])).any():
+            figures[name] = np.array(errors, float) * own * (100, 1)
+    if "cer" in figures:
+        figures["wrong_tones"] = np.array([result.tones for result in results], float) * (100, 1)
+    for name in ("sim", "sim_target", *MOS_NAMES):
+        values = [getattr(result, name) for result in results]
+        if any(value is not None for value in values):
+            figures[name] = np.array([(value or 0, value is not None) for value in values], float)
     return figures
 
 
@@ -32,6 +38,7 @@ def resample(terms: NDArray[np.float64]) -> NDArray[np.float64]:
         np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES)
     )
     sums = np.array([terms.sum(0), *(counts @ terms for counts in draws)])
+    sums[sums[:, 1] == 0] = sums[0]  # a draw with no row that has the figure
     return sums[:, 0] / np.maximum(sums[:, 1], 1)
 
 

@@ -51,5 +51,7 @@ def swap_test(
         scorer = Scorer(rows, cache)
         results = {name: scorer(name, [r.output(directory / name) for r in rows]) for name in found}
         for name, summary in summarize(results, not cache.metrics.protocol.seed_tts).items():
-            found[name] |= {f"{figure}_{side}": summary[figure] for figure in ("wer", "sim")}
+            found[name] |= {
+                f"{f}_{side}": summary[f] for f in ("wer", "cer", "sim") if f in summary
+            }
     return found

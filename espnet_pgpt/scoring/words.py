@@ -49,6 +49,22 @@ def plain_words(text: str, language: str) -> list[str]:
     return list("".join(re.sub(f"[{HAN}]+", lambda run: normalize_mandarin(run[0]), kept).split()))
 
 
+def count_tones(said: Sequence[str], heard: Sequence[str]) -> tuple[int, int]:
+    """Return how many syllables were heard but for their tone, and how many with any tone."""
+    from pypinyin import Style, lazy_pinyin  # loads its dictionaries on import
+
+    options = {"errors": "ignore", "neutral_tone_with_five": True, "tone_sandhi": True}
+    ours, theirs = (lazy_pinyin("".join(words), Style.TONE3, **options) for words in (said, heard))
+    bare = (" ".join(syllable[:-1] for syllable in own) for own in (ours, theirs))
+    wrong = [
+        ours[chunk.ref_start_idx + n] != theirs[chunk.hyp_start_idx + n]
+        for chunk in jiwer.process_words(*bare).alignments[0]
+        if chunk.type == "equal"
+        for n in range(chunk.ref_end_idx - chunk.ref_start_idx)
+    ]
+    return sum(wrong), len(wrong)
+
+
 def align(said: Sequence[str], heard: Sequence[str]) -> list[Edit]:
     """Return the Levenshtein alignment of a reference and a hypothesis, word by word."""
     (chunks,) = jiwer.process_words(" ".join(said), " ".join(heard)).alignments

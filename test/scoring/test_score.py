@@ -2,9 +2,11 @@ import json
 import re
 import shutil
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import checkpoints
+import numpy as np
 import pytest
 import soundfile
 import tiny
@@ -15,10 +17,12 @@ from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.lists import Row, read_list, write_list
 from espnet_pgpt.data.tables import Utterance, write_data_dir
+from espnet_pgpt.frontend.campplus import CamPlusPlus
 from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.scoring import cache, metrics, wavlm
 from espnet_pgpt.scoring.page import write_page
-from espnet_pgpt.scoring.results import Result
+from espnet_pgpt.scoring.protocol import Protocol
+from espnet_pgpt.scoring.results import Result, Scorer
 from espnet_pgpt.scoring.summary import summarize
 from espnet_pgpt.text import espeak
 
@@ -134,6 +138,36 @@ def test_the_page_plays_and_shows_markup_as_text(scored, browser):
     WebDriverWait(browser, 60, 0.1).until(lambda _: browser.execute_script(widths))
 
 
+def test_a_wespeaker_model_compares_with_the_prompt_the_target_and_other_speakers(tmp_path):
+    model = checkpoints.write_campplus(tmp_path / "model.onnx", size=64)
+    protocol = Protocol("openai/whisper-tiny", speaker_model=model, distill_mos=False, dnsmos=False)
+    judge = metrics.Metrics(protocol, torch.device("cpu"))
+    judge.transcribe = lambda clips, _: ["Hi"] * len(clips)
+    for name, voice in ("a", "en-us"), ("b", "en-us+f3"):
+        soundfile.write(
+            tmp_path / f"{name}.wav", espeak.synthesize("Hi", voice, 140, 50), espeak.FS
+        )
+    a, b = tmp_path / "a.wav", tmp_path / "b.wav"
+    rows = [Row("1", "", a, "Hi", b), Row("2", "", a, "Hi", tmp_path / "absent.wav")]
+    first, second = Scorer(rows, cache.ScoreCache(judge))("ours", [b, a])
+    onnx = CamPlusPlus(model)
+    vectors = (onnx(torch.from_numpy(cache.read_speech(path))) for path in (a, b))
+    assert first.sim == pytest.approx(float(torch.cosine_similarity(*vectors)), abs=1e-5)
+    assert first.sim < 0.999 < first.sim_target
+    assert second.sim_target is None
+    assert summarize({"ours": [first, second]})["ours"]["sim_target"] == first.sim_target
+
+
+@pytest.mark.parametrize(("speakers", "expected"), [("aaab", [0, 0, 0, 0]), ("aa", [None, None])])
+def test_sim_others_leaves_out_the_speakers_own_prompts(speakers, expected, monkeypatch):
+    monkeypatch.setattr(Scorer, "embed", lambda _, path: np.eye(2)["ab".index(path.name[0])])
+    judge = SimpleNamespace(protocol=Protocol(), predictors={}, words=lambda text, _: text.split())
+    rows = [Row(str(n), "", Path(f"{speaker}{n}"), "Hi") for n, speaker in enumerate(speakers)]
+    scorer = Scorer(rows, SimpleNamespace(metrics=judge))
+    found = [scorer.result(row, cache.Scores("Hi", scorer.embed(row.prompt))) for row in rows]
+    assert [result.sim_others for result in found] == expected
+
+
 def test_every_word_counts_and_no_punctuation_does():
     whisper = Whisper("openai/whisper-tiny", torch.device("cpu"))
     cases = {
@@ -199,5 +233,5 @@ def test_the_seed_tts_protocol_has_its_own_metrics_and_counting(
     options = ["--root", str(folder), "--protocol", "seed-tts", "--wavlm", weights, "--no-dnsmos"]
     main(["score", str(tmp_path / "list"), f"ours={folder}", *options, *QUICK])
     found = json.loads(capsys.readouterr().out)["ours"]
-    assert found["wer"] == (0 + 200) / 2
+    assert found["cer"] == (0 + 200) / 2
     assert found["sim"] == pytest.approx(1, abs=0.01)

@@ -6,10 +6,10 @@ from torchaudio.functional import edit_distance
 
 from espnet_pgpt.scoring.probes import Example, probe
 from espnet_pgpt.scoring.protocol import Protocol
-from espnet_pgpt.scoring.report import error_rows, metrics_of, tabulate
+from espnet_pgpt.scoring.report import error_rows, metrics_of, results_page, tabulate
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import summarize
-from espnet_pgpt.scoring.words import align, characters, plain_words
+from espnet_pgpt.scoring.words import align, characters, count_tones, plain_words
 from espnet_pgpt.utils.markdown import table
 
 WORDS = st.lists(st.sampled_from("abc"), max_size=8)
@@ -26,6 +26,22 @@ def test_edits_are_the_fewest_and_spell_both_texts(said, heard):
 def test_mandarin_is_counted_by_character_whatever_its_script_and_figures():
     expected = [*"我买了三个", "iphone"]
     assert characters("我買了3個iPhone。") == characters("我买了三个 iphone") == expected
+
+
+def test_a_wrong_tone_is_one_of_a_syllable_that_is_otherwise_right():
+    assert count_tones("他想买马", "她想卖") == (1, 3)  # a homophone, mai4 for mai3, and a deletion
+    assert count_tones([*"我有", "iphone"], []) == count_tones([], "我") == (0, 0)
+
+
+def test_each_language_has_its_own_error_rate():
+    systems = {"ours": [Result("a", 10, 1), Result("b", 4, 2, language="zh", tones=(1, 4))]}
+    found = summarize(systems)["ours"]
+    assert (found["wer"], found["cer"], found["wrong_tones"]) == (10, 50, 25)
+    assert found["intervals"]["cer"] == [50, 50]
+    mandarin = {"ours": systems["ours"][1:]}
+    page = results_page(mandarin, summarize(mandarin), Protocol())
+    assert "| system | cer | wrong_tones | sim |" in page
+    assert "## CER" in page and "WER" not in page
 
 
 def test_seed_tts_evens_out_only_case_and_signs():
