@@ -30,13 +30,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--protocol": {"choices": PRESETS, "default": "default", "help": "a preset of metrics"},
     "--whisper": {"help": "another ASR model: a Hub name or a folder"},
     "--wavlm": {"nargs": "?", "const": WAVLM, "help": "compare voices by this WavLM-ECAPA"},
+    "--speaker-model": {"metavar": "FILE", "help": "compare voices by this WeSpeaker ONNX model"},
     "--utmos": {"nargs": "?", "const": UTMOS, "help": "also score by UTMOS, with these weights"},
     "--fetch_only": {"action": "store_true", "help": "only download the models that it runs"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--root": {"type": Path, "help": "the folder of the list's audio; default: the list's own"},
     "list": {"type": Path, "metavar": "LIST", "help": f"rows of {LAYOUT}"},
 }
-METRICS = ("--protocol", "--whisper", "--wavlm", "--utmos", "--json")
+METRICS = ("--protocol", "--whisper", "--wavlm", "--speaker-model", "--utmos", "--json")
 LIST = ("list", "--root")
 MODEL = ("--model", "--device", "--precision", "--seed")
 
@@ -141,6 +142,7 @@ def build_parser() -> Parser:
     sub.add_argument(
         "--data", type=Path, help="a recording or a folder of them; default: DIR/recordings"
     )
+    sub.add_argument("--allow-commands", action="store_true", help="run those in --data's wav.scp")
     start = sub.add_mutually_exclusive_group()
     start.add_argument(
         "--upgrade", action="store_true", help="give a recipe of release 0.2.0 today's stages"

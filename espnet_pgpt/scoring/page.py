@@ -26,8 +26,11 @@ PAGE, MEDIA = "listen.html", "listen_files"
 
 MEANINGS = {
     "wer": "Word error rate, in percent, as a speech recognizer hears it. Lower is better.",
+    "cer": "Character error rate in Mandarin, in percent. Lower is better.",
+    "wrong_tones": "The percent of otherwise right Mandarin syllables that have a wrong tone.",
     "sim": "Speaker similarity to the prompt, up to 1. Higher is better.",
-    "sim_others": "The same to the list's other prompts: what a wrong voice would score.",
+    "sim_target": "The same to the target's own recording, which the system has not heard.",
+    "sim_others": "The same to the prompts of other speakers: what a wrong voice would score.",
     "mos": ", a model's prediction of listeners' ratings from 1 to 5. Higher is better.",
     "missing": "Files that are absent, unreadable or silent. Each gets the worst scores.",
 }
