@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -11,6 +12,7 @@ from espnet_pgpt.align.hmm import Aligner, Chain
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sequences import centred, masked_mean
 from espnet_pgpt.tokenizer.standardizer import Standardizer
+from espnet_pgpt.utils.ranks import sum_over_ranks
 
 CEPSTRA = 14
 """So few that they hold the formants and not the pitch."""
@@ -42,19 +44,20 @@ class PhoneticLosses(nn.Module):
         self.state = nn.Linear(width, self.counts.shape[1])
 
     def align(self, texts: list[Tensor], tokens: Tensor, mask: Tensor, step: int) -> Tensor:
-        """Return each frame's state `(batch, frames)`, or -1, and count them in."""
+        """Return each frame's state `(batch, frames)`, or -1, and count in those of all ranks."""
         self.aligner.set_counts(self.counts.cpu().numpy())
-        states = torch.full_like(tokens, -1)
-        for row, (text, frames) in enumerate(zip(texts, mask.sum(1).tolist(), strict=True)):
+        heard, states = tokens.cpu().numpy(), np.full(tokens.shape, -1)
+        said = torch.cat(texts).cpu().split([len(text) for text in texts])
+        for row, (text, frames) in enumerate(zip(said, mask.sum(1).tolist(), strict=True)):
             with suppress(InputError):  # the alignment stage lists such utterances
-                chain, own = Chain(text.cpu().numpy(), frames), tokens[row, :frames].cpu().numpy()
+                chain, own = Chain(text.numpy(), frames), heard[row, :frames]
                 flat = step < FLAT_STEPS
                 path = chain.flat_path(frames) if flat else self.aligner.path(chain, own)
-                states[row, :frames] = torch.from_numpy(chain.states[path])
-        known = states >= 0
-        one = self.counts.new_ones(())
-        self.counts.mul_(MEMORY).index_put_((tokens[known], states[known]), one, accumulate=True)
-        return states
+                states[row, :frames] = chain.states[path]
+        counts = np.zeros_like(self.aligner.counts)
+        np.add.at(counts, (heard[states >= 0], states[states >= 0]), 1)
+        self.counts.mul_(MEMORY).add_(sum_over_ranks(self.counts.new_tensor(counts)))
+        return tokens.new_tensor(states)
 
     def forward(
         self,
@@ -71,8 +74,8 @@ class PhoneticLosses(nn.Module):
         error = self.envelope(frames) - self.standardizer(cepstra)
         losses = {"envelope": masked_mean(error.square(), mask)}
         states = self.align(texts, tokens, mask, step)
-        known = states >= 0
         if step >= LISTENING_STEPS:
-            total = cross_entropy(self.state(frames[known]), states[known], reduction="sum")
-            losses["symbol"] = total / known.sum().clamp(min=1)
+            logits = self.state(frames).flatten(0, 1)
+            total = cross_entropy(logits, states.flatten(), ignore_index=-1, reduction="sum")
+            losses["symbol"] = total / (states >= 0).sum().clamp(min=1)
         return losses

@@ -7,6 +7,7 @@ from torch.nn.functional import cosine_similarity, cross_entropy, normalize
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, sinusoids, take
+from espnet_pgpt.utils.ranks import rows_of_all_ranks
 
 EVALUATION_WINDOWS = 4
 
@@ -97,9 +98,13 @@ class SpeakerLosses(nn.Module):
         self.projection = nn.Linear(size, teacher_size) if teacher_size else None
 
     def contrast(self, prompts: Tensor, utterances: Tensor, speaker_id: Tensor) -> Tensor:
-        """Take the speaker vectors of both. Other rows by the same speaker count as neither."""
+        """Take the speaker vectors of both. Other rows by the same speaker count as neither.
+
+        Under DDP, a prompt chooses among the utterances of all ranks.
+        """
+        utterances, speakers = rows_of_all_ranks(utterances.float()), rows_of_all_ranks(speaker_id)
         rows = torch.arange(len(prompts), device=prompts.device)
-        rivals = (speaker_id[:, None] != speaker_id) | (rows[:, None] == rows)
+        rivals = (speaker_id[:, None] != speakers).fill_diagonal_(True)
         scores = CONTRAST * normalize(prompts) @ normalize(utterances).T
         return cross_entropy(scores.masked_fill(~rivals, -torch.inf), rows)
 
