@@ -2,10 +2,9 @@
 
 import argparse
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
-from unittest.mock import patch
 
 import kaldiio
 from espnet2.tasks import abs_task
@@ -50,17 +49,10 @@ def yaml_file(path: str) -> dict[str, Any]:
         raise argparse.ArgumentTypeError(error) from error
 
 
-class Task(abs_task.AbsTask):
-    """A task whose model is built from `model_conf` and from YAML files of earlier stages.
+class Plugin(abs_task.AbsTask):
+    """A task that has our trainer, optimizer and data types."""
 
-    Those files' contents are stored in the experiment's `config.yaml`, which so stands alone.
-    """
-
-    trainer: type = Trainer
-    files: ClassVar[dict[str, str]]
-    """The option for each such file, with its help."""
-    required_data: ClassVar[tuple[str, ...]] = ()
-    optional_data: ClassVar[tuple[str, ...]] = ()
+    trainer: Any = Trainer
 
     @classmethod
     def get_parser(cls) -> argparse.ArgumentParser:
@@ -68,10 +60,29 @@ class Task(abs_task.AbsTask):
         return super().get_parser()
 
     @classmethod
+    def main(cls, args: Any = None, cmd: Sequence[str] | None = None) -> None:
+        args = args or cls.get_parser().parse_args(cmd)
+        # ESPnet's default, DataParallel, would keep only what the first GPU's codebooks learn.
+        args.multiprocessing_distributed |= args.ngpu > 1
+        super().main(args)
+
+    @classmethod
     def main_worker(cls, args: argparse.Namespace) -> None:
         register_training()  # each GPU's worker is a fresh interpreter
-        with patch.object(cls.trainer, "preview", Preview(cls, args)):
-            super().main_worker(args)
+        cls.trainer.preview = Preview(cls, args) if issubclass(cls, Task) else None
+        super().main_worker(args)
+
+
+class Task(Plugin):
+    """A task whose model is built from `model_conf` and from YAML files of earlier stages.
+
+    Those files' contents are stored in the experiment's `config.yaml`, which so stands alone.
+    """
+
+    files: ClassVar[dict[str, str]]
+    """The option for each such file, with its help."""
+    required_data: ClassVar[tuple[str, ...]] = ()
+    optional_data: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak | None:

@@ -12,8 +12,7 @@ from espnet2.tts.feats_extract.log_mel_fbank import LogMelFbank
 
 from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.frontend.mel import MelSpectrogram
-from espnet_pgpt.tasks.base import register_training, yaml_file
-from espnet_pgpt.tasks.trainer import Trainer
+from espnet_pgpt.tasks.base import Plugin, yaml_file
 from espnet_pgpt.utils.files import count_lines, replacing
 
 SAMPLED_UTTERANCES = 300
@@ -29,15 +28,13 @@ def write_statistics(extractor: torch.nn.Module, table: Path, path: Path) -> Non
         np.savez(file, count=len(frames), sum=frames.sum(0), sum_square=(frames**2).sum(0))
 
 
-class BaselineTask(TTSTask):
+class BaselineTask(Plugin, TTSTask):
     """Trains a stock model, which stock `Text2Speech` loads without this package."""
 
-    trainer = Trainer
     files = ("text", "features")
 
     @classmethod
     def get_parser(cls) -> argparse.ArgumentParser:
-        register_training()
         parser = super().get_parser()
         parser.add_argument("--text", type=yaml_file, help="Our text.yaml, for the token list")
         parser.add_argument("--features", type=yaml_file, help="Our features.yaml, for the mel")
@@ -46,7 +43,6 @@ class BaselineTask(TTSTask):
 
     @classmethod
     def main_worker(cls, args: argparse.Namespace) -> None:
-        register_training()
         tables = {name: Path(path) for path, name, _ in args.train_data_path_and_name_and_type}
         if args.multiple_iterator:
             tables = {name: path / "split.0" for name, path in tables.items()}

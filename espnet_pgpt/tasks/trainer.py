@@ -1,7 +1,9 @@
 """ESPnet's trainers, made to outlast a kill, a full disk and a NaN."""
 
 import itertools
+import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -11,6 +13,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from espnet2.main_funcs.average_nbest_models import average_nbest_models
+from espnet2.torch_utils.set_all_random_seed import set_all_random_seed
 from espnet2.train import gan_trainer, trainer
 from espnet2.train.reporter import Reporter
 
@@ -19,12 +22,15 @@ from espnet_pgpt.tasks.optim.eden import Eden
 from espnet_pgpt.tasks.previews import Preview
 from espnet_pgpt.tasks.splits import SplitIterFactory
 from espnet_pgpt.utils.files import replacing, require_space
-from espnet_pgpt.utils.hardware import has_bfloat16
+from espnet_pgpt.utils.hardware import find_device, has_bfloat16
 
 torch_save = torch.save
 
 COPIES = 8
 """Of the weights on disk beside the best epochs': two checkpoints with their moments, and two."""
+
+SEEDS_A_RANK = 100_003
+"""More than there are epochs, each of which takes the next seed."""
 
 
 def save_whole(content: object, path: str | Path) -> None:
@@ -54,12 +60,20 @@ def batches_per_pass(factory: Any) -> int:
 
 
 @contextmanager
-def cpu_autocast(model: torch.nn.Module) -> Iterator[None]:
-    """Run each forward pass in bfloat16. ESPnet's `use_amp` does so only on a GPU."""
+def in_bfloat16(model: torch.nn.Module, device: torch.device) -> Iterator[None]:
+    """Run each forward pass so, where the device has the instructions.
+
+    ESPnet's `use_amp` leaves a CPU out, has an old GPU emulate it, gives GANs float16, and
+    scales the loss, which bfloat16 does not need.
+    """
+    if not has_bfloat16(device):
+        logging.warning("This device has no bfloat16, so it trains in float32.")
+        yield
+        return
     with ExitStack() as stack:
 
         def enter(*_: Any) -> None:
-            stack.enter_context(torch.autocast("cpu", torch.bfloat16))
+            stack.enter_context(torch.autocast(device.type, torch.bfloat16))
 
         def leave(*_: Any) -> None:
             stack.close()
@@ -96,13 +110,25 @@ def finite_buffers(model: torch.nn.Module) -> Iterator[None]:
     """
     before: list[torch.Tensor] = []
 
+    def groups() -> list[list[torch.Tensor]]:
+        """A GPU joins tensors of one type in a single launch."""
+        found = defaultdict(list)
+        for buffer in model.buffers():
+            found[buffer.dtype].append(buffer.data)
+        return list(found.values())
+
+    def joined(group: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat([buffer.flatten() for buffer in group])
+
     def remember(*_: Any) -> None:
-        before[:] = [buffer.clone() for buffer in model.buffers()]
+        before[:] = map(joined, groups())
 
     def repair(*_: Any) -> None:
-        if before and not torch.stack([b.isfinite().all() for b in model.buffers()]).all():
-            for buffer, old in zip(model.buffers(), before, strict=True):
-                buffer.data.copy_(old)
+        floats = (group for group in groups() if group[0].is_floating_point())
+        if not all(joined(group).isfinite().all() for group in floats):
+            for group, old in zip(groups(), before, strict=True):
+                for buffer, part in zip(group, old.split([b.numel() for b in group]), strict=True):
+                    buffer.copy_(part.view_as(buffer))
 
     with model.register_forward_pre_hook(remember), model.register_forward_hook(repair):
         yield
@@ -112,6 +138,7 @@ class Durable:
     """Comes before an ESPnet trainer among a class's bases."""
 
     preview: Preview | None = None
+    """Set by the task that is about to train."""
 
     @classmethod
     def run(
@@ -132,20 +159,24 @@ class Durable:
         if distributed_option.distributed and trainer_options.ngpu:
             # Else ECAPA's statistics are of one GPU's few clips. The weights stay the same objects.
             torch.nn.SyncBatchNorm.convert_sync_batchnorm(model)
-        narrow = False
-        if trainer_options.use_amp and not trainer_options.ngpu:
-            narrow, trainer_options.use_amp = has_bfloat16(torch.device("cpu")), False
+        device = find_device("cuda" if trainer_options.ngpu else "cpu")
+        narrow, trainer_options.use_amp = trainer_options.use_amp, False
         with (
-            patch("torch.save", save_whole),  # ESPnet writes over its only checkpoint
+            # ESPnet calls these two by name, amid a method of 300 lines, with no hook near them.
+            patch("torch.save", save_whole),  # it would write over its only checkpoint
             patch.object(trainer, "average_nbest_models", average_kept),
             finite_buffers(model),
-            cpu_autocast(model) if narrow else nullcontext(),
+            in_bfloat16(model, device) if narrow else nullcontext(),
         ):
             options = {"trainer_options": trainer_options, "distributed_option": distributed_option}
             super().run(model=model, **options, **rest)  # type: ignore[misc]
 
     @classmethod
     def train_one_epoch(cls, **arguments: Any) -> bool:
+        if (group := arguments["distributed_option"]).distributed:
+            # ESPnet seeds all ranks alike, so they would draw the same noise and augmentation.
+            seed = arguments["options"].seed + arguments["reporter"].get_epoch()
+            set_all_random_seed(seed + SEEDS_A_RANK * group.dist_rank)
         if super().train_one_epoch(**arguments):  # type: ignore[misc]
             # ESPnet would save the epoch and end as if all were well.
             raise InputError(

@@ -13,7 +13,9 @@ import soundfile
 import stages
 import tiny
 import torch
+from espnet2.tasks.abs_task import AbsTask
 from espnet2.train.trainer import Trainer
+from simulated_cuda import SimulatedCuda
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from espnet_pgpt import InputError
@@ -144,11 +146,13 @@ def test_two_ranks_with_uneven_shares_end_with_equal_weights_and_codebooks(
     write_table(tmp_path / "shape", list(shape.items())[:7])
 
     def rank(number):
-        run = Trainer.run.__func__
+        run, noise = Trainer.run.__func__, []
 
         def run_and_save(cls, model, **rest):
+            model.register_forward_pre_hook(lambda *_: noise.append(torch.initial_seed()))
             run(cls, model=model, **rest)
             torch.save(model.state_dict(), tmp_path / f"rank{number}")
+            torch.save(noise, tmp_path / f"noise{number}")
 
         Trainer.run = classmethod(run_and_save)
         group = ["--dist_world_size", 2, "--dist_rank", number, "--dist_backend", "gloo"]
@@ -163,9 +167,19 @@ def test_two_ranks_with_uneven_shares_end_with_equal_weights_and_codebooks(
 
     assert in_processes(lambda: rank(0), lambda: rank(1)) == [0, 0]
     first, second = (torch.load(tmp_path / f"rank{number}") for number in (0, 1))
+    seeds = [set(torch.load(tmp_path / f"noise{number}")) for number in (0, 1)]
+    assert len(seeds[0] | seeds[1]) == 2 * 3  # each rank's noise is its own, in each epoch
     assert model != "tokenizer" or any("codebook" in name for name in first)
     assert model != "tokenizer" or len(list(tmp_path.glob("exp/tensorboard/audio/*"))) == 3
     torch.testing.assert_close(first, second, rtol=0, atol=0)
+
+
+def test_several_gpus_get_a_process_each_without_being_asked(monkeypatch):
+    started = []
+    monkeypatch.setattr(AbsTask, "main", started.append)
+    for gpus in ("1", "2"):
+        TokenizerTask.main(cmd=["--ngpu", gpus])
+    assert [args.multiprocessing_distributed for args in started] == [False, True]
 
 
 def test_splits_are_each_seen_once_before_any_is_seen_again(train, pack, tmp_path, monkeypatch):
@@ -235,9 +249,9 @@ def test_ecapas_batch_norm_is_shared_between_gpus(pack, tmp_path, monkeypatch):
     parameters, names = list(model.parameters()), list(model.state_dict())
     monkeypatch.setattr(Trainer, "run", lambda **_: None)
     options = SimpleNamespace(output_dir=tmp_path, use_amp=False, ngpu=1)
-    trainer.Trainer.run(
-        model, options, SimpleNamespace(distributed=True, dist_rank=1), schedulers=[]
-    )
+    with SimulatedCuda().present():
+        group = SimpleNamespace(distributed=True, dist_rank=1)
+        trainer.Trainer.run(model, options, group, schedulers=[])
     norms = {type(m) for m in model.speaker_encoder.modules() if "BatchNorm" in type(m).__name__}
     assert norms == {torch.nn.SyncBatchNorm}
     assert all(a is b for a, b in zip(model.parameters(), parameters, strict=True))
