@@ -6,9 +6,10 @@ counted. It knows nothing of streams, memory, speed, or which kernels a real GPU
 """
 
 import inspect
+import sys
 import threading
 from collections import Counter
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from unittest.mock import Mock, patch
 
 import torch
@@ -239,16 +240,20 @@ class SimulatedCuda:
         answers = {"is_available": True, "is_bf16_supported": True, "device_count": 1}
         answers |= {"current_device": 0, "is_current_stream_capturing": False}
         answers |= dict.fromkeys(["synchronize", "get_rng_state", "set_rng_state"])
+        answers |= dict.fromkeys(["reset_peak_memory_stats", "max_memory_allocated"], 0)
         answers |= dict.fromkeys(["stream", "device_of"], nullcontext())
         answers |= dict.fromkeys(["Stream", "current_stream"], Mock())
         stand_ins = {name: lambda *_, own=own, **__: own for name, own in answers.items()}
         stand_ins |= {"get_device_capability": lambda _=None: self.capability}
         stand_ins |= {"CUDAGraph": lambda: Graph(self), "graph": self.capture}
         stand_ins |= {"get_arch_list": lambda: ["sm_75", "sm_90"]}
-        with (
-            patch.multiple(torch.cuda, **stand_ins),
-            patch("torch.Generator", Generator),
-            patch("threading.Thread.run", self.in_this_thread()(threading.Thread.run)),
-            self.in_this_thread(),
-        ):
+        ours = [module for name, module in sys.modules.items() if name.startswith("espnet_pgpt")]
+        with ExitStack() as stack:
+            stack.enter_context(patch.multiple(torch.cuda, **stand_ins))
+            for module in [*ours, torch]:
+                if vars(module).get("Generator") is torch.Generator:
+                    stack.enter_context(patch.object(module, "Generator", Generator))
+            run = self.in_this_thread()(threading.Thread.run)
+            stack.enter_context(patch("threading.Thread.run", run))
+            stack.enter_context(self.in_this_thread())
             yield self

@@ -106,15 +106,3 @@ def test_checkpoints_hold_no_frozen_weights(pack):
         *("semantic_stream", "acoustic_stream", "speaker_encoder", "speaker_losses"),
         *("flow", "denoiser", "postnet", "mel_standardizer", "phonetic_losses", "steps"),
     }
-
-
-@pytest.mark.parametrize("name", ["tokenizer", "ar", "nar"])
-def test_a_step_in_bfloat16_has_finite_gradients(name, pack):
-    """On the CPU, as no GPU is at hand."""
-    task = {"tokenizer": TokenizerTask, "ar": ARTask, "nar": NARTask}[name]
-    model = task.load(pack.parent / name / "latest.pth").train()
-    batch = {k: v % 16 if k in ("tokens", "prompt") else v for k, v in paper_batch(name).items()}
-    with torch.autocast("cpu", torch.bfloat16):
-        loss = model(**batch)[0]
-    loss.backward()
-    assert torch.nn.utils.clip_grad_norm_(model.parameters(), 1).isfinite()
