@@ -75,6 +75,11 @@ def write_libritts(root, edition="LibriTTS"):
                 rows.append(f'{key}\toriginal\t"{text}\n')
             (chapter / f"{speaker}_7.trans.tsv").write_text("".join(rows))
             (chapter / f"{speaker}_7.book.tsv").write_text("book\n")
+    if edition == "LibriTTS_R":
+        name = "libritts_r_failed_speech_restoration_examples"
+        listed = b"./train-clean-100/1919/7/1919_7_000001_000001.wav\n"
+        members = [(f"{name}/train-clean-100_bad_sample_list.txt", listed)]
+        write_tar(root / edition / f"{name}.tar.gz", members)
     return root / edition
 
 
@@ -82,6 +87,19 @@ def mp3(samples, fs):
     stream = io.BytesIO()
     soundfile.write(stream, np.clip(resample(samples, 24000, fs), -1, 1), fs, format="MP3")
     return stream.getvalue()
+
+
+def write_commonvoice(root, speakers=4):
+    """Four clips a speaker, each with a second of silence and a click at both ends."""
+    (folder := root / "cv-corpus-17.0-2024-03-15/zh-CN/clips").mkdir(parents=True)
+    rows, edge = ["client_id\tpath\tsentence_id\tsentence\tup_votes\n"], np.zeros(24000)
+    edge[2400:2410] = 0.5
+    for number, (text, samples) in enumerate(clips("zh")[: 4 * speakers]):
+        name = f"common_voice_zh-CN_{18000000 + number}.mp3"
+        (folder / name).write_bytes(mp3(np.concatenate([edge, samples, edge[::-1]]), 48000))
+        rows.append(f'{"abcd"[number // 4] * 128}\t{name}\t5f3a\t"{text}\t2\n')
+    (folder.parent / "validated.tsv").write_text("".join(rows))
+    return root
 
 
 def emilia_clips(language, batch, count, yodas=False):

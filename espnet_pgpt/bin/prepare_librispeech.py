@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import librispeech
+from espnet_pgpt.data.corpora.sets import write_sets
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import stage
-from espnet_pgpt.recipe.preparation import write_sets
 from espnet_pgpt.recordings import labelling
 
 

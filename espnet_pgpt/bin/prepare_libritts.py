@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.data.corpora import libritts
-from espnet_pgpt.recipe import preparation, stage
+from espnet_pgpt.data.corpora.sets import write_sets
+from espnet_pgpt.recipe import stage
 
 
 def main() -> None:
@@ -22,7 +23,7 @@ def main() -> None:
     if args.fetch_only:
         libritts.fetch(root, args.edition, args.mirror, args.download)
     else:
-        preparation.prepare_libritts(root, args.output)
+        write_sets(root, args.output, libritts.find_sets(root, args.edition))
 
 
 if __name__ == "__main__":

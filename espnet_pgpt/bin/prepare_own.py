@@ -1,4 +1,4 @@
-"""Write data/{train,dev,test} from recordings, a metadata.csv or a Kaldi data directory."""
+"""Write data/{train,dev,test} from recordings, a table of them or a Kaldi data directory."""
 
 import argparse
 from pathlib import Path
@@ -13,8 +13,9 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--whisper", default="openai/whisper-small", help="which transcribes")
     parser.add_argument("--language", choices=["en", "zh"], default="en", help="what it expects")
+    parser.add_argument("--allow_commands", action="store_true", help="run those in its wav.scp")
     args = parser.parse_args()
-    prepare_own(args.corpus, args.output, args.whisper, args.language)
+    prepare_own(args.corpus, args.output, args.whisper, args.language, args.allow_commands)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from espnet_pgpt.data.corpora.sets import write_sets
 from espnet_pgpt.recipe import stage
-from espnet_pgpt.recipe.preparation import write_sets
 from espnet_pgpt.recipe.synthetic import make_corpus
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from espnet_pgpt.data.pipes import Pipes
 from espnet_pgpt.data.tables import read_data_dir, write_data_dir
 from espnet_pgpt.recipe import stage
-from espnet_pgpt.recipe.preparation import run_pipes
 
 
 def main() -> None:
@@ -13,7 +12,8 @@ def main() -> None:
     parser.add_argument("--piped", type=Path, default="dump/piped", help="for the pipes' output")
     args = parser.parse_args()
     for name in args.sets:
-        run_pipes(pipes := Pipes(args.data / name / "wav.scp", args.piped))
+        pipes = Pipes(args.data / name / "wav.scp", args.piped)
+        pipes.run_all()
         write_data_dir(args.output / name, read_data_dir(args.data / name, pipes.locate))
 
 

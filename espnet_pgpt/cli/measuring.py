@@ -36,7 +36,7 @@ def protocol_of(args: argparse.Namespace) -> Protocol:
 
 def load_metrics(args: argparse.Namespace) -> "Metrics":
     from espnet_pgpt.scoring.metrics import Metrics
-    from espnet_pgpt.synthesis.api import find_device
+    from espnet_pgpt.utils.hardware import find_device
 
     return Metrics(protocol_of(args), find_device(args.device))
 
@@ -87,7 +87,7 @@ def baseline(args: argparse.Namespace) -> None:
         options["spembs"] = args.spembs
     with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
         from espnet_pgpt.scoring.baselines.speaking import decode_baseline, load_baseline
-    from espnet_pgpt.synthesis.api import find_device
+    from espnet_pgpt.utils.hardware import find_device
 
     device = find_device(args.device)
     if args.fetch_only:

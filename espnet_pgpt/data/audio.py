@@ -99,6 +99,14 @@ def read_audio(path: str | Path | Upload, fs: int, max_seconds: float | None = N
     return np.concatenate(blocks)[:limit]
 
 
+def duration(path: Path) -> float:
+    """Return the seconds of a segment, or those that a file's header gives."""
+    if (segment := Segment.named(path)) and math.isfinite(segment.end):
+        return segment.end - segment.start
+    with decoding(path), open_audio(path) as file, open_container(file, path) as container:
+        return (container.duration or 0) / av.time_base
+
+
 def is_recording(path: Path) -> bool:
     """Tell a recording from a table: by its ending, or else by whether it opens as one."""
     try:

@@ -78,6 +78,14 @@ def find_phrases(probs: Samples, level: Samples) -> list[Span]:
     return [phrase for clip in clips for phrase in shorten(clip, level, *PHRASE)]
 
 
+def spoken_span(samples: Samples) -> Span | None:
+    """Return where a short clip's speech begins and ends, if it has any."""
+    probs = Detector()(np.nan_to_num(samples)) if len(samples) else samples
+    if not (phrases := find_phrases(probs, np.zeros_like(probs))):
+        return None
+    return with_margins([Span(phrases[0].start, phrases[-1].end)], len(samples) // CHUNK)[0]
+
+
 def group_phrases(phrases: Sequence[Span], speakers: Sequence[object]) -> list[range]:
     """Join phrases into clips, across the shortest pauses first, and never across speakers."""
     first, last = list(range(len(phrases))), list(range(len(phrases)))  # of the group at each end

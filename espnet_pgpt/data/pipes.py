@@ -4,16 +4,19 @@ Nothing else runs one: to the readers of audio, lists and packs, a path is only 
 """
 
 import hashlib
+import itertools
 import os
 import re
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from espnet_pgpt.data.tables import is_pipe, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import file_state, read_text, replacing, write_text
+from espnet_pgpt.utils.progress import progress
 
 NOT_RUN = (126, 127)
 """A shell's status for a program that it cannot start, or cannot find."""
@@ -51,6 +54,12 @@ class Pipes:
 
     def have_run(self) -> bool:
         return all(path.exists() or failure(path) for path in map(self.locate, self))
+
+    def run_all(self) -> None:
+        count = sum(1 for _ in self)
+        with ThreadPoolExecutor() as pool, progress(count, "pipes", hide=not count) as bar:
+            for batch in itertools.batched(self, 256):
+                bar.update(len([*pool.map(self.run, batch)]))
 
     def run(self, entry: str) -> None:
         """A command that fails costs only its own utterances, unless its program is missing."""

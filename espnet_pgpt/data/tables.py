@@ -7,7 +7,7 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from pathlib import Path
 from espnet_pgpt.data.locations import Segment, file_of
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import reading, sorted_lines, writing
+from espnet_pgpt.utils.progress import progress
 
 TABLES, SEGMENTS = ("utt2spk", "text", "wav.scp"), "segments"
 
@@ -64,6 +65,29 @@ def write_table(path: Path, table: Mapping[str, object] | Iterable[tuple[str, ob
     with writing(path) as file:
         rows = table.items() if isinstance(table, Mapping) else table
         file.writelines(f"{key} {value}\n" for key, value in rows)
+
+
+def fill_table(
+    path: Path,
+    keys: Collection[str],
+    work: Callable[[Sequence[str]], Iterable[str]],
+    title: str,
+    batch: int,
+) -> dict[str, str]:
+    """Return a table with a line for each key. `work` gives those that the file does not hold."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        file.seek(0)
+        file.truncate(file.read().rfind(b"\n") + 1)  # a kill may have cut the last line short
+    table = dict(iter_table(path))
+    new = [key for key in keys if key not in table]
+    with progress(len(new), title, hide=not new) as bar:
+        for some in itertools.batched(new, batch):
+            table |= {k: " ".join(v.split()) for k, v in zip(some, work(some), strict=True)}
+            with path.open("a", encoding="utf-8") as lines:
+                lines.write("".join(f"{key} {table[key]}\n" for key in some))
+            bar.update(len(some))
+    return table
 
 
 class Follower:

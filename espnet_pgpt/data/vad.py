@@ -1,5 +1,6 @@
 """Voice activity detection, by Silero VAD."""
 
+import functools
 from importlib.metadata import distribution
 
 import numpy as np
@@ -16,15 +17,19 @@ THRESHOLD, LEAST_CHUNKS = 0.9, 2
 """The start of a tone gets above the usual threshold of 0.5."""
 
 
+@functools.cache
+def network() -> onnxruntime.InferenceSession:
+    # Importing the package would set torch to one thread, so only its weights are read.
+    weights = distribution("silero-vad").locate_file(WEIGHTS)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
+
+
 class Detector:
     """Hears one recording, a block after another."""
 
     def __init__(self) -> None:
-        # Importing the package would set torch to one thread, so only its weights are read.
-        weights = distribution("silero-vad").locate_file(WEIGHTS)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
         self.context = np.zeros(CONTEXT, np.float32)
         self.state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
 
@@ -34,7 +39,7 @@ class Detector:
         padded = np.concatenate([self.context, np.pad(scaled, (0, -len(scaled) % CHUNK))])
         chunks = np.lib.stride_tricks.sliding_window_view(padded, CONTEXT + CHUNK)[::CHUNK]
         inputs = {"input": np.ascontiguousarray(chunks), **self.state}
-        probs, *state = self.session.run(["speech_probs", "hn", "cn"], inputs)
+        probs, *state = network().run(["speech_probs", "hn", "cn"], inputs)
         self.context, self.state = padded[-CONTEXT:], dict(zip("hc", state, strict=True))
         return probs.ravel()
 

@@ -14,9 +14,8 @@ import numpy as np
 from espnet_pgpt.constants import FRONTEND_FS
 from espnet_pgpt.data.audio import Samples, read_audio
 from espnet_pgpt.data.corpora.librispeech import seconds
-from espnet_pgpt.data.tables import Utterance, iter_table
+from espnet_pgpt.data.tables import Utterance, fill_table
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.progress import progress
 
 if TYPE_CHECKING:
     from espnet_pgpt.recordings.recognizer import Whisper
@@ -35,9 +34,9 @@ def load_whisper(name: str) -> "Whisper":
     import torch
 
     from espnet_pgpt.recordings.recognizer import Whisper
-    from espnet_pgpt.utils.hardware import has_bfloat16
+    from espnet_pgpt.utils.hardware import find_device, has_bfloat16
 
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = find_device(None)
     return Whisper(name, device, torch.bfloat16 if has_bfloat16(device) else torch.float32)
 
 
@@ -50,20 +49,11 @@ def transcribe[T](
     clips: Mapping[str, T], read: Callable[[T], Samples], recognize: Recognizer, store: Path
 ) -> dict[str, str]:
     """Return a line of text for each key. `store` keeps them, so that a rerun resumes."""
-    store.parent.mkdir(parents=True, exist_ok=True)
-    with store.open("a+b") as file:
-        file.seek(0)
-        file.truncate(file.read().rfind(b"\n") + 1)  # a kill may have cut the last line short
-    heard = dict(iter_table(store))
-    new = [key for key in clips if key not in heard]
-    with progress(len(new), "transcribe", hide=not new) as bar:
-        for batch in itertools.batched(new, BATCH):
-            texts = recognize([read(clips[key]) for key in batch])
-            heard |= {key: " ".join(text.split()) for key, text in zip(batch, texts, strict=True)}
-            with store.open("a", encoding="utf-8") as lines:
-                lines.write("".join(f"{key} {heard[key]}\n" for key in batch))
-            bar.update(len(batch))
-    return heard
+
+    def work(keys: Sequence[str]) -> list[str]:
+        return recognize([read(clips[key]) for key in keys])
+
+    return fill_table(store, clips, work, "transcribe", BATCH)
 
 
 def punctuate(texts: Sequence[str], heard: str) -> list[str]:

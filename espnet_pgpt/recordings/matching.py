@@ -10,10 +10,10 @@ from difflib import Match, SequenceMatcher
 from pathlib import Path
 
 from espnet_pgpt.constants import HAN
-from espnet_pgpt.data import subtitles
 from espnet_pgpt.data.corpora.transcripts import WORD
 from espnet_pgpt.text.documents.reading import read_document
 from espnet_pgpt.text.normalize import normalize
+from espnet_pgpt.utils import subtitles
 
 WRITTEN = re.compile(rf"[{HAN}][^\s\w]*|(?:(?!--)[^\s—{HAN}])+(?:—|--)*")
 """A word as it stands in the text, with its punctuation."""

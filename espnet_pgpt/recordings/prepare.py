@@ -10,11 +10,11 @@ from pathlib import Path
 from humanfriendly import format_timespan
 
 from espnet_pgpt.data.containers import open_track
-from espnet_pgpt.data.corpora import own
+from espnet_pgpt.data.corpora import commonvoice, own
+from espnet_pgpt.data.corpora.sets import portable, write_sets
 from espnet_pgpt.data.tables import Utterance
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import digests
-from espnet_pgpt.recipe.preparation import portable, run_pipes, write_sets
 from espnet_pgpt.recordings import corrections, review
 from espnet_pgpt.recordings.clips import Clip, CutRecording, hear, mark_other_speakers
 from espnet_pgpt.recordings.corrections import STORE, TRANSCRIPTS
@@ -94,11 +94,33 @@ def make_clips(
     return kept, {clip.id: clip.reason for clip in clips if clip.reason} | unread
 
 
-def prepare_own(source: Path, output: Path, whisper: str, language: str) -> None:
+def check_corpus(source: Path, allow_commands: bool, option: str) -> own.Corpus:
+    """Find a corpus, and any mistake that shows without work. `option` would allow commands."""
     corpus = own.find_corpus(source)
+    if corpus.pipes and not allow_commands and (command := next(iter(corpus.pipes), None)):
+        raise InputError(
+            f"{corpus.pipes.table} holds commands, such as {command[:200]!r}. They can do whatever "
+            f"you can. If you have read and trust them all, pass {option}."
+        )
+    for script in filter(None, (recording.script for recording in corpus.recordings)):
+        read_script(script)
+    for path in corpus.unused[:3]:
+        announce(
+            f"{path} is not used, and Whisper transcribes. If it is a table of the recordings' "
+            "texts, name it as the corpus. A text of one recording belongs beside it."
+        )
+    return corpus
+
+
+def prepare_own(
+    source: Path, output: Path, whisper: str, language: str, allow_commands: bool = False
+) -> None:
+    corpus = check_corpus(source, allow_commands, "--local_data_opts --allow_commands")
     utterances, tables = corpus.utterances, {}
+    if corpus.untrimmed:
+        utterances = commonvoice.trim(utterances, output / commonvoice.TRIMS)
     if corpus.pipes:
-        run_pipes(corpus.pipes)
+        corpus.pipes.run_all()
     if corpus.recordings:
         clips, reasons = make_clips(corpus.recordings, whisper, language)
         utterances, tables = utterances + clips, {"filtered": reasons.items()}

@@ -4,6 +4,7 @@ import io
 import shutil
 import tarfile
 import threading
+from pathlib import Path
 
 import layouts
 import pytest
@@ -22,7 +23,7 @@ def copy(tmp_path_factory):
 def test_the_papers_splits_in_kaldis_order(copy, tmp_path):
     stages.run("prepare_libritts", copy.parent, tmp_path)
     sizes = [len(read_table(tmp_path / name / "wav.scp")) for name in ("train", "dev", "test")]
-    assert sizes == [8, 4, 4]
+    assert sizes == [7, 4, 4]
     pairs = list(read_table(tmp_path / "train/utt2spk").items())
     assert pairs == sorted(pairs) == sorted(pairs, key=lambda pair: pair[::-1])
     assert (
@@ -30,13 +31,28 @@ def test_the_papers_splits_in_kaldis_order(copy, tmp_path):
     )
 
 
+def test_failed_restorations_are_never_trained_on(copy, tmp_path):
+    def trained(root):
+        stages.run("prepare_libritts", root, tmp_path / "data")
+        return "1919_7_000001_000001" in read_table(tmp_path / "data/train/text")
+
+    root = shutil.copytree(copy, tmp_path / "libritts-r")
+    assert not trained(root)
+    packed = (root / f"{libritts.FAILURES}.tar.gz").rename(tmp_path / "lists.tar")
+    with pytest.raises(InputError, match="lists of the clips not to train on"):
+        trained(root)
+    shutil.unpack_archive(packed, tmp_path, filter="data")
+    assert not trained(root)
+    assert trained(root.rename(tmp_path / "LibriTTS"))  # whose clip is the original
+
+
 @pytest.fixture
 def mirror(copy, monkeypatch):
     """Serves the copy's archives on loopback, but at most `limit` bytes of one at a time."""
     monkeypatch.setattr(libritts, "BYTES_AN_HOUR", 1)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    files = {}
-    for subset in copy.iterdir():
+    files = {path.name: path.read_bytes() for path in copy.glob("*.tar.gz")}
+    for subset in filter(Path.is_dir, copy.iterdir()):
         with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w:gz", compresslevel=1) as tar:
             tar.add(subset, f"LibriTTS_R/{subset.name}")
         files[f"{subset.name.replace('-', '_')}.tar.gz"] = stream.getvalue()

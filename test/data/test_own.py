@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 import soundfile
@@ -66,7 +67,7 @@ def test_metadata_as_people_save_it(folder, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("".join(f"{key}|ann|{text}\n" for key, text in ROWS), "cannot tell which field"),
+        ("".join(f"{key}|ann|sad|{text}\n" for key, text in ROWS), "cannot tell which field"),
         ("LJ-0,One\nLJ-1,Well, then\n", "cannot tell which field"),
         ("id,text\nLJ-1,Well, then\n", "more fields than the header"),
         ('LJ-0,"One\nLJ-1,Two\n', "a quote is open"),
@@ -91,6 +92,71 @@ def test_the_speaker_is_the_column_of_that_name(folder):
     rows = "".join(f"{key}|f|ann|{text}\n" for key, text in ROWS)
     (folder / "metadata.csv").write_text(f"id|speaker_gender|speaker_id|text\n{rows}")
     assert {utterance.speaker for utterance in find_utterances(folder)} == {"ann"}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "wavs/{0}.wav|Ann Lee|{1}",
+        "wavs/{0}.wav|{1}|Ann_Lee",
+        "D:\\my data\\wavs\\{0}.wav|Ann Lee|EN|{1}",
+        "/home/ann/clips/{0}.wav|Ann Lee|en|{1}",
+    ],
+)
+def test_a_speaker_and_a_language_need_no_header(folder, row):
+    (folder / "esd.list").write_text("\n".join(row.format(*own) for own in ROWS))
+    assert found(folder) == ROWS
+    assert {utterance.speaker for utterance in find_utterances(folder)} == {"Ann_Lee"}
+
+
+def separated(rows):
+    return "audio_file|text\n" + "".join(f"{key}.wav|{text}\n" for key, text in rows)
+
+
+def json_lines(rows):
+    return "".join(json.dumps({"file_name": f"{k}.wav", "text": t}) + "\n" for k, t in rows)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"metadata_eval.csv": separated(ROWS[:2]), "metadata_train.csv": separated(ROWS[1:])},
+        {"metadata.csv": separated(ROWS), "metadata_old.csv": separated([("LJ-0", "Old")])},
+        {"metadata.jsonl": json_lines(ROWS)},
+        {"wavs/metadata.jsonl": json_lines(ROWS)},
+        {"asr_opt/slicer.list": separated(ROWS)},
+    ],
+)
+def test_other_toolkits_tables_are_used(folder, tables):
+    for name, content in tables.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(content)
+    assert found(folder) == ROWS
+
+
+def test_a_lost_recordings_text_does_not_go_to_its_namesake(folder):
+    (folder / "other").mkdir()
+    (folder / "other/LJ-9.wav").touch()
+    (folder / "metadata.csv").write_text(separated([*ROWS, ("wavs/LJ-9", "Lost")]))
+    assert not find_utterances(folder)[-1].audio.exists()
+
+
+def test_vctks_texts_are_in_a_tree_of_their_own(tmp_path):
+    for key, text in ROWS:
+        names = [f"wav48_silence_trimmed/p225/{key}_mic{n}.flac" for n in (1, 2)]
+        for name in (*names, f"txt/p225/{key}.txt"):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+    assert found(tmp_path) == [(f"{key}_mic1", text) for key, text in ROWS]
+
+
+def test_any_other_file_that_may_hold_the_texts_is_named(folder):
+    for key, _ in ROWS:
+        soundfile.write(folder / f"wavs/{key}.wav", tiny.sound(8000), 8000)
+    (folder / "train.txt").write_text(separated(ROWS), "utf-16")
+    (folder / "README.txt").write_text("My voice, in six takes.")
+    assert find_corpus(folder).unused == [folder / "train.txt"]
+    assert found(folder / "train.txt") == ROWS
 
 
 @pytest.mark.parametrize("header", ["", "id|text\n"])
@@ -141,7 +207,10 @@ def test_a_kaldi_directory_with_pipes_and_segments(tmp_path, monkeypatch):
     for name, value in {"text": "hi", "utt2spk": "s", "segments": "a {0} {0}.5"}.items():
         (directory / name).write_text("".join(f"u{n} {value.format(n)}\n" for n in range(6)))
     monkeypatch.chdir(tmp_path)
-    stages.run("prepare_own", directory, "data")
+    with pytest.raises(InputError, match=r"holds commands, such as 'cat a\.wav \|'"):
+        stages.run("prepare_own", directory, "data")
+    assert not (tmp_path / "data").exists()
+    stages.run("prepare_own", directory, "data", "--allow_commands")
     sets = [list(read_data_dir(tmp_path / "data" / name)) for name in ("train", "dev", "test")]
     assert [len(read_audio(u.audio, 8000)) for members in sets for u in members] == [4000] * 6
 

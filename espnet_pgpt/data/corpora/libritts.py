@@ -1,5 +1,7 @@
 """LibriTTS and LibriTTS-R: `<subset>/<speaker>/<chapter>/`, with a text beside each wav."""
 
+import re
+import tarfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +10,7 @@ from espnet_pgpt.data.tables import Utterance, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.downloads import download, extract_folder
 from espnet_pgpt.utils.files import read_text, require_space
+from espnet_pgpt.utils.progress import announce
 
 MIRROR = "https://www.openslr.org/resources"
 EDITIONS = {"LibriTTS": 60, "LibriTTS_R": 141}
@@ -21,6 +24,9 @@ SETS = {
 """The paper's splits, with each subset's hours."""
 HOURS = {subset: hours for subsets in SETS.values() for subset, hours in subsets.items()}
 BYTES_AN_HOUR = 3600 * 24000 * 2
+
+FAILURES = "libritts_r_failed_speech_restoration_examples"
+"""LibriTTS-R's lists of the clips whose words its restoration may have changed."""
 
 
 def has_subsets(folder: Path) -> bool:
@@ -37,18 +43,39 @@ def find_root(corpus: Path, edition: str | None) -> Path:
     return corpus.resolve() / (edition or [*present, "LibriTTS"][0])
 
 
+def edition_of(root: Path, edition: str | None) -> str | None:
+    """Go by the folder's name, in any spelling, unless told."""
+    name = re.sub(r"[^a-z]", "", root.name.lower())
+    return edition or {"libritts": "LibriTTS", "librittsr": "LibriTTS_R"}.get(name)
+
+
+def failure_lists(root: Path) -> list[str]:
+    """Return the texts of `FAILURES`: packed or not, in the corpus or beside it."""
+    texts = []
+    for folder in root, root.parent:
+        texts += map(read_text, folder.glob(f"{FAILURES}/[!.]*_bad_sample_list.txt"))
+        if (packed := folder / f"{FAILURES}.tar.gz").exists():
+            try:
+                with tarfile.open(packed) as tar:
+                    files = (tar.extractfile(m) for m in tar if m.name.endswith("_list.txt"))
+                    texts += (file.read().decode(errors="ignore") for file in files if file)
+            except (tarfile.TarError, EOFError) as error:
+                raise InputError(f"{packed} is damaged. Delete it, and run again.") from error
+    return texts
+
+
 def fetch(root: Path, edition: str | None, mirror: str, complete: bool) -> None:
     """Download the missing subsets. Somebody's own copy is left alone, unless `complete`."""
-    archives = root / ".downloads"
+    archives, edition = root / ".downloads", edition_of(root, edition)
     missing = sorted((s for s in HOURS if not (root / s).is_dir()), key=HOURS.__getitem__)
-    if not missing or (has_subsets(root) and not complete and not archives.exists()):
+    unlisted = edition == "LibriTTS_R" and not failure_lists(root)
+    if not (missing or unlisted) or (has_subsets(root) and not complete and not archives.exists()):
         return
-    edition = edition or (root.name if root.name in EDITIONS else None)
     if edition is None:
         raise InputError(
             f"Which edition is {root}? Add --edition LibriTTS or --edition LibriTTS_R."
         )
-    hours = sum(map(HOURS.__getitem__, missing)) + HOURS[missing[-1]]  # and the largest archive
+    hours = sum(map(HOURS.__getitem__, missing)) + max(map(HOURS.__getitem__, missing), default=0)
     held = sum(path.stat().st_size for path in archives.glob("*.tar.gz"))
     require_space(root, hours * BYTES_AN_HOUR - held, f"Downloading {edition}")
     url = f"{mirror}/{EDITIONS[edition]}"
@@ -57,16 +84,46 @@ def fetch(root: Path, edition: str | None, mirror: str, complete: bool) -> None:
     digests = {
         Path(name.lstrip("*")).name: md5 for md5, name in iter_table(archives / "md5sum.txt")
     }
-    for subset in missing:
-        name = f"{subset if edition == 'LibriTTS' else subset.replace('-', '_')}.tar.gz"
-        if name not in digests:
+
+    def archive(stem: str) -> Path:
+        if (name := f"{stem}.tar.gz") not in digests:
             raise InputError(f"{url}/md5sum.txt has no checksum for {name}.")
         download(f"{url}/{name}", archives / name, digests[name])
-        extract_folder(archives / name, f"{edition}/{subset}", root / subset)
-        (archives / name).unlink()
+        return archives / name
+
+    if unlisted:
+        archive(FAILURES).rename(root / f"{FAILURES}.tar.gz")
+    for subset in missing:
+        path = archive(subset if edition == "LibriTTS" else subset.replace("-", "_"))
+        extract_folder(path, f"{edition}/{subset}", root / subset)
+        path.unlink()
     (archives / "md5sum.txt").unlink()
     with suppress(OSError):  # somebody has put a file there
         archives.rmdir()
+
+
+def find_sets(root: Path, edition: str | None) -> dict[str, Iterator[Utterance]]:
+    """Return the paper's splits, less LibriTTS-R's failed restorations."""
+    edition, sets = edition_of(root, edition), {}
+    # Lists beside LibriTTS are those of the other edition.
+    lists = [] if edition == "LibriTTS" else failure_lists(root)
+    if edition == "LibriTTS_R" and not lists:
+        raise InputError(
+            f"{root} lacks {FAILURES}.tar.gz, OpenSLR 141's lists of the clips not to train on. "
+            "Put it there, or pass --local_data_opts --download."
+        )
+    if failed := {*re.findall(r"(\w+)\.wav", "\n".join(lists))}:
+        announce(f"{len(failed)} clips are listed as failed restorations, and left out.")
+    for name, subsets in SETS.items():
+        if not (present := [subset for subset in subsets if (root / subset).is_dir()]):
+            raise InputError(
+                f"{root} has none of {', '.join(subsets)}. "
+                "Pass --local_data_opts --download to fetch what it lacks."
+            )
+        for subset in sorted(set(subsets) - set(present)):
+            announce(f"{name} goes without {subset}. --local_data_opts --download would fetch it.")
+        sets[name] = (u for s in present for u in find_utterances(root / s) if u.id not in failed)
+    return sets
 
 
 def find_utterances(subset: Path) -> Iterator[Utterance]:

@@ -1,7 +1,8 @@
-"""LJSpeech's `metadata.csv`, as the corpus has it or as a spreadsheet saves it."""
+"""Tables of recordings and their texts, as corpora have them or as a spreadsheet saves them."""
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import mode
 
@@ -33,6 +34,8 @@ RECORDINGS = (
     "(utt|utterance)?id",
 )
 """What a header may call each field, the preferred first."""
+
+LANGUAGE = re.compile(r"(?i)(en|zh|yue|ja|jp|ko|kr|de|es|fr)([-_]\w+)?")
 
 type IsAudio = Callable[[str], bool]
 
@@ -69,16 +72,30 @@ def alike(one: str, other: str) -> bool:
     return not other or 2 * len(words & others) >= max(len(words), len(others))
 
 
-def unnamed_texts(rows: list[list[str]], path: Path) -> list[int]:
-    """Return the columns of text in a file with no header, the preferred first."""
-    if max(map(len, rows)) <= 2:
-        return [1]
+def guess_name(column: Sequence[str]) -> str:
+    """A speaker is one plain word, or a name that recurs."""
+    if all(map(LANGUAGE.fullmatch, column)):
+        return "language"
+    plain = all(re.fullmatch(r"[\w-]*", value, re.ASCII) for value in column)
+    recurs = 2 * len(set(column)) <= len(column) and not re.search(r"[.!?。]", "".join(column))
+    return "speaker" if plain or recurs else "text"
+
+
+def guess_header(rows: list[list[str]], path: Path) -> list[str]:
+    """Name the columns of a file that does not. The recording comes first."""
+    width, longer = max(map(len, rows)), [row for row in rows if len(row) > 2]
+    if width <= 2:
+        return ["path", "text"]
     # LJSpeech's third column is its second with the numbers spelt out.
-    triples = [row for row in rows if len(row) > 2]
-    if max(map(len, rows)) == 3 and 2 * sum(alike(*row[1:]) for row in triples) > len(triples):
-        return [2, 1]
+    if width == 3 and 2 * sum(alike(*row[1:]) for row in longer) > len(longer):
+        return ["path", "text", "normalized"]
+    whole = [row[1:] for row in rows if len(row) == width]
+    names = [*map(guess_name, zip(*whole, strict=True))]
+    # A row may lack its last field, but most that do show a separator in the others' text.
+    if 2 * len(whole) > len(rows) and "text" in names and len(set(names)) == len(names):
+        return ["path", *names]
     raise InputError(
-        f"{path}: cannot tell which field is the text in {max(triples, key=len)}. Write `id|text`, "
+        f"{path}: cannot tell which field is the text in {max(rows, key=len)}. Write `id|text`, "
         "or begin with a header such as `id|speaker|text`."
     )
 
@@ -107,20 +124,43 @@ def read_rows(lines: list[str], separator: str, head: list[str], path: Path) -> 
     return [row for line, row in written if column_names(line, separator) != head]
 
 
-def read_metadata(path: Path, is_audio: IsAudio) -> Iterator[tuple[str, str, str]]:
-    """Yield each row's recording, speaker and text."""
-    lines = [line for line in read_text(path).split("\n") if not is_blank(line)]
+def read_json_lines(lines: list[str], path: Path) -> tuple[list[str], list[list[str]]]:
+    """Return the keys as a header, and the values as its rows."""
+    records = []
+    for line in lines:
+        try:
+            records.append(dict(json.loads(line).items()))
+        except (ValueError, AttributeError):
+            raise InputError(f"{path}: the line `{line[:60]}` is no JSON object.") from None
+    keys = [*dict.fromkeys(key for record in records for key in record)]
+    rows = [["" if r.get(key) is None else str(r[key]) for key in keys] for r in records]
+    return column_names("\n".join(keys), "\n"), rows
+
+
+def read_separated(
+    lines: list[str], is_audio: IsAudio, path: Path
+) -> tuple[list[str], list[list[str]]]:
     start, separator, head = find_start(lines, is_audio, path)
     rows = read_rows(lines[start:], separator, head, path)
     if stray := [row[0] for row in rows if len(row) == 1 and not is_audio(row[0])]:
         raise InputError(
             f"{path}: the line `{stray[0][:60]}` is no row. Keep each text on its row's line."
         )
-    if not (texts := find_columns(head, TEXTS, path) if head else unnamed_texts(rows, path)):
+    return head or guess_header(rows, path), rows
+
+
+def read_metadata(path: Path, is_audio: IsAudio) -> Iterator[tuple[str, str, str]]:
+    """Yield each row's recording, speaker and text."""
+    lines = [line for line in read_text(path).split("\n") if not is_blank(line)]
+    if path.suffix.lower() == ".jsonl":
+        head, rows = read_json_lines(lines, path)
+    else:
+        head, rows = read_separated(lines, is_audio, path)
+    if not (texts := find_columns(head, TEXTS, path)):
         raise InputError(f"{path}: the header names no column `text`, `transcript` or `sentence`.")
-    rows = [row + [""] * max(3, len(head)) for row in rows]
+    rows = [row + [""] * len(head) for row in rows]
     speakers, named = (find_columns(head, names, path) for names in (SPEAKERS, RECORDINGS))
-    others = [n for n in range(max(1, len(head))) if n not in (*texts, *speakers)]
+    others = [n for n in range(len(head)) if n not in (*texts, *speakers)]
     audio = next((n for n in (*named, *others) if any(is_audio(row[n]) for row in rows)), 0)
     for row in rows:
         text = next(filter(None, (row[n] for n in texts)), "")

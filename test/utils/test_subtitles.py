@@ -1,7 +1,7 @@
 import pytest
 
 from espnet_pgpt import InputError
-from espnet_pgpt.data.subtitles import read_subtitles
+from espnet_pgpt.utils.subtitles import read_subtitles, spoken_words
 
 SRT = """\
 1
@@ -77,3 +77,10 @@ def test_a_file_with_no_cue_is_refused(tmp_path):
     (tmp_path / "a.srt").write_text("Just words.")
     with pytest.raises(InputError, match=r"a\.srt has no cue"):
         read_subtitles(tmp_path / "a.srt")
+
+
+@pytest.mark.parametrize("header", ["WEBVTT\n\n", ""])
+def test_a_line_that_two_people_say_is_kept_twice(header):
+    cues = ["<v Ann>Good night.", "<v Bob>Good night.", "Sleep\nwell.", "You\ntoo.", "too.\nBye."]
+    text = "".join(f"00:0{n}.000 --> 00:0{n}.900\n{cue}\n\n" for n, cue in enumerate(cues))
+    assert spoken_words(header + text) == "Good night. Good night. Sleep well. You too. too. Bye."
