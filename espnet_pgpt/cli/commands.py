@@ -8,8 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from humanfriendly import format_timespan
+
 from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.ownership import check_replaceable
 
 if TYPE_CHECKING:
     from espnet_pgpt.synthesis.api import ParallelGPT
@@ -37,22 +40,28 @@ def check_paths(inputs: dict[str, Path | None], *outputs: Path | None) -> None:
         taken[path.resolve()] = "the audio"
 
 
+def report_audio(path: Path, seconds: float) -> None:
+    length = format_timespan(round(seconds, 1 if seconds < 60 else None))
+    print(f"Wrote {path}: {length}.", file=sys.stderr)
+
+
 def convert(args: argparse.Namespace) -> None:
     """Say what a recording says, in another voice."""
-    from espnet_pgpt.synthesis.outputs import audio_format, check_replaceable, writing_speech
+    from espnet_pgpt.synthesis.outputs import audio_format, writing_speech
 
     check_paths({"the reference": args.ref, "the source": args.source}, args.output)
     audio_format(args.output)
     check_replaceable([args.output])
-    model = load(args)
+    model, seconds = load(args), 0.0
     with writing_speech(args.output, model.fs) as write:
         for piece in model.convert_stream(args.source, args.ref, args.seed):
             write(piece.samples)
+            seconds += piece.seconds
+    report_audio(args.output, seconds)
 
 
 def voice(args: argparse.Namespace) -> None:
     """Save a recording's voice, to give as --ref."""
-    from espnet_pgpt.synthesis.outputs import check_replaceable
     from espnet_pgpt.synthesis.voice import Voice
 
     check_paths({"the reference": args.ref}, args.output)
@@ -102,9 +111,9 @@ def upload(args: argparse.Namespace) -> None:
     from espnet_pgpt.pack.upload import upload
     from espnet_pgpt.synthesis.loading import load_folder
 
-    page, kept = upload(args.pack, args.repository, args.public, check=load_folder)
-    for name in kept:
-        print(f"{name} on the Hub is your own version, and was left as it is.", file=sys.stderr)
+    page, notes = upload(args.pack, args.repository, args.public, load_folder, args.with_voice)
+    for note in notes:
+        print(note, file=sys.stderr)
     print(
         page if args.public else f"{page}\nA new repository is private, unless --public is given."
     )

@@ -125,6 +125,9 @@ def build_parser() -> Parser:
     sub.add_argument("pack", metavar="PACK", help="a recipe's exp/pack/model.zip, or a folder")
     sub.add_argument("repository", metavar="OWNER/NAME")
     sub.add_argument("--public", action="store_true", help="let anyone see a new repository")
+    sub.add_argument(
+        "--with-voice", action="store_true", help="also the built-in voice, which is a recording"
+    )
 
     sub = command(commands.serve, *MODEL)
     sub.add_argument("--voices", type=Path, metavar="DIR", help="recordings and .voice files")

@@ -110,7 +110,7 @@ def disentangle(args: argparse.Namespace) -> None:
     from espnet_pgpt.scoring.probes import probe, read_examples
     from espnet_pgpt.scoring.report import RESULTS
     from espnet_pgpt.scoring.swaps import pair_speakers, swap_test
-    from espnet_pgpt.synthesis.outputs import check_replaceable, save_text
+    from espnet_pgpt.utils.ownership import check_replaceable, save_text
 
     check_replaceable([args.output / RESULTS])
     model, cache = load(args), ScoreCache(load_metrics(args), args.output)

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from espnet_pgpt.cli.commands import check_paths, decoding, load
+from espnet_pgpt.cli.commands import check_paths, decoding, load, report_audio
 from espnet_pgpt.constants import FORMATS, VERSION, VOICE_ENDING
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.ownership import check_replaceable, save_text
 
 if TYPE_CHECKING:
     from espnet_pgpt.synthesis.outputs import Write
@@ -104,8 +105,9 @@ def writing_stdout(kind: str, fs: int, is_short: bool) -> Iterator["Write"]:
     send(encoder.finish())
 
 
-def write_file(narrator: Narrator, document: "Document", args: argparse.Namespace) -> None:
-    from espnet_pgpt.synthesis.outputs import save_text, writing_speech
+def write_file(narrator: Narrator, document: "Document", args: argparse.Namespace) -> float:
+    """Return its length in seconds."""
+    from espnet_pgpt.synthesis.outputs import writing_speech
     from espnet_pgpt.synthesis.speech import Timed, subtitles
 
     passages, fs = narrator.read(document), narrator.model.fs
@@ -121,20 +123,15 @@ def write_file(narrator: Narrator, document: "Document", args: argparse.Namespac
             written += len(piece.samples)
     if args.subtitles:
         save_text(args.subtitles, subtitles(sentences))
+    return written / fs
 
 
-def write_book(narrator: Narrator, document: "Document", args: argparse.Namespace) -> None:
-    from espnet_pgpt.cli import books
+def write_book(narrator: Narrator, document: "Document", args: argparse.Namespace) -> float:
+    from espnet_pgpt.cli.books import Book
 
-    tracks = books.plan_tracks(document, narrator.read(document), args.output, args.format)
-    check_paths({"the reference": args.ref}, *(track.path for track in tracks))
-    run, fs = narrator.fingerprint(), narrator.model.fs
-    for number, track in enumerate(tracks, 1):
-        if not track.is_done(run):
-            pieces = narrator.speak(track.passages, f"chapter {number} of {len(tracks)}")
-            books.write_track(track, run, pieces, fs)
-    if books.is_m4b(args.output):
-        books.bind_m4b(tracks, document.title, args.output, fs)
+    book = Book(document, narrator.read(document), args.output, args.format, narrator.fingerprint())
+    check_paths({"the reference": args.ref}, *(track.path for track in book.tracks))
+    return book.write(narrator.speak, narrator.model.fs)
 
 
 def choose_format(given: str | None, default: str, choices: Collection[str], where: str) -> str:
@@ -147,7 +144,7 @@ def say(args: argparse.Namespace) -> None:
     """Speak a text or a document: to one file, to standard output, or as a book."""
     from espnet_pgpt.cli.books import is_book, is_m4b
     from espnet_pgpt.data.encoders import STREAM_FORMATS
-    from espnet_pgpt.synthesis.outputs import audio_format, check_replaceable
+    from espnet_pgpt.synthesis.outputs import audio_format
 
     args.output = None if args.output == Path("-") else args.output
     inputs = {"the reference": args.ref, "the text": args.file, "the lexicon": args.lexicon}
@@ -157,21 +154,26 @@ def say(args: argparse.Namespace) -> None:
         if sys.stdout.isatty():
             raise InputError("Standard output is a terminal. Pipe it to a player, or name a file.")
         args.format = choose_format(args.format, "wav", STREAM_FORMATS, "A stream")
-    elif not as_book:
-        audio_format(args.output)
-    elif args.subtitles:
+    elif as_book and args.subtitles:
         raise InputError("--subtitles needs one audio file, and not a book.")
-    else:
+    elif as_book and not is_m4b(args.output):
         args.format = choose_format(args.format, "mp3", FORMATS, "A chapter")
+    elif audio_format(args.output) != args.format and args.format:
+        raise InputError(
+            f"--format {args.format} contradicts the name {args.output}. A file's ending gives "
+            "its format, so leave --format out."
+        )
     if not as_book or is_m4b(args.output):
         check_replaceable(filter(None, [args.output, args.subtitles]))
     document = document_of(args)
     named = find_voices(document, args.voices or (args.file.parent if args.file else Path()))
     check_paths({f"the voice {name}": path for name, path in named.items()}, args.output)
     narrator = Narrator(args, named)
-    (write_book if as_book else write_file)(narrator, document, args)
+    seconds = (write_book if as_book else write_file)(narrator, document, args)
     if not narrator.ended:
         print("The model did not come to an end, and was cut off.", file=sys.stderr)
+    if args.output:
+        report_audio(args.output, seconds)
 
 
 def encoder_of(model: str | None) -> "TextEncoder":

@@ -1,13 +1,14 @@
-"""Encoding by FFmpeg: the files that libsndfile cannot write, and streams."""
+"""Encoding files and streams: by FFmpeg, and by libsndfile where it does better."""
 
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
 import numpy as np
+import soundfile
 
 from espnet_pgpt.data.audio import BLOCK_SAMPLES, Samples
 
@@ -32,8 +33,11 @@ STREAM_FORMATS = {
     "wav": Format("wav", "pcm_s16le", "audio/wav"),
     "pcm": Format("s16le", "pcm_s16le", "audio/pcm", fs=STREAM_FS),
 }
-MP4 = Format("ipod", "aac", "audio/mp4", 48000)
-FILE_FORMATS = {"opus": STREAM_FORMATS["opus"], "m4a": MP4, "m4b": MP4}
+MP4 = Format("mp4", "aac", "audio/mp4", 48000, options={"brand": "M4A "})
+WAV = STREAM_FORMATS["wav"]._replace(options={"rf64": "auto"})  # which it needs past 4 GiB
+FILE_FORMATS = {"wav": WAV, "opus": STREAM_FORMATS["opus"], "m4a": MP4, "m4b": MP4}
+TITLED_FORMATS = FILE_FORMATS | {"mp3": STREAM_FORMATS["mp3"]}
+"""libsndfile keeps an mp3's exact length, but garbles any tag that is not ASCII."""
 
 OPTIONS = {"fflags": "+bitexact", "flush_packets": "1"}
 """The same samples give the same bytes, and none is held back."""
@@ -52,19 +56,20 @@ def to_frame(samples: Samples, fs: int, start: int) -> av.AudioFrame:
 
 
 class Encoder:
-    """Writes mono samples at `fs` to a path or a file, resampled to any `output_fs`."""
+    """Writes mono samples at `fs` to an open file, resampled to any `output_fs`."""
 
     def __init__(
         self,
-        target: Path | io.IOBase,
+        file: io.IOBase,
         kind: Format,
         fs: int,
         tags: Mapping[str, str],
         output_fs: int | None = None,
         chapters: Sequence[ChapterMark] = (),
+        cover: bytes = b"",
     ) -> None:
         options = OPTIONS | dict(kind.options)
-        self.container = av.open(target, "w", kind.container, container_options=options)
+        self.container = av.open(file, "w", kind.container, container_options=options)
         self.container.metadata.update(tags)
         rate = kind.fs or output_fs or fs
         self.stream: Any = self.container.add_stream(
@@ -78,6 +83,21 @@ class Encoder:
             ]
         )
         self.fs, self.written = fs, 0
+        if cover:
+            self.attach(cover)
+
+    def attach(self, cover: bytes) -> None:
+        """Add a JPEG or PNG as it is. A book with a damaged one is still worth hearing."""
+        only_pictures = {"format_whitelist": "jpeg_pipe,png_pipe"}
+        with (
+            suppress(av.InvalidDataError, av.ArgumentError),
+            av.open(io.BytesIO(cover), container_options=only_pictures) as image,
+        ):
+            if (picture := image.streams.video[0]).width:
+                packet = av.Packet(cover)
+                packet.stream = self.container.add_stream_from_template(picture)
+                packet.stream.disposition = av.stream.Disposition.attached_pic
+                self.container.mux(packet)
 
     def write(self, samples: Samples) -> None:
         for start in range(0, len(samples), BLOCK_SAMPLES):
@@ -88,6 +108,44 @@ class Encoder:
     def close(self) -> None:
         with self.container:
             self.container.mux(self.stream.encode(None))
+
+
+class SoundFileEncoder:
+    """Writes flac, ogg or mp3, as `Encoder` writes the other formats."""
+
+    def __init__(self, file: io.IOBase, kind: str, fs: int, tags: Mapping[str, str]) -> None:
+        self.sound = soundfile.SoundFile(file, "w", fs, 1, format=kind)
+        for tag, text in tags.items():
+            setattr(self.sound, tag, text)
+
+    def write(self, samples: Samples) -> None:
+        for start in range(0, len(samples), BLOCK_SAMPLES):  # Vorbis crashes on a long write
+            self.sound.write(samples[start : start + BLOCK_SAMPLES])
+
+    def close(self) -> None:
+        self.sound.close()
+
+
+class CheckedFile(io.FileIO):
+    """Keeps a failed write's error for `check`, and from the encoders.
+
+    libsndfile would drop that of its last write, and FFmpeg may crash after one.
+    """
+
+    error: OSError | None = None
+
+    def write(self, content: Any) -> int:
+        rest = memoryview(content)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(content)
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
 
 
 class Pipe(io.BytesIO):

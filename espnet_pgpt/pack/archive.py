@@ -11,6 +11,7 @@ from typing import Any
 
 from espnet_pgpt.constants import check_format
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.frontend.weights import CONFIGS, TENSORS
 from espnet_pgpt.utils.files import read_yaml, replacing, require_space
 
 META, CONFIG, WEIGHTS, CARRIER, CARD = (
@@ -31,10 +32,21 @@ STARTER = "starter"
 MAX_GIGABYTES = 50
 
 
+def named_files(settings: Any) -> Iterator[str]:
+    """Yield the files and folders of `FILES` that a pack's settings name, at any depth."""
+    if isinstance(settings, dict):
+        for value in settings.values():
+            yield from named_files(value)
+    elif isinstance(settings, str) and re.fullmatch(rf"{FILES}/\w[\w.-]*", settings):
+        yield settings
+
+
 def members(directory: Path) -> list[Path]:
-    """Return the pack's own files and folders, and nothing else that lies among them."""
-    named = (directory / name for name in (META, CONFIG, WEIGHTS, CARRIER, CARD, FILES))
-    return sorted([*filter(Path.exists, named), *(directory / FILES).rglob("[!.]*")])
+    """Return the files and folders that the pack reads, and nothing else that lies among them."""
+    names = [META, CONFIG, WEIGHTS, CARRIER, CARD, FILES]
+    for name in named_files(read_settings(directory, directory)):
+        names += name, *(f"{name}/{pattern}" for pattern in (*CONFIGS, *TENSORS))
+    return sorted({path for name in names for path in directory.glob(name)})
 
 
 def write_zip(directory: Path, card: str, path: Path) -> None:

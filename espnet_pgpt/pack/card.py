@@ -11,6 +11,19 @@ from espnet_pgpt.utils.markdown import literal
 NAME = "OWNER/NAME"
 """Stands for the pack's name on the Hub, until it is uploaded."""
 
+VOICE = (
+    "This pack's built-in voice holds up to 15 seconds of a person's recording, which anyone who "
+    "has the pack can play."
+)
+
+
+def disclosing(card: str, has_voice: bool) -> str:
+    """Return a card that tells of a built-in voice if there is one, and only then."""
+    section = f"\n## Built-in voice\n\n{VOICE}\n"
+    if has_voice:
+        return card if VOICE in card else card + section
+    return card.replace(section, "").replace(VOICE, "")
+
 
 def write_card(
     settings: Mapping[str, Any],
@@ -29,7 +42,7 @@ def write_card(
         re.sub("^#", "###", page, flags=re.MULTILINE).replace("RESULTS", literal(name), 1).strip()
         for name, page in (results or {}).items()
     ]
-    return f"""\
+    card = f"""\
 ---
 {yaml.safe_dump(header, sort_keys=False)}---
 
@@ -62,3 +75,4 @@ After `espnet_pgpt.register()`, ESPnet's `Text2Speech.from_pretrained("{NAME}")`
 
 {"\n\n".join(scores) or "It has not been scored."}
 """
+    return disclosing(card, bool(settings["voice"]))

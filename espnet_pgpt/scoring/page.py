@@ -1,6 +1,5 @@
 """The page to listen on: every system side by side, the worst sentences first."""
 
-import hashlib
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,8 +15,7 @@ from espnet_pgpt.scoring.protocol import MOS_NAMES
 from espnet_pgpt.scoring.report import score_rows
 from espnet_pgpt.scoring.results import Result
 from espnet_pgpt.scoring.summary import Summary
-from espnet_pgpt.synthesis.outputs import check_replaceable, save_text
-from espnet_pgpt.utils.files import replacing
+from espnet_pgpt.utils.ownership import content_name, has_content_name, making, save_text
 
 MAX_ROWS = 100
 MAX_SECONDS = 60
@@ -37,19 +35,11 @@ MEANINGS = {
 """Of the table's columns. `mos` follows the name of each MOS predictor."""
 
 
-def media_name(content: bytes, ending: str) -> str:
-    """Name a file by its bytes, so that no browser plays an older one from its cache."""
-    return hashlib.sha256(content).hexdigest()[:20] + ending
-
-
-def is_media(path: Path) -> bool:
-    """Tell whether a file is as `write_media` wrote it."""
-    plain = path.is_file() and not path.is_symlink()
-    return plain and path.name == media_name(path.read_bytes(), path.suffix)
-
-
 def write_media(source: Path, directory: Path, synthetic: bool) -> list[str]:
-    """Write a clip as FLAC, which browsers play, and its spectrogram. Return their names."""
+    """Write a clip as FLAC, which browsers play, and its spectrogram. Return their names.
+
+    Each is named by its bytes, so that no browser plays an older one from its cache.
+    """
     samples = read_audio(source, FS, MAX_SECONDS).clip(-1, 1)
     with soundfile.SoundFile(audio := io.BytesIO(), "w", FS, 1, format="FLAC") as file:
         if synthetic:
@@ -58,11 +48,9 @@ def write_media(source: Path, directory: Path, synthetic: bool) -> list[str]:
     Image.fromarray(picture(samples, FS)).save(image := io.BytesIO(), "JPEG", quality=85)
     names = []
     for content, ending in (audio.getvalue(), ".flac"), (image.getvalue(), ".jpg"):
-        names.append(f"{MEDIA}/{media_name(content, ending)}")
-        if not is_media(path := directory / names[-1]):
-            check_replaceable([path])
-            with replacing(path) as temporary:
-                temporary.write_bytes(content)
+        names.append(f"{MEDIA}/{content_name(content, ending)}")
+        with making(directory / names[-1]) as temporary:
+            temporary.write_bytes(content)
     return names
 
 
@@ -95,5 +83,5 @@ def write_page(
     content |= {"mos_names": MOS_NAMES, "meanings": MEANINGS, "max_seconds": MAX_SECONDS}
     save_text(directory / PAGE, pages.get_template(PAGE).render(content))
     for path in list((directory / MEDIA).iterdir()):
-        if f"{MEDIA}/{path.name}" not in written and is_media(path):
+        if f"{MEDIA}/{path.name}" not in written and has_content_name(path):
             path.unlink()

@@ -1,7 +1,6 @@
 """From a list and folders of `<id>.wav` to scores and reports."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,24 +8,14 @@ from pathlib import Path
 from espnet_pgpt.data.lists import Row, systems_of
 from espnet_pgpt.scoring.cache import ScoreCache
 from espnet_pgpt.scoring.metrics import Metrics
-from espnet_pgpt.scoring.page import MEDIA, PAGE, write_page
+from espnet_pgpt.scoring.page import PAGE, write_page
 from espnet_pgpt.scoring.published import Published
 from espnet_pgpt.scoring.report import RESULTS, results_page
 from espnet_pgpt.scoring.results import Scorer
 from espnet_pgpt.scoring.summary import Summary, summarize
-from espnet_pgpt.synthesis.outputs import check_replaceable, save_text, set_aside
+from espnet_pgpt.utils.ownership import check_replaceable, save_text
 
 ROWS = "rows.json"
-
-
-def make_room(output: Path) -> None:
-    """Set aside a report of release 0.2.0, and refuse any other that is not ours to replace."""
-    reports = [output / name for name in (RESULTS, ROWS, PAGE)]
-    ranked = [p for p in output.glob(f"{MEDIA}/*") if re.fullmatch(r"\d+-\d+\.(flac|jpg)", p.name)]
-    if earlier := [*ranked, *output.glob("verdicts.jsonl")]:  # only that release wrote these
-        for path in (*filter(Path.is_file, reports), *earlier):
-            set_aside(path, output)
-    check_replaceable(reports)
 
 
 def score(
@@ -38,7 +27,7 @@ def score(
 ) -> dict[str, Summary]:
     """Return each system's scores, and write the reports to any `output`."""
     if output:
-        make_room(output)
+        check_replaceable(output / name for name in (RESULTS, ROWS, PAGE))
     scorer = Scorer(rows, ScoreCache(metrics, output))
     files = systems_of(rows, folders)
     results = {name: scorer(name, own) for name, own in files.items()}

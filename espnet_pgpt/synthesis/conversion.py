@@ -10,6 +10,7 @@ from torch.nn.functional import avg_pool1d
 from espnet_pgpt.ar.generation import generate
 from espnet_pgpt.ar.requests import Request
 from espnet_pgpt.data.audio import Samples, is_silent
+from espnet_pgpt.data.vad import holds_speech
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.settings import Decoding
@@ -17,6 +18,9 @@ from espnet_pgpt.synthesis.speaking import nth_seed
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
+
+SURE_SECONDS = 3
+"""In a shorter piece, which can only be a recording's last, the detector may miss a word."""
 
 
 def recognize(top_tokens: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
@@ -51,15 +55,21 @@ def convert(
     decoding: Decoding,
     seed: int,
 ) -> Iterator[Speech]:
-    """Yield each piece of the recording `name` in `voice`."""
-    has_sound = False
+    """Yield each piece of the recording `name` in `voice`.
+
+    One with no speech becomes silence, as the model would make words of any sound.
+    """
+    has_sound = has_speech = False
     for index, piece in enumerate(pieces):
-        if is_silent(piece):
+        is_tail = has_speech and len(piece) < SURE_SECONDS * model.fs
+        has_sound |= (sounds := not is_silent(piece))
+        if not sounds or not (is_tail or holds_speech(piece, model.fs)):
             yield Speech(np.zeros_like(piece), model.fs)
             continue
-        has_sound, own = True, nth_seed(seed, index)
+        has_speech, own = True, nth_seed(seed, index)
         tokens = revoice(model, model.analyse(torch.from_numpy(piece)).tokens, voice, decoding, own)
         samples = Renderer(model, voice, decoding, own).render(tokens)
         yield Speech(samples[: len(piece)].cpu().numpy(), model.fs)
-    if not has_sound:
-        raise InputError(f"{name} is silent.")
+    if not has_speech:
+        fault = "holds no speech" if has_sound else "is silent"
+        raise InputError(f"{name} {fault}. Give a recording of someone talking.")

@@ -11,8 +11,8 @@ from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.narration import cue, perform
-from espnet_pgpt.synthesis.outputs import has_stamp
-from espnet_pgpt.synthesis.row_folder import CUT_OFF, RowFolder, row_stamp
+from espnet_pgpt.synthesis.outputs import read_stamp, save_speech
+from espnet_pgpt.synthesis.row_folder import CUT_OFF, row_folder, row_stamp
 from espnet_pgpt.synthesis.speaking import BATCH
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.utils.progress import progress
@@ -26,18 +26,17 @@ def decode(
 
     Each file's comment holds its `row_stamp`, so a rerun keeps only what it would make again.
     """
-    folder = RowFolder(rows, directory)
     settings = model.synthesizer.settings(**decoding)
     run = VERSION, fingerprint([model.synthesizer]), model.synthesizer.precision, settings, seed
     voice = functools.lru_cache(maxsize=64)(model.voice)
     failures = {}
-    with progress(len(rows), "decode") as bar:
+    with row_folder(rows, directory) as folder, progress(len(rows), "decode") as bar:
         for batch in itertools.batched(sorted(rows, key=lambda row: len(row.text)), BATCH):
             pending = []
             for row in batch:
                 try:
                     stamp = row_stamp(row, run)
-                    if not folder.keep(row, stamp):
+                    if not folder.keep(row.output(directory), stamp):
                         passages, own = model.read(row.text), voice(row.prompt)
                         jobs = cue(model.synthesizer, passages, {None: own}, seed, settings)
                         pending.append((row, stamp, jobs))
@@ -47,8 +46,7 @@ def decode(
             for row, stamp, jobs in pending:
                 speech = Speech.join(itertools.islice(spoken, len(jobs)))
                 comment = stamp if speech.ended else stamp + CUT_OFF
-                folder.save(row, speech.samples, speech.fs, comment)
+                save_speech(folder.place(row.output(directory)), speech.samples, speech.fs, comment)
             bar.update(len(batch))
-    folder.finish()
-    cut_off = [row.id for row in rows if has_stamp(row.output(directory), CUT_OFF)]
+    cut_off = [row.id for row in rows if read_stamp(row.output(directory)).endswith(CUT_OFF)]
     return {row.id: failures[row.id] for row in rows if row.id in failures}, cut_off

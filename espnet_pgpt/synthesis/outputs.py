@@ -1,68 +1,40 @@
-"""Writing results without losing a user's file.
+"""Writing speech to a user's path: tagged as synthetic, sealed, and whole or not at all."""
 
-A file is replaced or removed only if we wrote it and it has not changed since. Audio has its
-checksum in its comment tag, so it may be moved alone. Text has it in a hidden file beside it.
-"""
-
-import functools
-import hashlib
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from espnet_pgpt.constants import FORMATS
-from espnet_pgpt.data.audio import Samples, encoding, write_blocks
-from espnet_pgpt.data.encoders import FILE_FORMATS, ChapterMark, Encoder
+from espnet_pgpt.data.audio import Samples
+from espnet_pgpt.data.encoders import (
+    FILE_FORMATS,
+    TITLED_FORMATS,
+    ChapterMark,
+    CheckedFile,
+    Encoder,
+    SoundFileEncoder,
+)
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import replacing, write_text
-from espnet_pgpt.utils.progress import announce
-from espnet_pgpt.utils.seal import UNSEALED, is_intact, read_tags, seal_file
+from espnet_pgpt.utils.ownership import making
+from espnet_pgpt.utils.seal import UNSEALED, read_tags
 
 SYNTHETIC = "Synthetic speech, made by espnet_pgpt."
-"""How the comment tag begins."""
+"""How the comment tag begins. A stamp may follow, which says what was spoken, and then the seal."""
 
+STAMP = re.compile(rb" (pgpt [ -~]{1,99}?) pgpt-sha256:")
 LONGEST_TAG = 200
-
-EARLIER = "from-0.2.0"
-"""The subfolder for what that release wrote. It kept no checksums, so any of it may be edited."""
 
 type Write = Callable[[Samples], None]
 
 
-def has_stamp(path: Path, stamp: str) -> bool:
-    """Tell whether speech was written to `path` with this in its comment."""
+def read_stamp(path: Path) -> str:
+    """Return the stamp with which speech was written to `path`, if any."""
     if not path.is_file():
-        return False
+        return ""
     with path.open("rb") as file:
-        return stamp.encode() in read_tags(file)[1]
-
-
-def checksum_file(path: Path) -> Path:
-    return path.with_name(f".{path.name}.sha256")
-
-
-def is_replaceable(path: Path) -> bool:
-    """Tell whether `path` holds nothing, or what we wrote. We make no links."""
-    if not path.is_file() or path.is_symlink():
-        return not path.exists(follow_symlinks=False)
-    with path.open("rb") as file:
-        beside = checksum_file(path)
-        if not path.stat().st_size or is_intact(file):
-            return True
-        if not beside.is_file():
-            return False
-        file.seek(0)
-        return hashlib.file_digest(file, "sha256").hexdigest().encode() in beside.read_bytes()
-
-
-def check_replaceable(paths: Iterable[Path]) -> None:
-    if theirs := [path for path in paths if not is_replaceable(path)]:
-        more = f" The same holds for {len(theirs) - 1} more." if theirs[1:] else ""
-        raise InputError(
-            f"Will not replace {theirs[0]}: pgpt did not write it, or it has changed since.{more} "
-            "Choose another output, or move or delete what is there."
-        )
+        found = STAMP.search(read_tags(file)[1])
+    return found[1].decode() if found else ""
 
 
 def audio_format(path: Path) -> str:
@@ -72,64 +44,40 @@ def audio_format(path: Path) -> str:
 
 
 @contextmanager
-def writer(
-    target: Path, name: Path, fs: int, tags: dict[str, str], chapters: Sequence[ChapterMark]
-) -> Iterator[Write]:
-    if kind := FILE_FORMATS.get(audio_format(name)):
-        with closing(Encoder(target, kind, fs, tags, chapters=chapters)) as encoder:
-            yield encoder.write
-        return
-    with encoding(target, name, fs) as file:
-        for tag, value in tags.items():
-            setattr(file, tag, value)
-        yield functools.partial(write_blocks, file)
-
-
-@contextmanager
 def writing_speech(
     path: Path,
     fs: int,
     stamp: str = "",
-    chapters: Sequence[ChapterMark] = (),
     synthetic: bool = True,
-    **tags: str,
+    tags: Mapping[str, str] = {},
+    chapters: Sequence[ChapterMark] = (),
+    cover: bytes = b"",
 ) -> Iterator[Write]:
-    """Yield what writes samples to a file that appears whole or not at all.
+    """Yield what writes samples to a file, in the format that its ending names.
 
-    Its ending names its format. Only a copy of a recording is not `synthetic`.
+    Only a copy of a recording is not `synthetic`. `chapters` and `cover` are for an m4b.
     """
-    check_replaceable([path])
+    kind, by_ffmpeg = audio_format(path), TITLED_FORMATS if tags else FILE_FORMATS
     comment = " ".join(filter(None, [SYNTHETIC * synthetic, stamp, UNSEALED]))
     tags = {"comment": comment} | {tag: text[:LONGEST_TAG] for tag, text in tags.items() if text}
-    with replacing(path) as temporary:
-        with writer(temporary, path, fs, tags, chapters) as write:
+    with making(path, sealed=True) as temporary, CheckedFile(temporary, "w+") as file:
+        encoder = (
+            Encoder(file, by_ffmpeg[kind], fs, tags, None, chapters, cover)
+            if kind in by_ffmpeg
+            else SoundFileEncoder(file, kind, fs, tags)
+        )
+
+        def write(samples: Samples) -> None:
+            encoder.write(samples)
+            file.check()
+
+        with closing(encoder):
             yield write
-        seal_file(temporary)
-        check_replaceable([path])  # a long text takes long enough for a file to appear
+        file.check()
 
 
 def save_speech(
     path: Path, samples: Samples, fs: int, stamp: str = "", synthetic: bool = True
 ) -> None:
-    with writing_speech(path, fs, stamp, synthetic=synthetic) as write:
+    with writing_speech(path, fs, stamp, synthetic) as write:
         write(samples)
-
-
-def save_text(path: Path, text: str) -> None:
-    check_replaceable([path])
-    # The old checksum stays beside the new, so that a kill between the two writes does no harm.
-    versions = [text.encode(), *([path.read_bytes()] if path.exists() else [])]
-    write_text(checksum_file(path), "".join(f"{hashlib.sha256(v).hexdigest()}\n" for v in versions))
-    with replacing(path) as temporary:
-        temporary.write_bytes(versions[0])
-
-
-def set_aside(path: Path, directory: Path) -> None:
-    """Move a file under `directory` to its place in `EARLIER`, where it replaces nothing."""
-    folders = (directory / (f"{EARLIER}.{n}" if n else EARLIER) for n in itertools.count())
-    places = (folder / path.relative_to(directory) for folder in folders)
-    place = next(place for place in places if not place.exists(follow_symlinks=False))
-    if not (directory / EARLIER).exists():
-        announce(f"What release 0.2.0 wrote goes to {directory / EARLIER}, which you may delete")
-    place.parent.mkdir(parents=True, exist_ok=True)
-    path.rename(place)

@@ -5,6 +5,7 @@ folder lists those of its files in `.made.json`, with the inputs that they were 
 that stands alone has its own: in its seal, as its name, or in a hidden file beside it.
 """
 
+import errno
 import fcntl
 import hashlib
 import itertools
@@ -68,6 +69,7 @@ def sha256(content: Path | bytes) -> str:
 @contextmanager
 def alone(lock: Path, output: object) -> Iterator[None]:
     """Refuse to begin while another run holds the file `lock`. The system frees a dead run's."""
+    absent = [folder for folder in lock.parents if not folder.exists()]
     lock.parent.mkdir(parents=True, exist_ok=True)
     with lock.open("a") as file:
         try:
@@ -82,6 +84,9 @@ def alone(lock: Path, output: object) -> Iterator[None]:
             yield
         finally:
             lock.unlink(missing_ok=True)
+            with suppress(OSError):  # unless the run wrote nothing
+                for folder in absent:
+                    folder.rmdir()
 
 
 # Files that stand alone
@@ -96,6 +101,11 @@ def content_name(content: Path | bytes, ending: str) -> str:
     return sha256(content)[:DIGITS] + ending
 
 
+def has_content_name(path: Path) -> bool:
+    is_plain = path.is_file() and not path.is_symlink() and len(path.stem) == DIGITS
+    return is_plain and path.name == content_name(path, path.suffix)
+
+
 def is_replaceable(path: Path) -> bool:
     """Tell whether `path` holds nothing, or what we wrote. We make no links."""
     if not path.is_file() or path.is_symlink():
@@ -105,7 +115,7 @@ def is_replaceable(path: Path) -> bool:
             return True
     if (beside := checksum_file(path)).is_file():
         return sha256(path).encode() in beside.read_bytes()
-    return len(path.stem) == DIGITS and path.name == content_name(path, path.suffix)
+    return has_content_name(path)
 
 
 def check_replaceable(paths: Iterable[Path]) -> None:
@@ -120,15 +130,20 @@ def making(path: Path, sealed: bool = False) -> Iterator[Path]:
     A `sealed` file must have `seal.UNSEALED` among its tags. It stays ours wherever it is moved.
     """
     check_replaceable([path])
-    with replacing(path) as temporary:
-        yield temporary
-        if sealed:
-            seal_file(temporary)
-        check_replaceable([path])  # the block may take long enough for a file to appear
-        if not sealed and path.name != content_name(temporary, path.suffix):
-            # The old checksum stays beside the new, so that a kill before the swap does no harm.
-            versions = filter(Path.exists, [temporary, path])
-            write_text(checksum_file(path), "".join(f"{sha256(v)}\n" for v in versions))
+    try:
+        with replacing(path) as temporary:
+            yield temporary
+            if sealed:
+                seal_file(temporary)
+            check_replaceable([path])  # the block may take long enough for a file to appear
+            if not sealed and path.name != content_name(temporary, path.suffix):
+                # The old checksum stays too, so that a kill before the swap does no harm.
+                versions = filter(Path.exists, [temporary, path])
+                write_text(checksum_file(path), "".join(f"{sha256(v)}\n" for v in versions))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
+            raise
+        raise InputError(f"Cannot write {path}: {os.strerror(error.errno)}.") from error
 
 
 def save_text(path: Path, text: str) -> None:

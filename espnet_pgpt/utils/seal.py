@@ -1,6 +1,7 @@
 """An audio file's seal: a checksum of the whole file, in its own comment tag."""
 
 import hashlib
+import mmap
 import re
 from os import SEEK_END
 from pathlib import Path
@@ -35,9 +36,15 @@ def with_seal(tags: bytes, seal: re.Match[bytes], digits: bytes) -> bytes:
 
 
 def read_tags(file: BinaryIO) -> tuple[int, bytes]:
-    """Return the bytes in which the tags lie, after their place. An MP4 file has them last."""
+    """Return the bytes in which the tags lie, after their place.
+
+    An MP4 file has them last, but for its cover and its chapters.
+    """
+    start = 0
     file.seek(4)
-    start = max(0, file.seek(0, SEEK_END) - TAG_BYTES) if file.read(4) == b"ftyp" else 0
+    if file.read(4) == b"ftyp":
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            start = max(0, min(len(content) - TAG_BYTES, content.rfind(b"pgpt-sha256:")))
     file.seek(start)
     return start, file.read(TAG_BYTES)
 

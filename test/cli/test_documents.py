@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
@@ -12,8 +13,9 @@ import pytest
 import soundfile
 
 from espnet_pgpt import ParallelGPT
-from espnet_pgpt.cli import books as writer
 from espnet_pgpt.cli.main import main
+from espnet_pgpt.cli.reading import Narrator
+from espnet_pgpt.synthesis.outputs import save_speech
 from espnet_pgpt.synthesis.speech import Speech
 
 BOOK = "# One\n\nGo.\n\n# Two/2\n\nStop.\n"
@@ -24,6 +26,27 @@ def pgpt(starter, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(ParallelGPT, "from_pretrained", lambda *_: starter)
     return lambda *arguments: main([str(argument) for argument in arguments])
+
+
+@contextmanager
+def before_chapter(number, act):
+    def speak(self, passages, name):
+        if name.startswith(f"chapter {number} "):
+            act()
+        return original(self, passages, name)
+
+    original = Narrator.speak
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Narrator, "speak", speak)
+        yield
+
+
+def stop():
+    raise KeyboardInterrupt
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
 
 
 def test_text_prints_what_pronounce_gives(pgpt, starter, capsys):
@@ -44,20 +67,13 @@ def test_plain_text_waits_for_no_heavy_import():
     assert (done.returncode, done.stdout.split()[0]) == (0, "it"), done.stderr
 
 
-def test_a_stopped_book_goes_on_and_redoes_only_what_changed(pgpt, monkeypatch):
+def test_a_stopped_book_goes_on_and_redoes_only_what_changed(pgpt):
     def written():
         pgpt("say", "--file", "book.md", "-o", "book")
         return [path.stat().st_mtime_ns for path in sorted(Path("book").iterdir())]
 
-    def stop_at_the_second(track, *rest):
-        if track.title != "One":
-            raise KeyboardInterrupt
-        write_track(track, *rest)
-
     Path("book.md").write_text(BOOK)
-    write_track = writer.write_track
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(writer, "write_track", stop_at_the_second)
+    with before_chapter(2, stop), pytest.raises(SystemExit):
         written()
     first, whole = Path("book/01-One.mp3").stat().st_mtime_ns, written()
     assert [path.name for path in sorted(Path("book").iterdir())] == ["01-One.mp3", "02-Two-2.mp3"]
@@ -68,6 +84,65 @@ def test_a_stopped_book_goes_on_and_redoes_only_what_changed(pgpt, monkeypatch):
     Path("book/01-One.mp3").write_bytes(b"mine")
     with pytest.raises(SystemExit, match="Will not replace"):
         written()
+
+
+def test_a_deleted_chapter_leaves_the_folder_and_no_later_one_is_spoken_again(pgpt):
+    Path("book.md").write_text(BOOK + "\n# Three\n\nEnd.\n")
+    pgpt("say", "--file", "book.md", "-o", "book")
+    shutil.copy("book.md", "book/02-Mine.mp3")
+    before = contents("book")
+    Path("book.md").write_text("# One\n\nGo.\n\n# Three\n\nEnd.\n")
+    with before_chapter(2, stop):
+        pgpt("say", "--file", "book.md", "-o", "book")
+    before["02-Three.mp3"] = before.pop("03-Three.mp3")
+    del before["02-Two-2.mp3"]
+    assert contents("book") == before
+
+
+def test_a_stopped_run_in_another_voice_leaves_the_book_whole(pgpt):
+    Path("book.md").write_text(BOOK)
+    pgpt("say", "--file", "book.md", "-o", "book")
+    before = contents("book")
+    with before_chapter(2, stop), pytest.raises(SystemExit):
+        pgpt("say", "--file", "book.md", "--pitch", 1.2, "-o", "book")
+    assert contents("book") == before
+
+
+def test_the_chapters_of_another_book_or_of_release_0_5_0_are_set_aside(pgpt):
+    stamp = f"pgpt chapter {'a' * 32}"
+    save_speech(Path("book/01-One.mp3"), np.zeros(800, np.float32), 16000, stamp)
+    for number, name in enumerate(("a.md", "b.md"), 1):
+        before = contents("book")
+        Path(name).write_text(BOOK)
+        pgpt("say", "--file", name, "-o", "book")
+        assert contents(f"book.old{number}") == before
+        assert contents("book").keys() == {"01-One.mp3", "02-Two-2.mp3"}
+
+
+@pytest.mark.parametrize("output", ["a.m4b", "book"])
+def test_a_second_run_to_one_book_is_refused(pgpt, output):
+    def again():
+        with pytest.raises(SystemExit, match=f"Another run is writing {output}"):
+            pgpt("say", "--file", "book.md", "--pitch", 1.2, "-o", output)
+        refused.append(True)
+
+    refused = []
+    Path("book.md").write_text(BOOK)
+    with before_chapter(2, again):
+        pgpt("say", "--file", "book.md", "-o", output)
+    assert refused == [True]
+
+
+def test_say_ends_with_the_file_and_its_length(pgpt, capsys):
+    pgpt("say", "Go on, and do not stop.", "--format", "wav", "-o", "a.WAV")
+    seconds = round(soundfile.info("a.WAV").duration, 1)
+    assert capsys.readouterr().err.splitlines()[-1] == f"Wrote a.WAV: {seconds:g} seconds."
+
+
+@pytest.mark.parametrize("output", ["a.wav", "a.m4b"])
+def test_a_format_that_contradicts_the_name_is_an_error(tmp_path, output):
+    with pytest.raises(SystemExit, match="--format mp3 contradicts the name"):
+        main(["say", "Go.", "--format", "mp3", "-o", str(tmp_path / output)])
 
 
 def test_an_m4b_has_its_chapter_marks(pgpt):

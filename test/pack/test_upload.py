@@ -11,8 +11,10 @@ import stages
 import yaml
 from huggingface_hub import HfApi
 
-from espnet_pgpt import InputError
-from espnet_pgpt.pack.upload import COMMIT_TITLE, RECORD, commit
+from espnet_pgpt import InputError, ParallelGPT
+from espnet_pgpt.cli.main import main
+from espnet_pgpt.pack import card
+from espnet_pgpt.pack.upload import COMMIT_TITLE, IN_HISTORY, RECORD, VOICE, commit
 
 TOKEN = "hf_secret"
 
@@ -37,7 +39,8 @@ numpy.savez("said", ours=model.say("Hi", sys.argv[2]).samples, stock=stock["wav"
 
 def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference, tmp_path):
     folder = shutil.copytree(pack, tmp_path / "model")
-    (folder / "notes.txt").write_text("Not for publication.")
+    for place in ("", "pgpt_files", "pgpt_files/semantic"):
+        (folder / place / "notes.txt").write_text("Not for publication.")
     config = folder / "config.yaml"  # as packs were first written
     config.write_text(config.read_text().replace("./carrier", "carrier"))
     (tmp_path / "test").mkdir()
@@ -61,8 +64,8 @@ def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference
         np.testing.assert_allclose(samples, model.say("Hi", reference).samples, atol=1e-5)
 
     assert server.created["visibility"] == "private"
-    assert server.files.keys() == zipped | {RECORD}
-    assert "notes.txt" not in zipped
+    assert server.files.keys() == zipped - {VOICE} | {RECORD}
+    assert not any("notes" in name for name in zipped)
     for secret in (TOKEN, str(tmp_path.parent), str(pack.parent)):
         assert not any(secret.encode() in content for content in server.files.values())
     text = server.files["README.md"].decode()
@@ -71,7 +74,6 @@ def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference
         assert part in text
 
 
-VOICE = "pgpt_files/voice.safetensors"
 FIRST = {"config.yaml": b"a: 1", "model.pth": b"1", "README.md": b"# One", VOICE: b"voice"}
 SECOND = {"config.yaml": b"a: 2", "model.pth": b"2", "README.md": b"# Two"}
 
@@ -97,14 +99,15 @@ def uploaded(request, monkeypatch):
 
 def test_a_removed_file_leaves_the_hub_and_the_users_own_stay(uploaded):
     uploaded.edit(own := {"demo.wav": b"mine", "pgpt_files/notes.txt": b"mine too"})
-    uploaded.push()
+    assert IN_HISTORY in uploaded.push()
     del uploaded.files[RECORD]
     assert uploaded.files == SECOND | own
 
 
 def test_edits_on_the_hub_outlive_every_upload(uploaded):
     uploaded.edit(edits := {"README.md": b"# My card", VOICE: b"my voice"})
-    assert uploaded.push() == uploaded.push() == list(edits)
+    for _ in range(2):
+        assert [note.split()[0] for note in uploaded.push()] == list(edits)
     del uploaded.files[RECORD]
     assert uploaded.files == SECOND | edits
 
@@ -116,3 +119,25 @@ def test_an_edited_model_stops_the_upload(uploaded, name):
     with pytest.raises(InputError, match=f"Will not replace {name} in a/b"):
         uploaded.push()
     assert uploaded.files == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("uploaded", ["this release"], indirect=True)
+def test_a_voice_goes_up_only_when_asked_for_and_the_card_says_so(uploaded, monkeypatch, tmp_path):
+    def upload(*options):
+        main(["upload", "starter", "a/b", *options])
+        return VOICE in uploaded.files, card.VOICE in uploaded.files["README.md"].decode()
+
+    monkeypatch.setattr("espnet_pgpt.pack.upload.HfApi", lambda: HfApi(uploaded.url, TOKEN))
+    assert upload("--with-voice") == (True, True)
+    assert upload() == (False, False)
+    for name, content in uploaded.files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    assert ParallelGPT.from_pretrained(tmp_path, "cpu").synthesizer.builtin_voice is None
+    uploaded.edit({"README.md": b"# Mine"})
+    with pytest.raises(SystemExit, match="does not tell of the voice"):
+        upload("--with-voice")
+    assert upload() == (False, False)
+    uploaded.edit({"README.md": b"# Mine\n" + card.VOICE.encode()})
+    assert upload("--with-voice") == (True, True)

@@ -95,18 +95,6 @@ def test_a_report_that_was_edited_is_not_replaced(again, name):
     assert (output / name).read_text() == edited
 
 
-def test_the_report_of_release_0_2_0_is_set_aside(again):
-    output, run = again
-    for checksum in output.glob(".*.sha256"):
-        checksum.unlink()
-    earlier = ["RESULTS.md", "listen.html", "rows.json", "verdicts.jsonl", "listen_files/0-1.flac"]
-    for name in earlier:
-        (output / name).write_text(name)
-    run()
-    assert [(output / "from-0.2.0" / name).read_text() for name in earlier] == earlier
-    assert "| distill_mos |" in (output / "RESULTS.md").read_text()
-
-
 def test_a_clips_name_on_the_page_always_means_the_same_audio(reference, tmp_path):
     def write(samples):
         soundfile.write(clip := tmp_path / "a.wav", samples, 16000)

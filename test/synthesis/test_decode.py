@@ -1,11 +1,10 @@
 import pytest
-import soundfile
-import tiny
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.synthesis.decode import decode
-from espnet_pgpt.synthesis.row_folder import RowFolder
+from espnet_pgpt.synthesis.outputs import save_speech
+from espnet_pgpt.synthesis.row_folder import row_folder
 
 
 @pytest.fixture
@@ -28,13 +27,13 @@ def test_a_stopped_run_leaves_the_old_files_and_goes_on(speak, tmp_path, monkeyp
         return {path.name: path.read_bytes() for path in folder.glob("*.wav")}
 
     def save_and_stop(*arguments):
-        save(*arguments)
+        save_speech(*arguments)
         raise KeyboardInterrupt
 
     speak(a="Hi", b="Yes")
-    old, save = contents(tmp_path), RowFolder.save
+    old = contents(tmp_path)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(RowFolder, "save", save_and_stop)
+        patch.setattr("espnet_pgpt.synthesis.decode.save_speech", save_and_stop)
         speak(a="No", b="Maybe")
     assert contents(tmp_path) == old
     made = (tmp_path / ".pending/a.wav").stat().st_mtime_ns
@@ -54,13 +53,9 @@ def test_a_file_that_was_edited_stops_the_run(speak, tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [edited]
 
 
-def test_the_files_of_release_0_2_0_are_set_aside(speak, tmp_path):
-    earlier = {}
-    for key, note in {"a": "", "b": " (cut off)"}.items():
-        with soundfile.SoundFile(tmp_path / f"{key}.wav", "w", 16000, 1) as file:
-            file.comment = f"pgpt {key * 32}{note}"
-            file.write(tiny.sound(100))
-        earlier[f"{key}.wav"] = (tmp_path / f"{key}.wav").read_bytes()
-    assert speak(a="Hi", b="...") == ["b"]
-    assert {path.name: path.read_bytes() for path in tmp_path.glob("from-0.2.0/*")} == earlier
-    assert [soundfile.info(path).frames > 100 for path in tmp_path.glob("*.wav")] == [True]
+def test_a_list_is_spoken_by_one_run_at_a_time_and_beside_other_lists(speak, reference, tmp_path):
+    with row_folder([Row("a", "", reference, "Hi")], tmp_path):
+        with pytest.raises(InputError, match="Another run is writing"):
+            speak(a="Yes")
+        speak(b="No")
+    assert [path.name for path in tmp_path.iterdir()] == ["b.wav"]

@@ -13,7 +13,8 @@ from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.scoring.baselines.loading import load_stock, located
 from espnet_pgpt.scoring.baselines.speaker_vectors import load_extractor, usual_extractor
-from espnet_pgpt.synthesis.row_folder import RowFolder, row_stamp
+from espnet_pgpt.synthesis.outputs import save_speech
+from espnet_pgpt.synthesis.row_folder import row_folder, row_stamp
 from espnet_pgpt.text import marks
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
 from espnet_pgpt.utils.files import read_yaml
@@ -109,20 +110,19 @@ def decode_baseline(
     **options: Any,
 ) -> dict[str, str]:
     """Write `<id>.wav` as `decode` does, and return why rows failed. See `Baseline`'s options."""
-    folder = RowFolder(rows, directory)
-    baseline, failures = load_baseline(model, device, seed, spembs=spembs, **options), {}
-    parts = baseline.tts.model, baseline.tts.vocoder
-    run = fingerprint(p for p in parts if isinstance(p, torch.nn.Module)), seed, options
-    with progress(len(rows), "baseline") as bar:
+    with row_folder(rows, directory) as folder, progress(len(rows), "baseline") as bar:
+        baseline, failures = load_baseline(model, device, seed, spembs=spembs, **options), {}
+        parts = baseline.tts.model, baseline.tts.vocoder
+        run = fingerprint(p for p in parts if isinstance(p, torch.nn.Module)), seed, options
         for row in rows:
             try:
                 # The extractor may have been trained again under the same name.
                 vector = baseline.extract(row.prompt).tobytes() if baseline.spembs else None
-                stamp = row_stamp(row, (run, vector))
-                if not folder.keep(row, stamp):
-                    folder.save(row, baseline(row), baseline.tts.fs, stamp)
+                path, stamp = row.output(directory), row_stamp(row, (run, vector))
+                samples = None if folder.keep(path, stamp) else baseline(row)
             except (ValueError, RuntimeError, LookupError) as error:
-                failures[row.id] = str(error)
+                failures[row.id], samples = str(error), None
+            if samples is not None:
+                save_speech(folder.place(path), samples, baseline.tts.fs, stamp)
             bar.update()
-    folder.finish()
     return failures
