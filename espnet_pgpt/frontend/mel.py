@@ -11,13 +11,12 @@ from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.randomness import drawing_from
 
-FLOOR = 1e-4
-
 
 class MelSpectrogram(torch.nn.Module):
     """Log-mel magnitudes, at a whole number of steps to a token frame.
 
-    Each band has unit area, on either `scale`.
+    Each band has unit area, on either `scale`. At the level that the models hear, a `floor` of
+    1e-4 is noise 52 dB under the speech, and one of 1e-5 about that of 16-bit samples.
     """
 
     bank: Tensor
@@ -35,6 +34,7 @@ class MelSpectrogram(torch.nn.Module):
         fmin: float = 0.0,
         fmax: float | None = None,
         scale: Literal["slaney", "htk"] = "slaney",
+        floor: float = 1e-4,
     ) -> None:
         super().__init__()
         if fs % (hop_length * FRAME_RATE):
@@ -43,7 +43,7 @@ class MelSpectrogram(torch.nn.Module):
                 f"which is {fs / FRAME_RATE:g} samples at {fs} Hz."
             )
         self.fs, self.n_fft, self.hop_length, self.n_mels = fs, n_fft, hop_length, n_mels
-        self.steps_per_frame = fs // (hop_length * FRAME_RATE)
+        self.steps_per_frame, self.floor = fs // (hop_length * FRAME_RATE), floor
         bank = torchaudio.functional.melscale_fbanks(
             n_fft // 2 + 1, fmin, fmax or fs / 2, n_mels, fs, "slaney", scale
         )
@@ -76,7 +76,7 @@ class MelSpectrogram(torch.nn.Module):
 
     def forward(self, speech: Tensor) -> Tensor:
         """`(..., samples)` to `(..., samples // hop_length, n_mels)`."""
-        return (self.stft(speech.float()).abs() @ self.bank).clamp(min=FLOOR).log()
+        return (self.stft(speech.float()).abs() @ self.bank).clamp(min=self.floor).log()
 
     def griffin_lim(
         self, mel: Tensor, iterations: int = 48, generator: torch.Generator | None = None
