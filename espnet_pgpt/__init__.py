@@ -8,8 +8,9 @@ from espnet_pgpt.errors import InputError
 
 if TYPE_CHECKING:
     from espnet_pgpt.synthesis.api import ParallelGPT
+    from espnet_pgpt.synthesis.tokens import Tokens
 
-__all__ = ["InputError", "ParallelGPT", "register"]
+__all__ = ["InputError", "ParallelGPT", "Tokens", "register"]
 __version__ = VERSION
 
 # ONNX Runtime reports to Microsoft, unless this is set before it starts.
@@ -30,8 +31,8 @@ def register() -> None:
 
 
 def __getattr__(name: str) -> Any:
-    if name == "ParallelGPT":  # imported on first use, as it brings torch
-        from espnet_pgpt.synthesis.api import ParallelGPT
+    if name in ("ParallelGPT", "Tokens"):  # imported on first use, as they bring torch
+        from espnet_pgpt.synthesis import api
 
-        return ParallelGPT
+        return getattr(api, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -82,8 +82,10 @@ def padded(name, rows, fill=0):
     return {name: batch, f"{name}_lengths": torch.tensor([len(row) for row in rows])}
 
 
-def random_tokens(frames, codebook_size=16):
-    return torch.randint(codebook_size, (frames, 2, 3))
+def random_tokens(frames, codebook_size=16, f0=False):
+    tokens = torch.randint(codebook_size, (frames, 2 + f0, 3))
+    tokens[:, 2:] = tokens[:, 2:, :1].clone()
+    return tokens
 
 
 def fit(model, batch, steps, lr=0.01):

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.align.hmm import Aligner
@@ -35,17 +34,18 @@ def example(model: ParallelGPT, row: Row) -> tuple[Request, Tensor]:
 
 
 def log_probs(model: ParallelGPT, requests: list[Request], tokens: list[Tensor]) -> Tensor:
-    """Decode with the true tokens fed back. Return `(all frames, streams, layers, entries)`."""
-    true, steps = pad_sequence(tokens), list[Tensor]()
+    """Decode with the true tokens fed back. Return `(all frames, columns, layers, entries)`."""
+    steps: list[Tensor] = []
+    true = iter(torch.cat([own.flatten() for own in tokens]).tolist())
 
-    def force(logits: Tensor, _: Tensor) -> Tensor:
-        steps.append(logits.log_softmax(-1))
-        return true[len(steps) - 1]
+    def force(logits: Any, *_: Any) -> int:
+        steps.append(torch.tensor(logits).log_softmax(-1))
+        return next(true)
 
-    sampler: Any = force
-    generate(model.synthesizer.ar, requests, sampler)
-    rows = zip(torch.stack(steps, dim=1), tokens, strict=True)
-    return torch.cat([row[: len(own)] for row, own in rows])
+    samplers: Any = [force] * tokens[0].shape[1]
+    for request in requests:
+        generate(model.synthesizer.ar, [request], samplers)
+    return torch.stack(steps).unflatten(0, (-1, *tokens[0].shape[1:]))
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.data.audio import Samples, read_audio
 from espnet_pgpt.data.excerpts import audible, frames_of, levels
 from espnet_pgpt.data.lists import Row, read_list, write_list
-from espnet_pgpt.frontend.pitch import Pitch, track_pitch
+from espnet_pgpt.frontend.f0 import track
 
 SENTENCES = ["You did", "He has read the letter", "We are leaving in the morning", "It was yours"]
 FIXED = "The old bridge was closed, so we took the longer road through the village."
@@ -32,10 +32,8 @@ def trimmed(samples: Samples) -> Samples:
 
 def end_and_median(samples: Samples) -> tuple[float, float]:
     """Return the median F0 of the last voiced frames, and of all, in semitones."""
-    magnitude = Pitch().magnitude(torch.from_numpy(samples))
-    f0, voicing = track_pitch(magnitude)
-    power = magnitude.square().mean(-1)
-    semitones = 12 * f0[(voicing > 0.6) & (power > power.mean() / 100)].log2()
+    f0, voiced = track(torch.from_numpy(samples))
+    semitones = 12 * f0[voiced].log2()
     return float(semitones[-FINAL_FRAMES:].median()), float(semitones.median())
 
 

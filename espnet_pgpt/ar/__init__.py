@@ -1,5 +1,5 @@
-"""The Parallel AR: text and a prompt to the top tokens of both streams.
+"""The Parallel AR: text and a prompt to the top tokens of both streams, and the F0.
 
-`model` is the paper's AR, and `variants` holds ours, which follow the text with a `pointer`.
-`generation` decodes `requests` with any of them, by a `loop` that runs on one of the `backends`.
+The `model` follows the text with a `pointer`. `generation` decodes `requests` with it, by the one
+`loop`, on one of the `backends`.
 """

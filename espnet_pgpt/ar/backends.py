@@ -35,7 +35,7 @@ class Backend(ABC):
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Append one position `(batch, 1, width)`.
 
-        Return its hidden state `(batch, width)`, and logits `(batch, streams, layers, entries)`.
+        Return its hidden state `(batch, width)`, and logits `(batch, columns, layers, entries)`.
         """
 
     def stepping(self) -> AbstractContextManager[None]:

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from espnet_pgpt.ar.model import Condition, ParallelAR
 from espnet_pgpt.ar.pointer import align
-from espnet_pgpt.ar.variants import PointerAR
 from espnet_pgpt.constants import PAUSE
 from espnet_pgpt.layers.sequences import padded, sinusoids
 
@@ -23,12 +22,12 @@ def random_inputs(model: ParallelAR) -> Tensor:
     config, generator = model.config, torch.Generator().manual_seed(0)
     text = torch.randint(config.symbols, (SYMBOLS,), generator=generator)
     text[0] = text[-1] = PAUSE
-    shape = PROMPT_FRAMES + SYMBOLS * SYMBOL_FRAMES, config.streams, config.rvq_layers
+    shape = PROMPT_FRAMES + SYMBOLS * SYMBOL_FRAMES, len(model.dropouts), config.rvq_layers
     tokens = torch.randint(config.codebook_size, shape, generator=generator)
     condition = Condition(*padded([text]), *padded([tokens[:PROMPT_FRAMES]]))
     frames = model.shift_right(tokens[None, PROMPT_FRAMES:])
     frames[:, 1::4] = 0  # as when the history is dropped
-    if isinstance(model, PointerAR):
+    if model.pointer is not None:
         alignment = align(torch.full((1, SYMBOLS), SYMBOL_FRAMES), frames.shape[1])
         frames += model.pointer(model.encode_text(condition), alignment)
     return torch.cat([model.embed_prefix(condition)[0], frames], dim=1)

@@ -5,149 +5,156 @@ here takes more than one request, except in the back end.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt.ar.backends import Backend, new_backend
-from espnet_pgpt.ar.cursor import Cursor
-from espnet_pgpt.ar.guidance import Guide
 from espnet_pgpt.ar.model import Condition, ParallelAR
 from espnet_pgpt.ar.pointer import Alignment, align
-from espnet_pgpt.ar.requests import (
-    Request,
-    collate,
-    draw_history,
-    draw_uniform,
-    frame_limits,
-)
-from espnet_pgpt.ar.variants import PointerAR
-from espnet_pgpt.layers.sampling import Sampler
+from espnet_pgpt.ar.requests import Request, collate, draw, frame_limits
+from espnet_pgpt.ar.sampling import Sampler
 from espnet_pgpt.utils.channels_last import fast_kernels
-
-CHECK_FRAMES = 8
-"""How often the loop asks whether all is said, which is a host sync on a GPU."""
 
 
 @dataclass(frozen=True)
 class Generated:
-    tokens: Tensor  # (frames, streams, layers)
+    tokens: Tensor  # (frames, columns, layers)
     durations: Tensor  # frames of each symbol; without the pointer, of the whole text
     ended: bool  # False if the plain AR had to be cut off
     finished: bool  # False while more frames are to come
 
 
-class Generation:
-    """One pass over a batch's frames, which goes as far as it is asked to `run`.
+class Row:
+    """One request's way through its segments: the symbols, or for the plain AR the whole text.
 
-    With `speeds`, the pointer counts each frame as so many.
+    It has a second line in the batch if it is guided, which reads the `contrast` and is fed the
+    same tokens. The pointer counts each frame as `speed` frames.
     """
 
-    def __init__(
-        self,
-        model: ParallelAR,
-        requests: Sequence[Request],
-        sampler: Sampler,
-        stop_threshold: float,
-        speeds: Sequence[float] | None = None,
-    ) -> None:
-        self.model, self.sampler, self.guide = model, sampler, Guide(requests)
-        limits = [frame_limits(model, request) for request in requests]
-        self.segments, self.limits = list(map(len, limits)), pad_sequence(limits, batch_first=True)
-        self.longest = int(self.limits.sum(1).max())
-        self.uniform = draw_uniform(requests, (self.longest, model.config.streams, model.depth))
-        self.fed_back = draw_history(model, requests, self.uniform)
-        given = [request.semantic for request in requests if request.semantic is not None]
-        self.semantic = pad_sequence(given)[..., : model.depth] if given else None
-        self.encoded = encode_texts(model, requests) if isinstance(model, PointerAR) else None
-        self.cursor: Cursor | None = None
-        if requests[0].durations is None:
-            self.cursor = Cursor(self.limits, stop_threshold)
-        elif model.pointer is not None:  # the whole alignment is known
-            symbol, elapsed, remaining = align(self.limits, self.longest)
-            if speeds is not None:
-                elapsed = (elapsed * self.uniform.new_tensor(speeds)[:, None]).long()
-            self.pointed = self.point(Alignment(symbol, elapsed, remaining))
+    def __init__(self, model: ParallelAR, request: Request, speed: float = 1.0) -> None:
+        self.model, self.request, self.lines = model, request, [request]
+        if request.contrast is not None:
+            self.lines.append(replace(request, text=request.contrast))
+        limits = frame_limits(model, request)
+        self.limits: list[int] = limits.tolist()
+        self.spent, self.segment, self.survival = [0] * len(limits), 0, 1.0
+        self.skip_full_segments()
+        self.uniform, self.heard = draw(model, request, sum(self.limits))
+        self.tokens = np.zeros(self.uniform.shape, np.int64)
+        self.semantic = None if request.semantic is None else request.semantic.cpu().numpy()
+        self.pointed = model.start.new_zeros(len(self.lines), 1, model.config.width)
+        if model.pointer is not None:
+            with fast_kernels(model.start.device, bfloat16=False):
+                self.encoded = model.encode_text(collate(self.lines))
+            if request.durations is not None:
+                known = align(limits.expand(len(self.lines), -1), max(1, len(self.tokens)))
+                known = known._replace(elapsed=(known.elapsed * speed).long())
+                self.pointed = model.pointer(self.encoded, known)
 
-        condition = collate([*requests, *self.guide.contrasts])
-        self.backend = prefill(model, condition)
-        self.history = model.start.expand(len(condition.text), 1, -1)
-        self.frames: list[Any] = []  # the tokens of each, by row
+    @property
+    def finished(self) -> bool:
+        return self.segment == len(self.limits)
+
+    def skip_full_segments(self) -> None:
+        while not self.finished and self.spent[self.segment] == self.limits[self.segment]:
+            self.segment, self.survival = self.segment + 1, 1.0
+
+    def point(self) -> Tensor:
+        """Return what the pointer adds to the next frame, while the stop check moves it."""
+        if self.model.pointer is None or self.finished:
+            return self.pointed
+        place = self.request.text.new_tensor([self.segment, self.spent[self.segment], 0])
+        alignment = Alignment(*place[:, None, None].expand(-1, len(self.lines), 1))
+        return self.model.pointer(self.encoded, alignment)
+
+    def accept(self, frame: int, logits: NDArray, samplers: Sequence[Sampler]) -> None:
+        """Draw a frame from the logits of its `lines`. Guidance moves the last column alone."""
+        own = logits[0]
+        if len(logits) > 1:
+            own[-1] += self.request.guidance * (own[-1] - logits[1, -1])
+        for column, draws in enumerate(self.uniform[frame].tolist()):
+            for layer, uniform in enumerate(draws):
+                token = samplers[column](own[column, layer], uniform, layer)
+                self.tokens[frame, column, layer] = token
+        if self.semantic is not None:
+            self.tokens[frame, 0] = self.semantic[frame, : self.model.depth]
+        self.spent[self.segment] += 1
+
+    def check_stop(self, hidden: Tensor, threshold: float) -> None:
+        self.survival *= float((-self.model.stop_check(hidden.clone())).sigmoid())
+        if self.survival <= 1 - threshold:
+            self.segment, self.survival = self.segment + 1, 1.0
+
+
+class Generation:
+    """One pass over a batch's frames, which goes as far as it is asked to `run`."""
+
+    def __init__(
+        self, rows: Sequence[Row], samplers: Sequence[Sampler], stop_threshold: float
+    ) -> None:
+        self.model = model = rows[0].model
+        self.rows, self.samplers, self.stop_threshold = rows, samplers, stop_threshold
+        self.is_timed, self.frames = rows[0].request.durations is not None, 0
+        ends = np.cumsum([len(row.lines) for row in rows]).tolist()
+        self.lines = list(map(slice, [0, *ends], ends))
+        self.pointed = pad_sequence([line for row in rows for line in row.pointed])
+        self.backend = prefill(model, collate([line for row in rows for line in row.lines]))
+        # Each line's last tokens, and after their layers whether each column is read back.
+        self.last = np.zeros((ends[-1], len(model.dropouts), model.depth + 1), np.int64)
         self.error: BaseException | None = None
 
     def most_frames(self, row: int) -> int:
-        return int(self.limits[row].sum())
-
-    def point(self, alignment: Alignment) -> Tensor:
-        assert self.model.pointer is not None
-        return self.model.pointer(self.encoded, Alignment(*map(self.guide.extend, alignment)))
-
-    def inputs(self, frames: int = 1) -> Tensor:
-        """Return those of the next `frames`. Only the first is given any history."""
-        x = pad(self.history, (0, 0, 0, frames - 1)) if frames > 1 else self.history
-        if self.model.pointer is None:
-            return x
-        if self.cursor is not None:
-            return x + self.point(self.cursor.alignment(frames))
-        return x + self.pointed[:, len(self.frames) : len(self.frames) + frames]
+        return len(self.rows[row].tokens)
 
     def step(self) -> None:
-        hidden, logits = self.guide.mix(*self.backend.step(self.inputs()))
-        self.accept(hidden, self.sampler(logits, self.uniform[len(self.frames)]))
-
-    def accept(self, hidden: Tensor, tokens: Tensor) -> None:
-        """Add a frame's tokens `(batch, streams, layers)`, and move the pointer."""
-        if self.semantic is not None:
-            tokens[:, 0] = self.semantic[len(self.frames)]
-        parts = self.model.token_embedding(tokens).unflatten(-1, (tokens.shape[1], -1))
-        history = self.guide.extend(parts * self.fed_back[len(self.frames)])
-        self.history = history.view(len(history), 1, -1)
-        self.frames.append(tokens)
-        if self.cursor is not None:
-            self.cursor.advance(stop_logits(self.model, hidden))
-
-    def is_over(self) -> bool:
-        if self.cursor is None or len(self.frames) % CHECK_FRAMES:
-            return False
-        return bool(self.cursor.finished.all())
+        model, frame = self.model, self.frames
+        last = torch.from_numpy(self.last).to(self.pointed.device, non_blocking=True)
+        x = model.token_embedding(last[..., :-1], last[..., -1]) if frame else model.start
+        if self.is_timed:
+            x = x + self.pointed[min(frame, len(self.pointed) - 1)]
+        else:
+            x = x + torch.cat([row.point() for row in self.rows])[:, 0]
+        hidden, logits = self.backend.step(x[:, None])
+        scores = logits.float().cpu().numpy()
+        for row, lines in zip(self.rows, self.lines, strict=True):
+            if row.finished:
+                continue
+            row.accept(frame, scores[lines], self.samplers)
+            if not self.is_timed:
+                row.check_stop(hidden[lines.start], self.stop_threshold)
+            row.skip_full_segments()
+            self.last[lines, :, :-1], self.last[lines, :, -1] = row.tokens[frame], row.heard[frame]
+        self.frames += 1
 
     @torch.inference_mode()
-    def run(self, frames: int) -> None:
-        """Make at least so many more frames, or all that are left."""
+    def run(self, frames: float) -> None:
+        """Make so many more frames, or all that are left."""
         if self.error is not None:  # it struck another row's caller, in the middle of a step
             raise self.error
-        end = min(len(self.frames) + frames, self.longest)
+        end = self.frames + frames
         try:
             with self.backend.stepping():
-                while len(self.frames) < end and not self.is_over():
+                while self.frames < end and not all(row.finished for row in self.rows):
                     self.step()
         except BaseException as error:
             self.error = error
             raise
 
-    def tokens(self, row: int) -> Tensor:
-        return torch.stack(self.frames)[:, row]
-
-    @torch.inference_mode()
-    def result(self, row: int) -> Generated:
+    def result(self, number: int) -> Generated:
         """Return what has been made of a request, after any `run`."""
-        limits = self.limits[row, : self.segments[row]]
-        if self.cursor is None:
-            spent = limits.cumsum(0).clamp(max=len(self.frames)).diff(prepend=limits.new_zeros(1))
-            finished, ended = torch.equal(spent, limits), True
-        else:
-            spent = self.cursor.durations[row, : len(limits)].clone()
-            finished = bool(self.cursor.finished[row])
-            ended = self.model.pointer is not None or bool(spent[0] < limits[0])
-        return Generated(self.tokens(row)[: spent.sum()], spent, ended, finished)
+        row, like = self.rows[number], self.rows[number].request.text
+        ended = self.is_timed or self.model.pointer is not None or row.spent < row.limits
+        tokens = like.new_tensor(row.tokens[: sum(row.spent)])
+        return Generated(tokens, like.new_tensor(row.spent), ended, row.finished)
 
     def finish(self) -> list[Generated]:
-        self.run(self.longest)
-        return [self.result(row) for row in range(len(self.segments))]
+        self.run(np.inf)
+        return [self.result(number) for number in range(len(self.rows))]
 
 
 def prefill(model: ParallelAR, condition: Condition) -> Backend:
@@ -155,16 +162,3 @@ def prefill(model: ParallelAR, condition: Condition) -> Backend:
     backend = new_backend(model)
     backend.prefill(*model.embed_prefix(condition))
     return backend
-
-
-def encode_texts(model: PointerAR, requests: Sequence[Request]) -> Tensor:
-    """Return what the pointer reads: a row for each request, and then for each contrast."""
-    with fast_kernels(model.start.device, bfloat16=False):
-        pairs = [model.encode_text(collate([r, *Guide([r]).contrasts])) for r in requests]
-    rows = [pair[0] for pair in pairs] + [row for pair in pairs for row in pair[1:]]
-    return pad_sequence(rows, batch_first=True)
-
-
-def stop_logits(model: ParallelAR, hidden: Tensor) -> Tensor:
-    """The stop check of each row by itself, `(batch, 1)`."""
-    return torch.stack([model.stop_check(row.clone()) for row in hidden.split(1)])

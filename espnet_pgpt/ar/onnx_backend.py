@@ -4,6 +4,7 @@ A small model's step is mostly call overhead. A large one's is bound by memory b
 weights and its KV cache can be quantized.
 """
 
+import copy
 import hashlib
 import math
 from collections.abc import Iterator
@@ -20,10 +21,51 @@ from espnet_pgpt.ar.kv_scales import Probe
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.onnx_graph import Graph
 from espnet_pgpt.layers.sequences import sinusoids
+from espnet_pgpt.layers.streams import SplitHeads
+from espnet_pgpt.layers.transformer import Layer, Transformer
 from espnet_pgpt.utils.memory import release_memory
 from espnet_pgpt.utils.weights import Read, in_memory
 
 OPENMP = threadpoolctl.ThreadpoolController().select(user_api="openmp")
+
+KNOWN = (
+    Transformer,
+    Layer,
+    SplitHeads,
+    nn.ModuleList,
+    nn.Sequential,
+    nn.Linear,
+    nn.LayerNorm,
+    nn.GELU,
+    nn.Dropout,
+)
+TRIAL_POSITIONS = 160
+
+
+@torch.no_grad()
+def can_export(model: ParallelAR, read: Read = in_memory) -> bool:
+    """Tell whether the graph would compute what the model's torch code does.
+
+    Its modules must be the ones that `Graph` writes. As their code may have been edited, the
+    first layer and the heads also run both ways.
+    """
+    transformer, modules = model.transformer, [*model.transformer.modules(), *model.heads.modules()]
+    altered = (m._forward_hooks or m._forward_pre_hooks or "forward" in vars(m) for m in modules)
+    if any(type(module) not in KNOWN for module in modules) or any(altered):
+        return False
+    if transformer.head_size % 16:  # ONNX Runtime's rule
+        return False
+    first = copy.copy(transformer)
+    first._modules = transformer._modules | {"layers": transformer.layers[:1]}
+    read(first)
+    read(model.heads)
+    x = torch.randn(1, TRIAL_POSITIONS, model.config.width, generator=torch.Generator())
+    hidden = first(x)[:, -1]
+    expected = torch.cat([hidden, model.heads(hidden).flatten(1)], dim=1)
+    backend = Exported(model, first, None, in_memory).new_backend()
+    backend.prefill(x[:, :-1], torch.tensor([TRIAL_POSITIONS - 1]))
+    found = torch.cat([part.flatten(1) for part in backend.step(x[:, -1:])], dim=1)
+    return bool((found - expected).norm() < 1e-4 * expected.norm())
 
 
 def export(model: ParallelAR, bits: int | None, read: Read = in_memory) -> None:
@@ -31,7 +73,11 @@ def export(model: ParallelAR, bits: int | None, read: Read = in_memory) -> None:
 
     `bits` is as for `Graph`. None keeps float32.
     """
-    model.exported = Exported(model, bits, read)
+    transformer = model.transformer
+    layers, transformer.layers = transformer.layers, nn.ModuleList()
+    read(model)
+    transformer.layers = layers
+    model.exported = Exported(model, transformer, bits, read)
     del model.transformer
 
 
@@ -41,14 +87,14 @@ class Exported(nn.Module):
     It reads and frees the transformer's layers one by one, so only one is ever held in float32.
     """
 
-    def __init__(self, model: ParallelAR, bits: int | None, read: Read) -> None:
+    def __init__(
+        self, model: ParallelAR, transformer: Transformer, bits: int | None, read: Read
+    ) -> None:
         super().__init__()
-        config, transformer = model.config, model.transformer
+        config, layers = model.config, transformer.layers
         self.width, self.heads, self.head_size = config.width, config.heads, transformer.head_size
-        self.logits_shape = config.streams, model.depth, config.codebook_size
+        self.logits_shape = len(model.dropouts), model.depth, config.codebook_size
         self.output_size = config.width + math.prod(self.logits_shape)
-        layers, transformer.layers = transformer.layers, nn.ModuleList()
-        read(model)
         graph, x, added = Graph(bits), "x", None
         probe, scales = Probe(model) if bits else None, list[Tensor]()
         while layers:
@@ -58,9 +104,8 @@ class Exported(nn.Module):
             del layer
             release_memory()
         hidden = graph.norm(x, added, transformer.norm)[1]
-        self.result = graph.heads(hidden, list(model.heads.heads))
+        self.result = graph.heads(hidden, model.heads)
         self.caches, self.kv_dtype = graph.caches, torch.int8 if bits else torch.float32
-        self.is_quantized = bool(bits)
         self.scales = {f"{name}_scales": s for name, s in zip(self.caches, scales, strict=False)}
         self.session = graph.open(self.result)
         # The session has its own copy of the weights. A digest stands for them in the state.
@@ -97,48 +142,29 @@ class OnnxBackend(Backend):
         counts = torch.cat([lengths - 1, lengths.max()[None]]).int()
         self.last, self.longest = counts[:-1], counts[-1]  # each row's position; the most seen
         self.counts = counts.numpy()
-        self.reserve(0)
+        self.rotate()
         for row, length in enumerate(lengths.tolist() if size else ()):
             x = prefix[row : row + 1, :length].detach().contiguous()
             binding = self.bind(x, slice(row, row + 1), self.last[row] + 1)
             model.session.run_with_iobinding(binding.io)
 
-    def reserve(self, positions: int) -> None:
-        """Make room for so many more, and forget the bindings to the old KV cache."""
-        while self.counts[-1] + positions > self.kv_cache.shape[-2]:
-            self.kv_cache = doubled(self.kv_cache)
-        self.capacity = self.kv_cache.shape[-2]
-        angles = sinusoids(torch.arange(self.capacity), self.model.head_size)
+    def rotate(self) -> None:
+        """Give each position of a new KV cache its angles, and forget the binding to the old."""
+        angles = sinusoids(torch.arange(self.kv_cache.shape[-2]), self.model.head_size)
         self.cos, self.sin = (half.contiguous() for half in angles.chunk(2, dim=-1))
-        self.bindings: dict[int, Binding] = {}
+        self.binding: Binding | None = None
 
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        return self.draft(x)
-
-    def draft(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """As `step`, but a batch of one may bring several positions, and gets a row for each."""
-        output, width = torch.from_numpy(self.run(x.detach().numpy()).copy()), self.model.width
-        return output[:, :width], output[:, width:].view(-1, *self.model.logits_shape)
-
-    def logits(self, x: NDArray) -> NDArray:
-        """As `step` for `(batch, width)`, with no torch call. The next step overwrites them."""
-        return self.run(x[:, None])[:, self.model.width :].reshape(-1, *self.model.logits_shape)
-
-    def run(self, x: NDArray) -> NDArray:
-        size = x.shape[1]
-        if self.counts[-1] + size > self.capacity:
-            self.reserve(size)
-        if size not in self.bindings:
-            self.bindings[size] = self.bind(torch.empty(x.shape), slice(None), self.longest)
-        binding = self.bindings[size]
-        self.counts += size
-        binding.input[:] = x
-        self.model.session.run_with_iobinding(binding.io)
-        return binding.output
-
-    def rewind(self, positions: int) -> None:
-        """Take back the last so many of a `draft`."""
-        self.counts -= positions
+        if self.counts[-1] == len(self.cos):
+            self.kv_cache = doubled(self.kv_cache)
+            self.rotate()
+        self.binding = self.binding or self.bind(torch.empty(x.shape), slice(None), self.longest)
+        self.counts += 1
+        self.binding.input[:] = x.detach().numpy()
+        self.model.session.run_with_iobinding(self.binding.io)
+        output, width = self.binding.output.copy(), self.model.width
+        logits = output[:, width:].reshape(-1, *self.model.logits_shape)
+        return torch.from_numpy(output[:, :width]), torch.from_numpy(logits)
 
     @contextmanager
     def stepping(self) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """The AR's layers and heads as one ONNX graph, in float32 or quantized."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import onnxruntime
@@ -93,13 +92,16 @@ class Graph:
         x, normal = self.norm(x, self.linear(attended, layer.output), layer.mlp[0])
         return x, self.linear(self.add("Gelu", self.linear(normal, layer.mlp[1])), layer.mlp[3])
 
-    def heads(self, hidden: str, heads: Sequence[Any]) -> str:
-        """Follow `hidden` with each head's logits for its share of it."""
-        parts = [f"part{number}" for number in range(len(heads))]
+    def heads(self, hidden: str, module: Any) -> str:
+        """Follow `hidden` with the logits of `SplitHeads`."""
+        parts = [f"part{number}" for number in range(len(module.heads))]
         self.nodes.append(
             helper.make_node("Split", [hidden], parts, axis=-1, num_outputs=len(parts))
         )
-        logits = [self.linear(*pair, least_bits=8) for pair in zip(parts, heads, strict=True)]
+        logits = [self.linear(*pair, 8) for pair in zip(parts, module.heads, strict=True)]
+        if module.f0 is not None:
+            f0 = self.add("MatMul", self.linear(hidden, module.f0, 8), module.basis.T)
+            logits += [f0] * module.layers
         return self.add("Concat", hidden, *logits, axis=-1)
 
     def open(self, result: str) -> onnxruntime.InferenceSession:

@@ -33,31 +33,6 @@ def count_embedding(width: int) -> nn.Embedding:
     return embedding
 
 
-class Pointer(nn.Module):
-    """Adds to a frame its symbol, seen among its neighbours, and how long it has lasted."""
-
-    def __init__(self, width: int, convolutions: int, kernel: int = 5) -> None:
-        super().__init__()
-        self.convolutions = nn.ModuleList(
-            nn.Sequential(nn.Conv1d(width, width, kernel, padding="same"), nn.GELU())
-            for _ in range(convolutions)
-        )
-        self.output = nn.Linear(width, width)
-        self.elapsed = count_embedding(width)
-
-    def encode(self, text: Tensor, mask: Tensor) -> Tensor:
-        """Put embedded symbols `(batch, symbols, width)` in context."""
-        for convolution in self.convolutions:
-            masked = (text * mask[..., None]).to(next(convolution.parameters()).dtype)
-            text = text + convolution(masked.mT).mT
-        return self.output(text)
-
-    def forward(self, encoded: Tensor, alignment: Alignment) -> Tensor:
-        """Return what is added to each frame's input, `(batch, frames, width)`."""
-        symbols = take(encoded, alignment.symbol)
-        return symbols + self.elapsed(alignment.elapsed.clamp(max=MAX_ELAPSED))
-
-
 class DurationPredictor(nn.Sequential):
     """For each symbol and count, the logit of ending there, having lasted so long: a hazard."""
 
@@ -75,14 +50,33 @@ class DurationPredictor(nn.Sequential):
         return 1 + (survival > 1 - stop_threshold).sum(-1)
 
 
-class LookaheadPointer(Pointer):
-    """Has a duration predictor, and so can also add how much of the symbol is left."""
+class Pointer(nn.Module):
+    """Adds to a frame its symbol, seen among its neighbours, and how long it has lasted.
 
-    def __init__(self, width: int, convolutions: int) -> None:
-        super().__init__(width, convolutions)
-        self.planner = DurationPredictor(width)  # stored weights go by this name
-        self.remaining = count_embedding(width)
+    With `lookahead` it has a duration predictor, and so also adds how much of the symbol is left.
+    """
+
+    def __init__(self, width: int, convolutions: int, lookahead: bool, kernel: int = 5) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(
+            nn.Sequential(nn.Conv1d(width, width, kernel, padding="same"), nn.GELU())
+            for _ in range(convolutions)
+        )
+        self.output = nn.Linear(width, width)
+        self.elapsed = count_embedding(width)
+        self.planner = DurationPredictor(width) if lookahead else None  # stored by this name
+        self.remaining = count_embedding(width) if lookahead else None
+
+    def encode(self, text: Tensor, mask: Tensor) -> Tensor:
+        """Put embedded symbols `(batch, symbols, width)` in context."""
+        for convolution in self.convolutions:
+            masked = (text * mask[..., None]).to(next(convolution.parameters()).dtype)
+            text = text + convolution(masked.mT).mT
+        return self.output(text)
 
     def forward(self, encoded: Tensor, alignment: Alignment) -> Tensor:
-        remaining = self.remaining(alignment.remaining.clamp(0, MAX_ELAPSED))
-        return super().forward(encoded, alignment) + remaining
+        """Return what is added to each frame's input, `(batch, frames, width)`."""
+        x = take(encoded, alignment.symbol) + self.elapsed(alignment.elapsed.clamp(max=MAX_ELAPSED))
+        if self.remaining is None:
+            return x
+        return x + self.remaining(alignment.remaining.clamp(0, MAX_ELAPSED))

@@ -1,9 +1,11 @@
 """What the AR is asked to say, and what follows from that alone: frame limits and random draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from espnet_pgpt.ar.model import Condition, ParallelAR
@@ -22,15 +24,16 @@ class Request:
     """What to say. The same `seed` draws the same numbers, whatever else is in the batch."""
 
     text: Tensor  # (symbols,)
-    prompt: Tensor  # (frames, streams, layers)
+    prompt: Tensor  # (frames, columns, layers)
     seed: int = 0
     durations: Tensor | None = None  # as in `Generated`; kept as they are, at any speed or pace
     semantic: Tensor | None = None  # (frames, layers), to take in place of the first stream's
     pace: float = 1.0  # multiplies `speed` for this request alone; the plain AR ignores it
     marks: Sequence[int] = ()  # the ids of punctuation, which like `SPACE` lasts no frames
-    contrast: Tensor | None = None  # like `text`: what the acoustic stream is guided away from
+    contrast: Tensor | None = None  # like `text`: what the F0 is guided away from
     guidance: float = 0.0  # how far
-    history: Sequence[float] = (1.0, 1.0)  # for each stream, the share of its tokens fed back
+    history: Sequence[float] = (1.0, 1.0)  # for each stream, the share that is read back
+    f0_history: float = 1.0
 
     @property
     def timed(self) -> Tensor:
@@ -41,24 +44,20 @@ def collate(requests: Sequence[Request]) -> Condition:
     return Condition(*padded([r.text for r in requests]), *padded([r.prompt for r in requests]))
 
 
-def draw_uniform(requests: Sequence[Request], shape: tuple[int, int, int]) -> Tensor:
-    """Return all that the sampler will draw, `(frames, batch, streams, layers)`, from the seeds."""
-    draws = [torch.rand(shape, generator=torch.Generator().manual_seed(r.seed)) for r in requests]
-    return torch.stack(draws, dim=1).to(requests[0].text.device)
+def draw(model: ParallelAR, request: Request, frames: int) -> tuple[NDArray, NDArray]:
+    """Return the sampler's numbers `(frames, columns, layers)`, and which tokens are read back.
 
-
-def draw_history(model: ParallelAR, requests: Sequence[Request], uniform: Tensor) -> Tensor:
-    """Choose the tokens that the next step reads, `(frames, batch, streams, 1)`.
-
-    It is `history_dropout` kept on at synthesis, as Tacotron keeps its prenet's, so a stream that
+    That is `history_dropout` kept on at synthesis, as Tacotron keeps its prenet's, so a column that
     was trained without is always read. The low bits of the sampler's numbers decide, which have
     next to no say in the token.
     """
-    rates = list(enumerate(model.history_dropout.rates))
-    shares = uniform.new_tensor(
-        [[r.history[n] if 0 < p < 1 else 1 - p for n, p in rates] for r in requests]
+    generator = torch.Generator().manual_seed(request.seed)
+    uniform = torch.rand(frames, len(model.dropouts), model.depth, generator=generator).numpy()
+    pairs = zip(
+        model.config.by_column(request.history, request.f0_history), model.dropouts, strict=True
     )
-    return (uniform[..., :1] * 2**12).frac() < shares[..., None]
+    shares = np.array([share if 0 < rate < 1 else 1 - rate for share, rate in pairs])
+    return uniform, uniform[..., 0] * 2**12 % 1 < shares
 
 
 def frame_limits(model: ParallelAR, request: Request) -> Tensor:
@@ -68,15 +67,6 @@ def frame_limits(model: ParallelAR, request: Request) -> Tensor:
     if model.pointer is None:
         return request.text.new_tensor([MAX_MEAN_FRAMES * len(request.text)])
     return request.timed * MAX_SYMBOL_FRAMES
-
-
-def retime(
-    requests: Sequence[Request], durations: Sequence[Tensor], speeds: Sequence[float]
-) -> list[Request]:
-    return [
-        replace(request, durations=stretch(natural, 1 / speed))
-        for request, natural, speed in zip(requests, durations, speeds, strict=True)
-    ]
 
 
 def stretch(durations: Tensor, factor: float) -> Tensor:

@@ -87,7 +87,7 @@ def time_steps(model: Synthesizer, request: Request) -> dict[str, float]:
     request = replace(request, durations=text.new_full((segments,), -(-frames // segments)))
     forced, times = generation.begin(model.ar, [request], model.sampler(model.decoding)), {}
     for mark in MARKS:
-        forced.run(mark - SPAN - len(forced.frames))
+        forced.run(mark - SPAN - forced.frames)
         span = seconds(functools.partial(forced.run, 2 * SPAN), model.device)
         times[str(mark)] = 1000 * span / (2 * SPAN)
     return times

@@ -9,7 +9,6 @@ from espnet2.beats.encoder import BeatsEncoder
 from transformers import Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2Model
 from transformers.utils import logging as transformers_logging
 
-from espnet_pgpt.ar.variants import LookaheadAR
 from espnet_pgpt.bench.task import SPEECH_SECONDS, TEXT
 from espnet_pgpt.constants import FRAME_RATE, SPACE
 from espnet_pgpt.pack.folder import write_folder
@@ -50,7 +49,7 @@ def force_length(model: Synthesizer) -> None:
     frames = round(SPEECH_SECONDS * FRAME_RATE / sounds)
     going_on = (1 - model.decoding.stop_threshold) ** (1 / (frames - 0.5))
     ar = model.ar
-    stop: Any = ar.pointer.planner[-1] if isinstance(ar, LookaheadAR) else ar.stop_check
+    stop: Any = ar.pointer.planner[-1] if ar.pointer and ar.pointer.planner else ar.stop_check
     stop.weight.data.zero_()
     stop.bias.data.fill_(torch.tensor(1 - going_on).logit())
 

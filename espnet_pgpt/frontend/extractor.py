@@ -1,7 +1,6 @@
 """Everything fixed that the tokenizer reads from a waveform."""
 
 import io
-import pkgutil
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stderr
 from typing import Any
@@ -14,25 +13,17 @@ from torch.nn.functional import pad
 from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, count_frames
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend
+from espnet_pgpt.frontend.choices import frontend_choices
+from espnet_pgpt.frontend.f0 import F0
 from espnet_pgpt.frontend.mel import MelSpectrogram
-from espnet_pgpt.frontend.pitch import F0
 from espnet_pgpt.utils.channels_last import fast_kernels
 from espnet_pgpt.utils.config import build
 
 LEVEL = 0.05
 """The RMS that every utterance is brought to, so that no model learns a recording's gain."""
 
-# Named and not imported, as each brings its own libraries.
-FRONTENDS = {
-    "wav2vec2": "espnet_pgpt.frontend.wav2vec2:Wav2Vec2",
-    "s3prl": "espnet_pgpt.frontend.s3prl_hub:S3prlUpstream",
-    "beats": "espnet_pgpt.frontend.beats:Beats",
-    "filterbank": "espnet_pgpt.frontend.filterbank:Filterbank",
-    "patches": "espnet_pgpt.frontend.filterbank:Patches",
-    "pitch": "espnet_pgpt.frontend.pitch:Pitch",
-    "campplus": "espnet_pgpt.frontend.campplus:CamPlusPlus",
-}
-ROLES = ("semantic", "acoustic", "teacher")
+FRONTENDS = {name: point.value for name, point in frontend_choices.classes.data.items()}
+ROLES = ("semantic", "acoustic", "f0", "teacher")
 
 
 def normalize_level(speech: Tensor) -> Tensor:
@@ -41,15 +32,15 @@ def normalize_level(speech: Tensor) -> Tensor:
 
 
 def build_frontend(type: str, s3prl: bool = True, **options: Any) -> Frontend:
-    """Build a frontend by its name in `FRONTENDS`, frozen."""
-    if type not in FRONTENDS:
-        raise InputError(f"Unknown frontend type {type!r}: choose from {', '.join(FRONTENDS)}.")
-    name = FRONTENDS[type]
-    if s3prl and type in ("wav2vec2", "beats"):
-        name, options = "espnet_pgpt.frontend.upstreams:ThroughS3prl", options | {"type": type}
+    """Build a frontend by its name in `frontend_choices`, frozen."""
     with redirect_stderr(io.StringIO()):  # ESPnet reports that flash_attn, unused here, is missing
-        frontend = pkgutil.resolve_name(name)
-    return build(frontend, options, type).eval().requires_grad_(False)
+        if s3prl and type in ("wav2vec2", "beats"):
+            from espnet_pgpt.frontend.upstreams import ThroughS3prl
+
+            frontend = build(ThroughS3prl, options, type, type=type)
+        else:
+            frontend = frontend_choices.build(options | {"type": type}, type)
+    return frontend.eval().requires_grad_(False)
 
 
 class FeatureExtractor:
@@ -71,7 +62,7 @@ class FeatureExtractor:
             role: build(build_frontend, conf, role, s3prl=s3prl) for role, conf in frontends.items()
         }
         if getattr(self.frontends.get("acoustic"), "relative", False):
-            self.frontends["f0"] = F0()  # the decoder needs the register that the tokens lack
+            self.frontends["f0"] = F0()  # see `Pitch`: the decoder needs the register
 
     @property
     def fs(self) -> int:

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from espnet_pgpt.constants import PROMPT_FRAMES
+from espnet_pgpt.layers.codes import nearest
 from espnet_pgpt.layers.model import Model, Report, report
-from espnet_pgpt.layers.sampling import nearest
 from espnet_pgpt.layers.sequences import crop, join, length_mask, window
 from espnet_pgpt.layers.streams import SplitHeads, StreamEmbedding, token_loss
 from espnet_pgpt.layers.transformer import Transformer
@@ -20,11 +20,17 @@ class CoupledBlock(nn.Module):
     """
 
     def __init__(
-        self, known: int, streams: int, codebook_size: int, width: int, transformer: Transformer
+        self,
+        known: int,
+        streams: int,
+        codebook_size: int,
+        width: int,
+        f0: bool,
+        transformer: Transformer,
     ) -> None:
         super().__init__()
         self.known = known
-        self.embedding = StreamEmbedding(streams, known + 1, codebook_size, width)
+        self.embedding = StreamEmbedding(streams, known + 1, codebook_size, width, f0)
         self.prompt_mark = nn.Parameter(0.3 * torch.randn(width))
         self.transformer = transformer
         self.heads = SplitHeads(streams, 1, codebook_size, width)
@@ -52,6 +58,7 @@ class CoupledNAR(Model):
         streams: int,
         rvq_layers: int,
         codebook_size: int,
+        f0: bool = False,
         width: int = 1024,
         layers: int = 3,
         heads: int = 16,
@@ -60,11 +67,11 @@ class CoupledNAR(Model):
         prompt_frames: int = PROMPT_FRAMES,
     ) -> None:
         super().__init__()
-        self.prompt_frames = prompt_frames
+        self.prompt_frames, self.streams = prompt_frames, streams
         self.blocks = nn.ModuleList()
         for known in range(1, rvq_layers):
             transformer = Transformer(width, layers, heads, expansion, dropout, causal=False)
-            self.blocks.append(CoupledBlock(known, streams, codebook_size, width, transformer))
+            self.blocks.append(CoupledBlock(known, streams, codebook_size, width, f0, transformer))
 
     def forward(
         self,
@@ -74,14 +81,15 @@ class CoupledNAR(Model):
         tokens_lengths: Tensor,
         **_: Any,
     ) -> Report:
-        """Both are `(batch, frames, streams, layers)`, padded with zeros."""
+        """Both are `(batch, frames, columns, layers)`, padded with zeros."""
         prompt, prompt_lengths = crop(prompt, prompt_lengths, self.prompt_frames, self.training)
         mask = length_mask(tokens_lengths, tokens.shape[1])
         losses = []
         stats: dict[str, Tensor] = {}
         for layer, block in enumerate(self.blocks, 1):
             logits = block(prompt, prompt_lengths, tokens, tokens_lengths)[mask]
-            loss, figures = token_loss(logits, tokens[mask][..., layer, None], f"layer{layer + 1}")
+            targets = tokens[mask][:, : self.streams, layer, None]
+            loss, figures = token_loss(logits, targets, f"layer{layer + 1}")
             losses.append(loss)
             stats |= figures
         return report(torch.stack(losses).mean(), stats, int(mask.sum()))
@@ -95,15 +103,20 @@ class CoupledNAR(Model):
         tokens_lengths: Tensor,
         codes: Tensor | None = None,
     ) -> Tensor:
-        """Add the likeliest lower layers to top tokens `(batch, frames, streams, 1)`.
+        """Add the likeliest lower layers to top tokens `(batch, frames, columns, 1)`.
 
         Given `codes` `(streams, layers, entries, size)`, it adds instead the tokens whose codes
         come nearest to the sum that it expects. Where it is unsure, those add next to nothing.
         """
+
+        def extend(known: Tensor, layer: Tensor) -> Tensor:
+            f0 = known[:, :, self.streams :, :1]  # it is the same in each layer
+            return torch.cat([known, torch.cat([layer, f0], dim=2)], dim=-1)
+
         likeliest, expected = tokens, []
         for layer, block in enumerate(self.blocks, 1):
             logits = block(prompt, prompt_lengths, likeliest, tokens_lengths)
-            likeliest = torch.cat([likeliest, logits.max(-1).indices], dim=-1)
+            likeliest = extend(likeliest, logits.max(-1).indices)
             if codes is not None:
                 probs = logits[..., 0, :].softmax(-1)
                 expected.append(torch.einsum("bfse,sed->bfsd", probs, codes[:, layer]))
@@ -111,7 +124,7 @@ class CoupledNAR(Model):
             return likeliest
         rest, streams = torch.stack(expected).sum(0), torch.arange(len(codes), device=codes.device)
         for book in codes[:, 1:].unbind(1):
-            found = nearest(rest.flatten(0, 1), book).view(tokens.shape[:3])
+            found = nearest(rest.flatten(0, 1), book).view(rest.shape[:3])
             rest = rest - book[streams, found]
-            tokens = torch.cat([tokens, found[..., None]], dim=-1)
+            tokens = extend(tokens, found[..., None])
         return tokens

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from espnet_pgpt.choices import packages
 from espnet_pgpt.constants import FORMAT_VERSION
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.archive import (
@@ -44,7 +45,7 @@ def file_settings(conf: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, s
 
 def write_folder(directory: Path, conf: dict[str, Any], weights: Mapping[str, Tensor]) -> None:
     """Write a `Synthesizer`'s settings and weights. Local files that they name are copied in."""
-    conf = copy.deepcopy(conf)
+    conf = copy.deepcopy(conf) | {"packages": packages(conf)}
     for section, key, name in file_settings(conf):
         if Path(section[key]).exists():
             (directory / FILES).mkdir(parents=True, exist_ok=True)

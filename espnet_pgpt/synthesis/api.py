@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
 from espnet_pgpt.data.audio import Samples, Upload, read_blocks, resample
@@ -21,6 +21,7 @@ from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.speaking import nth_seed
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
+from espnet_pgpt.synthesis.tokens import Tokens, check_tokens
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.documents.document import Document
 from espnet_pgpt.text.passages import Passage, pronounce, read_passages
@@ -153,27 +154,22 @@ class ParallelGPT:
         """Say what `source` says, with its timing, in the voice of `ref`."""
         return Speech.join(self.convert_stream(source, ref, seed, **decoding))
 
-    def encode(self, audio: Audio) -> NDArray[np.int64]:
-        """Return tokens `(frames, streams, layers)`, at 50 frames a second."""
+    @property
+    def fingerprint(self) -> str:
+        """That of its tokenizer, as in a token dump's `tokens.yaml`."""
+        return self.synthesizer.tokenizer.fingerprint
+
+    def encode(self, audio: Audio) -> Tokens:
+        """Return tokens `(frames, columns, layers)`, at 50 frames a second."""
         parts = map(torch.from_numpy, pieces(*blocks_of(audio, self.fs, "The audio")))
-        return torch.cat([self.synthesizer.analyse(part).tokens for part in parts]).cpu().numpy()
+        tokens = torch.cat([self.synthesizer.analyse(part).tokens for part in parts])
+        return Tokens(tokens.cpu().numpy(), self.fingerprint)
 
     def decode(
         self, tokens: ArrayLike, ref: Reference = None, seed: int = 0, **decoding: Any
     ) -> Speech:
         """Turn what `encode` gives, or only its first layers, into speech in the voice of `ref`."""
-        model, given = self.synthesizer, np.asarray(tokens)
-        streams, layers, size = model.tokenizer.token_shape.values()
-        fits = (
-            given.ndim == 3
-            and given.size
-            and given.shape[1] == streams
-            and given.shape[2] <= layers
-        )
-        if not fits or given.dtype.kind not in "iu" or given.min() < 0 or given.max() >= size:
-            raise InputError(
-                f"Tokens must be integers below {size}, shaped (frames, {streams}, 1 to {layers})."
-            )
+        model, given = self.synthesizer, check_tokens(tokens, self.synthesizer.tokenizer)
         voice, settings = self.voice(ref), model.settings(**decoding)
         runs = (
             torch.tensor(given, device=model.device).long().split(4 * EXCERPT_SECONDS * FRAME_RATE)

@@ -1,11 +1,12 @@
-"""Synthesis from an acoustic stream that quantizes F0: reading, transposing and vocoding it."""
+"""The F0 that tokens hold: reading, transposing and vocoding it."""
 
 import math
 
 import torch
 from torch import Tensor
 
-from espnet_pgpt.frontend.pitch import REGISTER, Pitch
+from espnet_pgpt.frontend.f0 import REGISTER, token_octaves
+from espnet_pgpt.frontend.pitch import Pitch
 from espnet_pgpt.layers.sequences import smooth
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
@@ -24,25 +25,35 @@ def middle_and_deviation(octaves: Tensor) -> tuple[Tensor, Tensor]:
     return middle, ((high - low) / 2).clamp(min=0.01)
 
 
-class F0Stream:
-    """Knows the F0 of each top token of the `stream` that quantizes `Pitch`."""
+@torch.no_grad()
+def learnt_octaves(tokenizer: ParallelTokenizer, frontend: Pitch) -> Tensor:
+    """Return the log2 F0 of each top token of an acoustic stream that quantizes `Pitch`."""
+    module, device = tokenizer.streams["acoustic"], tokenizer.steps.device
+    projector = module.projectors["acoustic"]
+    tokens = torch.arange(module.quantizer.codebook_size, device=device)[None, :, None]
+    rows = projector.standardizer.inverse(projector.restore(module.decode(tokens)))[0]
+    return frontend.to(device).invert(rows).log2()
 
-    def __init__(self, tokenizer: ParallelTokenizer, stream: int) -> None:
-        module, frontend = tokenizer.streams["acoustic"], tokenizer.extractor.frontends["acoustic"]
-        assert isinstance(frontend, Pitch)
-        projector, device = module.projectors["acoustic"], tokenizer.steps.device
-        tokens = torch.arange(module.quantizer.codebook_size, device=device)[None, :, None]
-        with torch.no_grad():
-            rows = projector.standardizer.inverse(projector.restore(module.decode(tokens)))[0]
-        self.stream, self.octaves = stream, frontend.to(device).invert(rows).log2()
-        self.relative, self.transform = frontend.relative, tokenizer.extractor.mel
-        self.sharp = tokenizer.postnet is not None
+
+class F0Stream:
+    """Knows the log2 F0, `octaves`, of each top token in the column `stream`."""
+
+    def __init__(
+        self, tokenizer: ParallelTokenizer, stream: int, octaves: Tensor, relative: bool
+    ) -> None:
+        self.stream, self.octaves, self.relative = stream, octaves, relative
+        self.transform, self.sharp = tokenizer.extractor.mel, tokenizer.postnet is not None
 
     @classmethod
     def of(cls, tokenizer: ParallelTokenizer) -> "F0Stream | None":
-        names, frontend = list(tokenizer.streams), tokenizer.extractor.frontends.get("acoustic")
-        found = "acoustic" in names and isinstance(frontend, Pitch)
-        return cls(tokenizer, names.index("acoustic")) if found else None
+        names, frontend = tokenizer.names, tokenizer.extractor.frontends.get("acoustic")
+        if tokenizer.has_f0:
+            octaves = token_octaves(tokenizer.token_shape["codebook_size"]) + math.log2(REGISTER)
+            return cls(tokenizer, len(names), octaves.to(tokenizer.steps.device), relative=True)
+        if "acoustic" not in names or not isinstance(frontend, Pitch):
+            return None
+        octaves = learnt_octaves(tokenizer, frontend)
+        return cls(tokenizer, names.index("acoustic"), octaves, frontend.relative)
 
     def read(self, tokens: Tensor) -> Tensor:
         """`(frames, streams, layers)` to each frame's log2 F0."""

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from espnet_pgpt.ar.model import ParallelAR
-from espnet_pgpt.ar.variants import PointerAR
 from espnet_pgpt.constants import PRECISIONS
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend
@@ -17,11 +16,6 @@ LARGE = 16_000_000
 """An AR of fewer parameters fits in a CPU's cache, and fewer bits gain it little."""
 
 
-def fits_onnx(ar: ParallelAR, device: torch.device) -> bool:
-    head_size = ar.config.width // ar.config.heads
-    return device.type == "cpu" and head_size % 16 == 0  # ONNX Runtime's rule
-
-
 def is_small(ar: ParallelAR) -> bool:
     return sum(parameter.numel() for parameter in ar.parameters()) < LARGE
 
@@ -31,34 +25,35 @@ def weight_bits(precision: str) -> int | None:
     return {"int8": 8, "int4": 4}.get(precision.partition("+")[0])
 
 
-def choose(precision: str, ar: ParallelAR, device: torch.device) -> str:
-    """Check a precision, and turn `auto` into one of the others."""
+def prepare(ar: ParallelAR, precision: str, read: Read) -> str:
+    """Ready the AR for a precision's fastest back end, and return what `auto` comes to.
+
+    A small AR stays in float32, and one that ONNX Runtime would not compute stays in torch.
+    """
+    from espnet_pgpt.ar.onnx_backend import can_export, export  # slow to import
+
     if precision not in PRECISIONS:
         raise InputError(f"Unknown precision {precision!r}: choose from {', '.join(PRECISIONS)}.")
-    if (bits := weight_bits(precision)) and not fits_onnx(ar, device):
+    device, small = ar.start.device, is_small(ar)
+    wanted = small or precision == "auto" or bool(weight_bits(precision))
+    exports = wanted and device.type == "cpu" and can_export(ar, read)
+    if precision == "auto":
+        usable = {"int8": exports and not small, "bfloat16": has_bfloat16(device)}
+        usable["bfloat16"] &= exports or not small
+        precision = "+".join(name for name, found in usable.items() if found) or "float32"
+    if (bits := weight_bits(precision)) and not exports:
         raise InputError(
-            f"int{bits} needs the CPU, and attention heads whose size is a multiple of 16."
+            f"int{bits} needs the CPU, and the AR's own layers, with attention heads whose size "
+            "is a multiple of 16."
         )
-    if precision != "auto":
-        return precision
-    if is_small(ar):
-        return "bfloat16" if fits_onnx(ar, device) and has_bfloat16(device) else "float32"
-    usable = {"int8": fits_onnx(ar, device), "bfloat16": has_bfloat16(device)}
-    return "+".join(name for name, found in usable.items() if found) or "float32"
-
-
-def prepare(ar: ParallelAR, precision: str, read: Read) -> None:
-    """Ready the AR for that precision's fastest back end. A small one stays in float32."""
-    bits, small = weight_bits(precision), is_small(ar)
-    if bits or (small and fits_onnx(ar, ar.start.device)):
-        from espnet_pgpt.ar.onnx_backend import export  # slow to import
-
+    if exports:
         export(ar, bits, read)
     elif precision == "bfloat16":
         read(ar)
         ar.transformer.to(torch.bfloat16)
-    if "bfloat16" in precision and not small and isinstance(ar, PointerAR):
+    if "bfloat16" in precision and not small and ar.pointer is not None:
         ar.pointer.convolutions.to(torch.bfloat16)
+    return precision
 
 
 class NarrowLinear(nn.Module):

@@ -50,7 +50,7 @@ class Renderer:
         fit = None if voice.calibration is None else share * voice.calibration
         noise = self.noise.rows(start, len(tokens))[None, :, : 2 * self.size]
         with model.quickly():
-            given = model.conditions(tokens, voice, self.memory)
+            given = model.conditions(tokens, voice, self.memory, decoding.residual)
             sampling = decoding.flow_steps, decoding.flow_temperature
             mel = model.tokenizer.decode(given, *sampling, fit, noise)[0]
         return mel if voice.equalizer is None else mel + share * voice.equalizer
@@ -61,7 +61,7 @@ class Renderer:
         model = self.model
         if model.vocoder is not None:
             with model.quickly(convolves=True):
-                return model.vocoder_kind.run(model.vocoder, mel)
+                return model.vocoder.vocode(mel)
         if model.f0_stream is None or f0 is None:
             return self.transform.to(mel.device).griffin_lim(mel, generator=self.generator)
         noise = self.noise.rows(start, len(f0) - start)[:, 2 * self.size :].flatten()

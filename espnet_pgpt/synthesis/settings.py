@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from espnet_pgpt.ar.sampling import Sampler
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,10 @@ class Decoding:
         top_k: How many tokens the AR draws from: for the first stream, then the second.
         temperature: Likewise for each stream. Lower is clearer and flatter.
         spread: Likewise: 1 takes the drawn token, 0 the most typical one. See `Sampler`.
-        history: Likewise: the share of its tokens that the AR reads back. See `draw_history`.
+        history: Likewise: the share of its tokens that the AR reads back. See `requests.draw`.
+        f0_spread: As `spread`, for the F0. Lower is flatter.
+        f0_history: As `history`, for the F0.
+        residual: How much of a residual acoustic stream the decoder gets, from 0 to 1.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
         transpose: Move the AR's F0 contour to the reference's. See `F0Stream.transpose`.
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
@@ -32,6 +39,9 @@ class Decoding:
     temperature: Sequence[float] = (0.7, 0.9)
     spread: Sequence[float] = (1.0, 1.0)
     history: Sequence[float] = (1.0, 1.0)
+    f0_spread: float = 1.0
+    f0_history: float = 1.0
+    residual: float = 1.0
     stop_threshold: float = 0.5
     transpose: bool = False
     typical_nar: bool = False
@@ -57,10 +67,20 @@ class Decoding:
             raise InputError("stop_threshold must lie between 0 and 1.")
         if not 0.25 <= self.speed <= 4:
             raise InputError(f"speed must lie between 0.25 and 4, not {self.speed}.")
-        for name in ("calibration", "pace"):
+        for name in ("f0_spread", "f0_history", "residual", "calibration", "pace"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must lie between 0 and 1.")
         if min(self.question_guidance, self.statement_guidance) < 0:
             raise InputError("question_guidance and statement_guidance must not be negative.")
         if self.flow_steps < 1 or self.flow_temperature < 0:
             raise InputError("flow_steps must be positive, and flow_temperature not negative.")
+
+    def samplers(self, tokenizer: ParallelTokenizer) -> list[Sampler]:
+        """Return one for each column of its tokens."""
+        codes = tokenizer.codes.float().cpu().numpy()
+        samplers = list(map(Sampler, self.top_k, self.temperature, self.spread, codes))
+        if tokenizer.has_f0:  # whose tokens lie on a line
+            layers, entries = codes.shape[1:3]
+            line = np.linspace(-1, 1, entries, dtype=np.float32)[None, :, None].repeat(layers, 0)
+            samplers.append(Sampler(entries, 1.0, self.f0_spread, line))
+        return samplers

@@ -70,12 +70,14 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
         contrast=contrast,
         guidance=guidance,
         history=decoding.history,
+        f0_history=decoding.f0_history,
     )
 
 
 def begin_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> Generation:
-    requests, sampler = [request_for(model, job, decoding) for job in jobs], model.sampler(decoding)
-    return begin(model.ar, requests, sampler, decoding.stop_threshold, decoding.speed)
+    requests = [request_for(model, job, decoding) for job in jobs]
+    samplers = model.sampler(decoding)
+    return begin(model.ar, requests, samplers, decoding.stop_threshold, decoding.speed)
 
 
 def generate_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> list[Generated]:

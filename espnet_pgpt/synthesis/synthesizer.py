@@ -1,9 +1,10 @@
 """The trained models in a row: prompt, AR, NAR, flow matching, vocoder."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,25 +13,26 @@ import torch
 from torch import Generator, Tensor, nn
 
 from espnet_pgpt.align.rate import speaking_rate
-from espnet_pgpt.ar.variants import build_ar
+from espnet_pgpt.ar.model import ParallelAR
+from espnet_pgpt.ar.sampling import Sampler
+from espnet_pgpt.choices import ar_choices, nar_choices, tokenizer_choices, vocoder_choices
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.base import Frontend
 from espnet_pgpt.frontend.extractor import FeatureExtractor
-from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
 from espnet_pgpt.synthesis.f0 import F0Stream
-from espnet_pgpt.synthesis.precision import choose, narrow, narrow_frontend, prepare, weight_bits
+from espnet_pgpt.synthesis.precision import narrow, narrow_frontend, prepare, weight_bits
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.flow import Conditions
-from espnet_pgpt.tokenizer.model import ParallelTokenizer
+from espnet_pgpt.tokenizer.model import ParallelTokenizer, without_learning
 from espnet_pgpt.tokenizer.prompt import Memory
 from espnet_pgpt.utils.channels_last import fast_kernels
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import keep_few_kernels, release_memory
 from espnet_pgpt.utils.weights import Read, fingerprint, in_memory
-from espnet_pgpt.vocoder.kinds import split_section
 
 MAX_PACE = 1.4
 
@@ -55,6 +57,7 @@ class Synthesizer(nn.Module):
     Without `nar` the AR's layers are all. Without `vocoder` the waveform is made by
     `F0Stream` if the tokens hold the F0, and else by Griffin-Lim.
     `voice` is the built-in voice's file, if any. Conversion and fine-tuning read the `aligner`.
+    `packages` hold those of its parts that are not ours.
     `frontends` are built already, and join those of `features`.
     """
 
@@ -69,9 +72,12 @@ class Synthesizer(nn.Module):
         decoding: Conf,
         voice: str | None,
         aligner: str,
+        packages: Sequence[str] = (),
         frontends: Mapping[str, Frontend] | None = None,
     ) -> None:
         super().__init__()
+        for name in (name for name in packages if not any(distributions(name=name))):
+            raise InputError(f"It has a part from the package {name!r}. Install that first.")
         self.decoding = build(Decoding, decoding, "decoding")
         self.builtin_voice = Voice.read(Path(voice)) if voice else None
         with np.load(aligner) as stored:
@@ -81,32 +87,25 @@ class Synthesizer(nn.Module):
         self.extractor = build(FeatureExtractor, features, "features", s3prl=False)
         self.extractor.frontends |= frontends or {}
         self.fs = self.extractor.fs
-        stream = {**(tokenizer.get("stream") or {}), "learns": False}
-        self.tokenizer = build(
-            ParallelTokenizer,
-            {**tokenizer, "stream": stream},
-            "tokenizer",
-            extractor=self.extractor,
+        self.tokenizer: ParallelTokenizer = tokenizer_choices.build(
+            without_learning(tokenizer), extractor=self.extractor
         )
         shape: Conf = self.tokenizer.token_shape
-        self.ar = build_ar(ar, symbols=len(text["symbols"]), **shape)
-        self.nar = None if nar is None else build(CoupledNAR, nar, "nar", **shape)
-        self.vocoder = None
+        self.ar: ParallelAR = ar_choices.build(ar, symbols=len(text["symbols"]), **shape)
+        self.nar: CoupledNAR | None = None if nar is None else nar_choices.build(nar, **shape)
+        self.vocoder: Any = None
         if vocoder is not None:
-            self.vocoder_kind, sizes = split_section(vocoder)
-            self.vocoder = build(self.vocoder_kind.build, sizes, "vocoder", mel=self.extractor.mel)
+            self.vocoder = vocoder_choices.build(vocoder, mel=self.extractor.mel)
         self.precision: str | None = None
         self.eval()
 
     def set_precision(self, precision: str = "auto", read: Read = in_memory) -> None:
         """Call it once, on the model's device. Each part is narrowed before the next is `read`."""
         keep_few_kernels()
-        self.precision = choose(precision, self.ar, self.device)
+        self.precision = prepare(self.ar, precision, read)
         if self.is_narrowed:
             for frontend in self.extractor.frontends.values():
                 narrow_frontend(frontend)
-        prepare(self.ar, self.precision, read)
-        if self.is_narrowed:
             read(self.tokenizer)
             _ = self.voice_space  # of the stored weights, so that a voice serves any precision
             narrow(self.tokenizer.flow, read)
@@ -115,7 +114,7 @@ class Synthesizer(nn.Module):
             release_memory()
         read(self)
         if self.vocoder is not None:
-            self.vocoder_kind.freeze(self.vocoder)
+            self.vocoder.freeze()
 
     def quickly(self, convolves: bool = False) -> AbstractContextManager[object]:
         """Run the layers that take whole passages in the chosen precision and the best layout.
@@ -146,8 +145,8 @@ class Synthesizer(nn.Module):
     def settings(self, **overrides: Any) -> Decoding:
         return build(Decoding, vars(self.decoding) | overrides, "decoding")
 
-    def sampler(self, decoding: Decoding) -> Sampler:
-        return Sampler(decoding.top_k, decoding.temperature, decoding.spread, self.tokenizer.codes)
+    def sampler(self, decoding: Decoding) -> list[Sampler]:
+        return decoding.samplers(self.tokenizer)
 
     @functools.cached_property
     def f0_stream(self) -> F0Stream | None:
@@ -162,9 +161,7 @@ class Synthesizer(nn.Module):
     def analyse(self, speech: Tensor) -> Analysis:
         """Take `(samples,)` at `fs`."""
         features = self.extractor.quickly(speech.to(self.device), self.is_narrowed)
-        batch = {name: value[None] for name, value in features.items()}
-        frames = length_of(features["mel"]) // self.extractor.mel.steps_per_frame
-        tokens, register = self.tokenizer.encode(batch, frames)[0], None
+        tokens, register = self.tokenizer.tokenize(features), None
         if self.f0_stream is not None and self.f0_stream.relative:
             register = self.f0_stream.register(tokens, features["f0"][:, 0])
         release_memory()
@@ -200,11 +197,12 @@ class Synthesizer(nn.Module):
     def calibrate(self, voice: Voice, clean: Tensor) -> Voice:
         """Fit the decoder to the voice's own denoised mel, from the tokens that the AR gives.
 
+        A residual stream is left out, as it would explain what is the voice's own.
         The flow is sampled as in the postnet's training: `voice_space` covers no `Decoding`.
         """
         tokenizer, top = self.tokenizer, voice.tokens[..., : self.ar.depth]
         with self.quickly():
-            own = self.conditions(top, voice, self.remember(voice))
+            own = self.conditions(top, voice, self.remember(voice), residual=0.0)
             voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
             if tokenizer.postnet is None:
                 return voice
@@ -247,9 +245,15 @@ class Synthesizer(nn.Module):
             return None
         return self.tokenizer.remember(voice.tokens[None], voice.mel[None], voice.speaker[None])
 
-    def conditions(self, tokens: Tensor, voice: Voice, memory: Memory | None) -> Conditions:
+    def conditions(
+        self, tokens: Tensor, voice: Voice, memory: Memory | None, residual: float = 1.0
+    ) -> Conditions:
         """Return what the decoder takes to say `tokens` in `voice`, as a batch of one."""
         f0 = self.f0(tokens, voice.register)
         return self.tokenizer.conditions(
-            *padded([tokens]), voice.speaker[None], None if f0 is None else f0[None], memory
+            *padded([tokens]),
+            voice.speaker[None],
+            None if f0 is None else f0[None],
+            memory,
+            residual,
         )

@@ -8,9 +8,8 @@ import torch
 from espnet_pgpt.ar.generation import generate
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.requests import Request
-from espnet_pgpt.ar.variants import build_ar
+from espnet_pgpt.choices import ar_choices
 from espnet_pgpt.data.tokens import token_shape
-from espnet_pgpt.layers.sampling import Sampler
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.tasks.balance import BalancedSampler, table_of
 from espnet_pgpt.tasks.base import Task
@@ -53,7 +52,9 @@ class ARTask(Task):
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> ParallelAR:
         symbols = len(args.text["symbols"])
-        return build_ar(args.model_conf, "model_conf", symbols=symbols, **token_shape(args.tokens))
+        return ar_choices.build(
+            args.model_conf, "model_conf", symbols=symbols, **token_shape(args.tokens)
+        )
 
     @classmethod
     def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak | None:
@@ -65,7 +66,7 @@ class ARTask(Task):
 
         def speak(model: ParallelAR) -> tuple[torch.Tensor, int]:
             request = Request(text, audio.prompt[: model.prompt_frames], marks=marks)
-            (said,) = generate(model, [request], Sampler(Decoding.top_k, Decoding.temperature))
+            (said,) = generate(model, [request], Decoding().samplers(audio.tokenizer))
             return audio(said.tokens)
 
         return speak

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import torch
 
+from espnet_pgpt.choices import nar_choices
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
@@ -12,7 +13,6 @@ from espnet_pgpt.tasks.base import Task
 from espnet_pgpt.tasks.previews import Speak
 from espnet_pgpt.tasks.prompts import Prompting, token_prompting
 from espnet_pgpt.tasks.token_audio import TokenAudio, add_audio_arguments
-from espnet_pgpt.utils.config import build
 
 
 class NARTask(Task):
@@ -30,7 +30,7 @@ class NARTask(Task):
 
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> CoupledNAR:
-        return build(CoupledNAR, args.model_conf, "model_conf", **token_shape(args.tokens))
+        return nar_choices.build(args.model_conf, "model_conf", **token_shape(args.tokens))
 
     @classmethod
     def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak | None:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from espnet2.tasks.abs_task import optim_classes
 
+from espnet_pgpt.choices import tokenizer_choices
 from espnet_pgpt.constants import GRADES, PAUSE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
@@ -18,6 +19,7 @@ from espnet_pgpt.tasks.base import Task, yaml_file
 from espnet_pgpt.tasks.previews import Speak
 from espnet_pgpt.tasks.prompts import Prompting
 from espnet_pgpt.text.encoder import TextEncoder
+from espnet_pgpt.tokenizer.model import without_learning
 from espnet_pgpt.tokenizer.training import TrainableTokenizer
 from espnet_pgpt.utils.config import build, read_training_config
 
@@ -58,7 +60,7 @@ class Preprocessor:
 
 class TokenizerTask(Task):
     files: ClassVar = {"features": "The recipe's features.yaml"}
-    optional_data = ("speech", "mel", *ROLES, "f0", "utt2spk", "speaker_id", "text", "grade")
+    optional_data = ("speech", "mel", *ROLES, "utt2spk", "speaker_id", "text", "grade")
 
     @classmethod
     def add_task_arguments(cls, parser: argparse.ArgumentParser) -> None:
@@ -123,15 +125,14 @@ class TokenizerTask(Task):
         conf = dict(args.model_conf)
         if (warp := vars(args).get("warp")) is not None:
             conf["augmentation"] = (conf.get("augmentation") or {}) | {"warp": warp}
-        return build(TrainableTokenizer, conf, extractor=extractor, **sizes)
+        return tokenizer_choices.build(conf, "model_conf", extractor=extractor, **sizes)
 
     @classmethod
     def load_to_run(cls, checkpoint: Path) -> TrainableTokenizer:
         """Load it without S3PRL and the quantizer's library, which take seconds to import."""
         config = read_training_config(checkpoint)
-        features, conf = config["features"], config["model_conf"]
-        fixed = conf | {"stream": (conf.get("stream") or {}) | {"learns": False}}
-        return cls.load(checkpoint, features=features | {"s3prl": False}, model_conf=fixed)
+        features, conf = config["features"] | {"s3prl": False}, config["model_conf"]
+        return cls.load(checkpoint, features=features, model_conf=without_learning(conf))
 
     @classmethod
     def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak:

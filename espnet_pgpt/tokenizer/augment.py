@@ -13,6 +13,7 @@ from espnet_pgpt.frontend.mel import MelSpectrogram
 SNR = (3.0, 30.0)
 BABBLE_SHARE, TALKERS = 0.25, 4
 REVERBERATION_SECONDS, DIRECT_DECIBELS = (0.2, 0.8), (-2.0, 10.0)
+TELEPHONE_LOW, TELEPHONE_HIGH = (100.0, 400.0), (3000.0, 4000.0)
 
 
 def uniform(like: Tensor, low: float, high: float) -> Tensor:
@@ -47,11 +48,19 @@ def noise(power: Tensor, mask: Tensor, transform: MelSpectrogram) -> Tensor:
     slope = uniform(power, -2.0, 0.5).clamp(max=0) * (transform.centres / 1000).log()
     bumps = interpolate(torch.randn(batch, 1, 8, device=power.device), n_mels, mode="linear")
     coloured = (2 * white + slope + uniform(power, -1.0, 1.5).clamp(min=0) * bumps).exp()
+    # In a batch of few rows, some talkers are the speaker herself, at another time.
     babble = sum((power * mask).roll((n, 37 * n), (0, 1)) for n in range(1, TALKERS + 1))
-    chosen = torch.where(uniform(power, 0, 1) < BABBLE_SHARE * (batch > TALKERS), babble, coloured)
+    chosen = torch.where(uniform(power, 0, 1) < BABBLE_SHARE, babble, coloured)
     bandwidths = transform.centres.diff(prepend=transform.centres.new_zeros(1))
     own, added = ((x * bandwidths * mask).sum((1, 2), keepdim=True) for x in (power, chosen))
     return chosen * own / added.clamp(min=1e-12) * 10 ** (-uniform(power, *SNR) / 10)
+
+
+def telephone(power: Tensor, centres: Tensor) -> Tensor:
+    """Return each band's gain in power, for a passband with edges of random steepness."""
+    below = (uniform(power, *TELEPHONE_LOW) / centres) ** uniform(power, 4, 16)
+    above = (centres / uniform(power, *TELEPHONE_HIGH)) ** uniform(power, 12, 40)
+    return 1 / (1 + below + above)
 
 
 @dataclass(frozen=True)
@@ -63,12 +72,18 @@ class Augmentation:
         max_warp: The largest factor on their frequencies. Its inverse is the smallest.
         noise: Prompts with noise or babble, 3 to 30 dB below the speech.
         reverberation: Prompts in a room.
+        telephone: Prompts in a band of about 300 to 3,400 Hz.
     """
 
     warp: float = 0.0
     max_warp: float = 1.15
     noise: float = 0.0
     reverberation: float = 0.0
+    telephone: float = 0.0
+
+    @property
+    def degrades(self) -> bool:
+        return any((self.noise, self.reverberation, self.telephone))
 
     def factors(self, allowed: Tensor) -> Tensor:
         """Draw each row's warp, which is 1 where it is not `allowed`."""
@@ -82,4 +97,6 @@ class Augmentation:
         rooms = (uniform(mel, 0, 1) < self.reverberation)[:, 0, 0]
         power[rooms] += reverberation(power[rooms], rate)
         power = power + (uniform(mel, 0, 1) < self.noise) * noise(power, mask, transform)
-        return torch.where(mask, power.clamp(min=1e-20).log() / 2, mel)
+        calls = uniform(mel, 0, 1) < self.telephone
+        power = torch.where(calls, power * telephone(power, transform.centres), power)
+        return torch.where(mask, power.clamp(min=transform.floor**2).log() / 2, mel)

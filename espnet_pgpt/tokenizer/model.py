@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import FeatureExtractor
-from espnet_pgpt.frontend.pitch import Harmonics
+from espnet_pgpt.frontend.f0 import Harmonics, quantize, relative
 from espnet_pgpt.layers.sequences import length_mask, window
 from espnet_pgpt.tokenizer.augment import Augmentation
 from espnet_pgpt.tokenizer.flow import Conditions, FlowMatching
@@ -20,6 +20,7 @@ from espnet_pgpt.tokenizer.speaker import SpeakerEncoder, SpeakerLosses
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 from espnet_pgpt.tokenizer.stream import Stream
 from espnet_pgpt.utils.config import build
+from espnet_pgpt.utils.weights import fingerprint
 
 LOSS_WEIGHTS = {
     "feature": 1.0,
@@ -48,6 +49,11 @@ def bucket(frames: int, multiple: int = BUCKET) -> int:
     return -(-frames // multiple) * multiple
 
 
+def without_learning(conf: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings of a tokenizer that is only to run, which then loads seconds sooner."""
+    return {**conf, "stream": {**(conf.get("stream") or {}), "learns": False}}
+
+
 class ParallelTokenizer(nn.Module):
     """Speech to tokens `(batch, frames, streams, layers)` and a speaker vector, and back to mel.
 
@@ -57,6 +63,10 @@ class ParallelTokenizer(nn.Module):
         symbols: The size of the text's table, which training with `phonetic` needs.
         phonetic: Also train the first stream with `PhoneticLosses`.
         streams: The features that each stream quantizes. The first is the one aligned to text.
+        residual: Each later stream quantizes only what those before it leave unexplained.
+        residual_dropout: The share of training's rows that are decoded without those streams.
+        f0: The F0 is a further column of the tokens, the same in each layer, and the decoder
+            gets its harmonic comb.
         denoiser: The settings of a `PromptDenoiser`, if there is to be one.
         postnet: Likewise for the `Postnet`, which brings the adversarial loss.
         crop_frames: How much of each utterance a training step decodes.
@@ -74,6 +84,9 @@ class ParallelTokenizer(nn.Module):
         phonetic: bool = False,
         streams: Sequence[Sequence[str]] = (("semantic",), ("acoustic",)),
         stream: Conf = None,
+        residual: bool = False,
+        residual_dropout: float = 0.5,
+        f0: bool = False,
         speaker_encoder: Conf = None,
         flow: Conf = None,
         denoiser: Conf = None,
@@ -87,8 +100,8 @@ class ParallelTokenizer(nn.Module):
         super().__init__()
         frontends, mel = extractor.frontends, extractor.mel
         self.roles = sorted({role for roles in streams for role in roles})
-        if missing := set(self.roles) - frontends.keys():
-            raise InputError(f"A stream reads `{min(missing)}`, which the features do not have.")
+        if missing := {*self.roles, *["f0"] * f0} - frontends.keys():
+            raise InputError(f"The tokenizer reads `{min(missing)}`, which the features lack.")
         if unknown := set(loss_weights or {}) - LOSS_WEIGHTS.keys():
             raise InputError(
                 f"Unknown loss `{min(unknown)}`: choose from {', '.join(LOSS_WEIGHTS)}."
@@ -96,14 +109,13 @@ class ParallelTokenizer(nn.Module):
         self.extractor, self.crop_frames, self.stream_steps = extractor, crop_frames, stream_steps
         self.loss_weights = {**LOSS_WEIGHTS, **(loss_weights or {})}
         self.group = math.lcm(*(frontends[role].group for role in self.roles))
-        self.streams = {
-            "_".join(roles): build(
-                Stream, stream, "stream", frontends={r: frontends[r] for r in roles}
-            )
-            for roles in streams
-        }
-        for name, module in self.streams.items():
+        self.names, self.has_f0 = ["_".join(roles) for roles in streams], f0
+        self.residual_dropout, width = residual_dropout, 0
+        for name, roles in zip(self.names, streams, strict=True):
+            own = {role: frontends[role] for role in roles}
+            module = build(Stream, stream, "stream", frontends=own, given_size=residual * width)
             self.add_module(f"{name}_stream", module)
+            width += module.width
         shape = {"n_mels": mel.n_mels, "steps_per_frame": mel.steps_per_frame}
         self.mel_standardizer = Standardizer(mel.n_mels * mel.steps_per_frame)
         self.speaker_encoder = build(SpeakerEncoder, speaker_encoder, "speaker_encoder", **shape)
@@ -117,10 +129,8 @@ class ParallelTokenizer(nn.Module):
             first = next(iter(self.streams.values()))
             sizes = first.quantizer.codebook_size, mel.n_mels, mel.steps_per_frame
             self.phonetic_losses = PhoneticLosses(first.width, symbols, *sizes)
-        width = sum(module.width for module in self.streams.values())
-        self.harmonics = (
-            Harmonics(mel) if "f0" in frontends and "acoustic" in self.streams else None
-        )
+        f0 = f0 or ("acoustic" in self.names and getattr(frontends["acoustic"], "relative", False))
+        self.harmonics = Harmonics(mel) if f0 else None
         inputs = {"input_size": width, "speaker_size": size, "harmonics": bool(self.harmonics)}
         self.flow = build(FlowMatching, flow, "flow", **inputs, **shape)
         self.denoiser = self.postnet = None
@@ -135,11 +145,21 @@ class ParallelTokenizer(nn.Module):
         self.steps = nn.Buffer(torch.zeros((), dtype=torch.float64))
 
     @property
+    def streams(self) -> dict[str, Stream]:
+        return {name: getattr(self, f"{name}_stream") for name in self.names}
+
+    @property
     def token_shape(self) -> dict[str, int]:
         """What the AR and the NAR must know of the tokens."""
-        first = next(iter(self.streams.values()))
+        first = self.streams[self.names[0]]
         size = first.quantizer.codebook_size
-        return {"streams": len(self.streams), "rvq_layers": first.layers, "codebook_size": size}
+        shape = {"streams": len(self.names), "rvq_layers": first.layers, "codebook_size": size}
+        return shape | {"f0": True} if self.has_f0 else shape
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the weights that give tokens their meaning."""
+        return fingerprint(self.streams.values())
 
     @property
     def inputs(self) -> list[str]:
@@ -154,9 +174,28 @@ class ParallelTokenizer(nn.Module):
     def encode(self, features: Mapping[str, Tensor], lengths: Tensor) -> Tensor:
         """Quantize padded frozen features of `lengths` frames."""
         frames = int(lengths.max())
-        features, mask = self.crop(features, torch.zeros_like(lengths), lengths)
-        tokens = [stream.encode(features, mask) for stream in self.streams.values()]
-        return torch.stack(tokens, dim=2)[:, :frames]
+        tokens = self.encode_streams(*self.crop(features, torch.zeros_like(lengths), lengths))
+        if not self.has_f0:
+            return tokens[:, :frames]
+        f0, voiced = features["f0"][:, :frames].unbind(-1)
+        octaves = relative(f0, voiced.bool() & length_mask(lengths, frames))
+        column = quantize(octaves, self.token_shape["codebook_size"])[..., None, None]
+        return torch.cat([tokens[:, :frames], column.expand(-1, -1, 1, tokens.shape[3])], dim=2)
+
+    def encode_streams(self, features: Mapping[str, Tensor], mask: Tensor) -> Tensor:
+        tokens: list[Tensor] = []
+        for stream in self.streams.values():
+            is_residual = stream.predictor is not None
+            given = self.decode_streams(torch.stack(tokens, dim=2)) if is_residual else None
+            tokens.append(stream.encode(features, mask, given))
+        return torch.stack(tokens, dim=2)
+
+    @torch.no_grad()
+    def tokenize(self, features: Mapping[str, Tensor]) -> Tensor:
+        """One utterance's `inputs` to its tokens `(frames, streams, layers)`."""
+        batch = {name: value[None].float() for name, value in features.items()}
+        frames = self.stack(batch["mel"]).shape[1]
+        return self.encode(batch, torch.tensor([frames], device=batch["mel"].device))[0]
 
     def denoise(self, mel: Tensor, lengths: Tensor) -> Tensor:
         """Standardize a prompt's stacked log-mel of `lengths` frames, and take out its noise."""
@@ -168,9 +207,15 @@ class ParallelTokenizer(nn.Module):
         lengths = mel_lengths // self.extractor.mel.steps_per_frame
         return self.speaker_encoder(self.denoise(self.stack(mel), lengths), lengths)
 
-    def decode_streams(self, tokens: Tensor) -> Tensor:
-        decoded = [s.decode(tokens[:, :, index]) for index, s in enumerate(self.streams.values())]
-        return torch.cat(decoded, dim=-1)
+    def decode_streams(self, tokens: Tensor, drop_layers: bool = False) -> Tensor:
+        """Return the decoded frames of the streams that `tokens` has, side by side."""
+        pairs = zip(self.streams.values(), tokens.unbind(2), strict=False)
+        return torch.cat([stream.decode(own, drop_layers) for stream, own in pairs], dim=-1)
+
+    def weigh_residual(self, decoded: Tensor, weight: Tensor | float) -> Tensor:
+        """Scale the share of `decode_streams` that comes from residual streams."""
+        own = sum(stream.width for stream in self.streams.values() if stream.predictor is None)
+        return torch.cat([decoded[..., :own], decoded[..., own:] * weight], dim=-1)
 
     def remember(self, tokens: Tensor, mel: Tensor, speaker: Tensor) -> Memory | None:
         """Encode a prompt for `attention`: its tokens and what `denoise` gave, with no padding."""
@@ -184,14 +229,17 @@ class ParallelTokenizer(nn.Module):
         speaker: Tensor,
         f0: Tensor | None = None,
         memory: Memory | None = None,
+        residual: float = 1.0,
     ) -> Conditions:
         """Gather what the decoder takes. `tokens` may have any of the first layers.
 
         `harmonics` needs `f0` in Hz, and `attention` the `memory` of a prompt.
+        The `residual` streams count so much.
         """
         comb = self.harmonics(f0) if self.harmonics else None
         mask = length_mask(lengths, tokens.shape[1])
-        return Conditions(self.decode_streams(tokens), speaker, mask, memory, comb)
+        streams = self.weigh_residual(self.decode_streams(tokens), residual)
+        return Conditions(streams, speaker, mask, memory, comb)
 
     def decode(
         self,

@@ -57,5 +57,10 @@ class Projector(nn.Module):
         """Widen a mask of frames to the rows that describe them."""
         return mask[:, :: self.group].repeat_interleave(self.group, dim=1)
 
+    def centre(self, rows: Tensor, mask: Tensor) -> Tensor:
+        """Take from each band its mean over the utterance."""
+        steps = rows.reshape(len(rows), -1, self.group * rows.shape[2])
+        return centred(steps, mask[:, :: self.group]).view(rows.shape)
+
     def forward(self, rows: Tensor) -> Tensor:
         return self.project(self.standardizer(rows))

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from espnet_pgpt.layers.sampling import nearest
+from espnet_pgpt.layers.codes import nearest
 
 
 def search(vectors: Tensor, codebooks: Tensor) -> Tensor:

@@ -11,10 +11,11 @@ from torch.nn.utils.rnn import pad_sequence, unpad_sequence
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, masked_mean, window
-from espnet_pgpt.tokenizer.augment import warp
+from espnet_pgpt.tokenizer.augment import uniform, warp
 from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer, bucket
 from espnet_pgpt.tokenizer.projector import frame_loss
+from espnet_pgpt.tokenizer.stream import Quantized
 
 SHORTEST_PROMPT = 40
 
@@ -81,7 +82,10 @@ class TrainableTokenizer(ParallelTokenizer, Model):
 
         memory = self.flow.remember(prompt.streams, heard.detach(), speaker, prompt.mask)
         comb = self.harmonics(target.f0) if self.harmonics else None
-        given = Conditions(target.streams, speaker, target.mask, memory, comb)
+        kept = uniform(speaker, 0, 1) >= self.residual_dropout * self.training
+        given = Conditions(
+            self.weigh_residual(target.streams, kept), speaker, target.mask, memory, comb
+        )
         losses |= self.decoder_losses(given, self.mel_standardizer(target.mel), shown, grade)
         self.steps.add_(self.training)
         total = torch.stack([self.loss_weights[k] * loss for k, loss in losses.items()]).sum()
@@ -132,7 +136,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         return part._replace(mel=mel, f0=None if part.f0 is None else part.f0 * factors[:, None])
 
     def degrade(self, prompt: Part) -> Tensor:
-        if not self.training or not (self.augmentation.noise or self.augmentation.reverberation):
+        if not self.training or not self.augmentation.degrades:
             return prompt.mel
         transform = self.extractor.mel.to(prompt.mel.device)
         mask = prompt.mask.repeat_interleave(transform.steps_per_frame, dim=1)
@@ -192,29 +196,32 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         learn = self.streams_learn
         if self.training and not learn:
             with torch.no_grad():
-                fixed = (stream.eval() for stream in self.streams.values())
-                parts = [s.decode(s.encode(features, mask), drop_layers=True) for s in fixed]
-            return torch.cat(parts, dim=-1), {}, {}
-        decoded, top_tokens, stats = [], [], {}
+                for stream in self.streams.values():
+                    stream.eval()
+                tokens = self.encode_streams(features, mask)
+                return self.decode_streams(tokens, drop_layers=True), {}, {}
+        results: list[Quantized] = []
+        stats = {}
         for name, stream in self.streams.items():
-            frames, loss, tokens = stream.train(learn)(features, mask, self.training)
-            decoded.append(frames)
-            top_tokens.append(tokens[..., 0])
-            stats[f"{name}_loss"] = loss
-            usage = stream.quantizer.usage(tokens[mask])
+            given = None
+            if stream.predictor is not None:
+                given = self.decode_streams(torch.stack([r.tokens for r in results], dim=2))
+            results.append(result := stream.train(learn)(features, mask, given))
+            stats[f"{name}_loss"] = result.loss
+            usage = stream.quantizer.usage(result.tokens[mask])
             stats |= {f"{name}_usage{layer}": share for layer, share in enumerate(usage, 1)}
-        losses = {"feature": torch.stack([stats[f"{name}_loss"] for name in self.streams]).sum()}
+        losses = {"feature": torch.stack([result.loss for result in results]).sum()}
         mel = window(self.stack(batch["mel"]), starts, mask.shape[1])
         spectra = mel.unflatten(-1, (-1, self.extractor.mel.n_mels)).mean(2)
-        for frames, stream in zip(decoded, self.streams.values(), strict=True):
-            if stream.regroups:
+        for result, stream in zip(results, self.streams.values(), strict=True):
+            for frames in result.estimates if stream.regroups else ():
                 losses["frame"] = losses.get("frame", 0) + frame_loss(frames, spectra, mask)
         if self.phonetic_losses is not None and learn:
             texts = unpad_sequence(batch["text"], batch["text_lengths"], batch_first=True)
             losses |= self.phonetic_losses(
-                decoded[0], top_tokens[0], mel, mask, texts, int(self.steps)
+                results[0].decoded, results[0].tokens[..., 0], mel, mask, texts, int(self.steps)
             )
-        return torch.cat(decoded, dim=-1), losses, stats
+        return torch.cat([result.decoded for result in results], dim=-1), losses, stats
 
     def extract(
         self, batch: Mapping[str, Any], prefix: str, names: list[str], frames: int | None = None

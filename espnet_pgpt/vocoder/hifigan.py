@@ -34,65 +34,67 @@ class InFloat32(torch.nn.Sequential):
             return super().forward(x.float())
 
 
-def build_generator(
-    mel: MelSpectrogram,
-    upsample_scales: Sequence[int] = (5, 4, 4, 2),
-    standardize: bool = False,
-    **options: Any,
-) -> hifigan.HiFiGANGenerator:
-    """Build ESPnet's generator to fit `mel`. `options` are its other arguments.
+class Generator(hifigan.HiFiGANGenerator):
+    """ESPnet's generator, built to fit `mel`. `options` are its other arguments.
 
     With `standardize` its input is centred and scaled, and it learns much sooner.
     """
-    if math.prod(upsample_scales) != mel.hop_length:
-        raise InputError(
-            f"The vocoder's upsample_scales {list(upsample_scales)} must multiply to the "
-            f"mel's hop_length, {mel.hop_length}."
+
+    def __init__(
+        self,
+        mel: MelSpectrogram,
+        upsample_scales: Sequence[int] = (5, 4, 4, 2),
+        standardize: bool = False,
+        **options: Any,
+    ) -> None:
+        if math.prod(upsample_scales) != mel.hop_length:
+            raise InputError(
+                f"The vocoder's upsample_scales {list(upsample_scales)} must multiply to the "
+                f"mel's hop_length, {mel.hop_length}."
+            )
+        build(
+            super().__init__,
+            options | {"upsample_scales": upsample_scales},
+            "generator",
+            in_channels=mel.n_mels,
+            upsample_kernel_sizes=[2 * scale for scale in upsample_scales],
         )
-    generator = build(
-        hifigan.HiFiGANGenerator,
-        options | {"upsample_scales": upsample_scales},
-        "generator",
-        in_channels=mel.n_mels,
-        upsample_kernel_sizes=[2 * scale for scale in upsample_scales],
-    )
-    generator.output_conv = InFloat32(*generator.output_conv)
-    if standardize:
-        generator.register_forward_pre_hook(lambda _, given: (given[0] - MEL_MEAN) / MEL_DEVIATION)
-    return generator
+        self.output_conv: torch.nn.Sequential = InFloat32(*self.output_conv)
+        self.standardize = standardize
 
+    def forward(self, mel: Tensor) -> Tensor:
+        """`(batch, n_mels, steps)` to `(batch, 1, samples)`."""
+        return super().forward((mel - MEL_MEAN) / MEL_DEVIATION if self.standardize else mel)
 
-def freeze_generator(generator: hifigan.HiFiGANGenerator) -> None:
-    """Fold weight norm in for good, and lay the weights out as `ChannelsLast` reads them."""
-    generator.remove_weight_norm()
-    for weight in generator.parameters():
-        if weight.ndim == 3:
-            weight.data = weight.data.mT.contiguous().mT
+    def freeze(self) -> None:
+        """Fold weight norm in for good, and lay the weights out as `ChannelsLast` reads them."""
+        self.remove_weight_norm()
+        for weight in self.parameters():
+            if weight.ndim == 3:
+                weight.data = weight.data.mT.contiguous().mT
 
+    def vocode(self, mel: Tensor) -> Tensor:
+        """`(steps, n_mels)` to samples, in overlapping pieces that stay in the CPU's cache."""
+        margin, pieces = self.reach(), []
+        for start in range(0, len(mel), PIECE_STEPS):
+            first = max(0, start - margin)
+            part = mel[first : start + PIECE_STEPS + margin]
+            samples = self(part.T[None])[0, 0].view(len(part), -1)
+            pieces.append(samples[start - first :][:PIECE_STEPS].flatten())
+        return torch.cat(pieces)
 
-def run_generator(generator: hifigan.HiFiGANGenerator, mel: Tensor) -> Tensor:
-    """`(steps, n_mels)` to samples, in overlapping pieces that stay in the CPU's cache."""
-    margin, pieces = reach(generator), []
-    for start in range(0, len(mel), PIECE_STEPS):
-        first = max(0, start - margin)
-        part = mel[first : start + PIECE_STEPS + margin]
-        samples = generator(part.T[None])[0, 0].view(len(part), -1)
-        pieces.append(samples[start - first :][:PIECE_STEPS].flatten())
-    return torch.cat(pieces)
+    def reach(self) -> int:
+        """Return how many mel steps to either side a sample can depend on."""
 
+        def own(module: torch.nn.Module) -> int:
+            return sum(m.padding[0] for m in module.modules() if isinstance(m, torch.nn.Conv1d))  # type: ignore[misc]
 
-def reach(generator: hifigan.HiFiGANGenerator) -> int:
-    """Return how many mel steps to either side a sample can depend on."""
-
-    def own(module: torch.nn.Module) -> int:
-        return sum(m.padding[0] for m in module.modules() if isinstance(m, torch.nn.Conv1d))  # type: ignore[misc]
-
-    steps, rate, count = float(own(generator.input_conv)), 1, generator.num_blocks
-    for number, upsample in enumerate(generator.upsamples):
-        steps += 1 / rate
-        rate *= upsample[1].stride[0]
-        steps += max(map(own, generator.blocks[number * count :][:count])) / rate
-    return math.ceil(steps + own(generator.output_conv) / rate)
+        steps, rate, count = float(own(self.input_conv)), 1, self.num_blocks
+        for number, upsample in enumerate(self.upsamples):
+            steps += 1 / rate
+            rate *= upsample[1].stride[0]
+            steps += max(map(own, self.blocks[number * count :][:count])) / rate
+        return math.ceil(steps + own(self.output_conv) / rate)
 
 
 def build_discriminator(conf: Mapping[str, Any]) -> torch.nn.Module:
@@ -124,7 +126,7 @@ class HiFiGAN(AbsGANESPnetModel):
     ) -> None:
         super().__init__()
         self.mel, self.mel_weight, self.feature_match_weight = mel, mel_weight, feature_match_weight
-        self.generator = build(build_generator, generator, "generator", mel=mel)
+        self.generator = build(Generator, generator, "generator", mel=mel)
         self.discriminator = build_discriminator(discriminator or {})
         self.generator_loss = GeneratorAdversarialLoss(average_by_discriminators=False)
         self.discriminator_loss = DiscriminatorAdversarialLoss(average_by_discriminators=False)

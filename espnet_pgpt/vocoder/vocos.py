@@ -1,7 +1,7 @@
 """A pretrained Vocos (arXiv 2306.00814), and the adapter from our mel to the one that it learnt."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -85,31 +85,36 @@ class Vocos(torch.nn.Module):
         centres = torch.arange(steps, dtype=torch.float64) * hop + (0 if centred else hop / 2)
         return interpolate(mel, centres / self.mel_hop) + self.gains
 
-    def forward(self, mel: Tensor) -> Tensor:
+    def freeze(self) -> None:
+        self.eval()
+
+    def vocode(self, mel: Tensor) -> Tensor:
         """`(steps, n_mels)` to `(steps * hop_length,)`, in float32, as it predicts phases."""
         with torch.autocast(mel.device.type, enabled=False):
             speech = self.head(self.backbone(self.adapt(mel.float()).T[None]))[0]
         return speech[: len(mel) * self.mel_hop]
 
-
-def read_pretrained(mel: MelSpectrogram, weights: str) -> tuple[dict[str, Any], Vocos]:
-    """Return the settings and the model in a folder or a Hub repository of Vocos's layout."""
-    config, settings = read_yaml(find_weights(weights, "config.yaml")), {}
-    for name, class_path in CLASSES.items():
-        section = config.get(name)
-        if not isinstance(section, dict) or section.get("class_path") != class_path:
-            raise InputError(
-                f"{weights} is not a Vocos that reads a mel, such as charactr/vocos-mel-24khz: "
-                f"the {name} in its config.yaml must be {class_path}."
-            )
-        settings[name] = section.get("init_args") or {}
-    try:
-        model = build(Vocos, settings, mel=mel).eval()
-        model(torch.zeros(2, mel.n_mels))  # its parts fit each other
-    except (TypeError, ValueError, RuntimeError, AssertionError, InputError) as error:
-        raise InputError(f"{weights}: {error}") from error
-    expected = model.bank.clone()
-    load_strictly(model, read_weights(find_weights(weights, "pytorch_model.bin")), weights)
-    if not model.bank.allclose(expected, atol=1e-3):
-        raise InputError(f"{weights} was trained on other mel filters than its config.yaml gives.")
-    return settings, model
+    @classmethod
+    def pretrained(
+        cls, mel: MelSpectrogram, weights: str, sha256: str | None = None
+    ) -> tuple[dict[str, Any], Self]:
+        """Return the settings and the model in a folder or a Hub repository of Vocos's layout."""
+        config, settings = read_yaml(find_weights(weights, "config.yaml")), {}
+        for name, class_path in CLASSES.items():
+            section = config.get(name)
+            if not isinstance(section, dict) or section.get("class_path") != class_path:
+                raise InputError(
+                    f"{weights} is not a Vocos that reads a mel, such as "
+                    f"charactr/vocos-mel-24khz: the {name} in its config.yaml must be {class_path}."
+                )
+            settings[name] = section.get("init_args") or {}
+        try:
+            model = build(cls, settings, mel=mel).eval()
+            model.vocode(torch.zeros(2, mel.n_mels))  # its parts fit each other
+        except (TypeError, ValueError, RuntimeError, AssertionError, InputError) as error:
+            raise InputError(f"{weights}: {error}") from error
+        expected, path = model.bank.clone(), find_weights(weights, "pytorch_model.bin", sha256)
+        load_strictly(model, read_weights(path), weights)
+        if not model.bank.allclose(expected, atol=1e-3):
+            raise InputError(f"{weights} was trained on other mel filters than its config gives.")
+        return settings, model

@@ -1,28 +1,27 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import tiny
 import torch
 
 from espnet_pgpt.ar.generation import begin, generate
-from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.ar.model import Condition
-from espnet_pgpt.ar.numpy_loop import NumpyGeneration
-from espnet_pgpt.ar.onnx_backend import OnnxBackend, export
+from espnet_pgpt.ar.onnx_backend import export
 from espnet_pgpt.ar.pointer import align
-from espnet_pgpt.ar.requests import MAX_SYMBOL_FRAMES, Request, draw_history, stretch
-from espnet_pgpt.ar.speculation import Speculation
-from espnet_pgpt.ar.variants import build_ar
+from espnet_pgpt.ar.requests import MAX_SYMBOL_FRAMES, Request, draw, stretch
+from espnet_pgpt.ar.sampling import Sampler
+from espnet_pgpt.choices import ar_choices
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.layers.sampling import Sampler
 
 TEXTS = [[0, 5, 6, 1, 7, 0], [0, 8, 0]]
 DURATIONS = [[2, 3, 1, 0, 4, 2], [1, 5, 2]]
-GREEDY = Sampler((1, 1), (1.0, 1.0))
-FREE = Sampler((16, 16), (1.0, 1.0))
+GREEDY = [Sampler(1)] * 3
+FREE = [Sampler(16)] * 3
 SMALL = {"prefix": False, "lookahead": True, "history_dropout": [1.0, 0.1]}
+OURS = {"f0": True, "lookahead": True, "summary": True, "history_dropout": [0.1, 0.1]}
 KINDS = pytest.mark.parametrize(
-    "kind", [{}, {"pointer": False}, {"all_layers": True}, SMALL], ids=str
+    "kind", [{}, {"pointer": False}, {"all_layers": True}, SMALL, OURS], ids=str
 )
 
 
@@ -31,20 +30,20 @@ def lengthen(model, bias):
 
 
 def build(**kind):
-    return build_ar(tiny.TRANSFORMER | kind, symbols=10, **tiny.SHAPE).eval()
+    return ar_choices.build(tiny.TRANSFORMER | kind, symbols=10, **tiny.SHAPE).eval()
 
 
 def say(model, row, sampler=GREEDY, **options):
     return generate(model, [Request(row["text"], row["prompt"])], sampler, **options)[0]
 
 
-def make_rows():
+def make_rows(kind=()):
     return [
         {
             "text": torch.tensor(text),
             "durations": torch.tensor(durations),
-            "prompt": tiny.random_tokens(len(text) + 1),
-            "tokens": tiny.random_tokens(sum(durations)),
+            "prompt": tiny.random_tokens(len(text) + 1, f0="f0" in kind),
+            "tokens": tiny.random_tokens(sum(durations), f0="f0" in kind),
         }
         for text, durations in zip(TEXTS, DURATIONS, strict=True)
     ]
@@ -66,8 +65,10 @@ def predict(model, rows, fill=0):
 
 @KINDS
 def test_overfits_one_batch_and_then_recites_it(kind):
-    model, rows = build(**kind), make_rows()
-    bound = 0.06 if kind is SMALL else 0.02  # its loss is taken with some history dropped
+    model, rows = build(**kind), make_rows(kind)
+    bound = (
+        0.06 if "history_dropout" in kind else 0.02
+    )  # its loss is taken with some history dropped
     assert tiny.fit(model, collate(rows), steps=120)[1]["loss"] < bound
     for row in rows:
         said = say(model.eval(), row)
@@ -78,7 +79,7 @@ def test_overfits_one_batch_and_then_recites_it(kind):
 
 @KINDS
 def test_padding_and_batch_mates_change_nothing(kind):
-    model, rows = build(**kind), make_rows()
+    model, rows = build(**kind), make_rows(kind)
     together = predict(model, rows, fill=3)
     for index, row in enumerate(rows):
         for both, alone in zip(together, predict(model, [row]), strict=True):
@@ -87,7 +88,7 @@ def test_padding_and_batch_mates_change_nothing(kind):
 
 @KINDS
 def test_cached_decoding_equals_uncached(kind):
-    model, row, steps = build(**kind), make_rows()[0], []
+    model, row, steps = build(**kind), make_rows(kind)[0], []
     lengthen(model, -1.5)
     hook = model.heads.register_forward_hook(lambda _, __, logits: steps.append(logits))
     said = say(model, row, FREE)
@@ -99,7 +100,7 @@ def test_cached_decoding_equals_uncached(kind):
 
 @KINDS
 def test_a_frame_sees_neither_itself_nor_the_future(kind):
-    model, row = build(**kind), make_rows()[0]
+    model, row = build(**kind), make_rows(kind)[0]
     changed = row | {"tokens": row["tokens"].clone()}
     changed["tokens"][5:] = (changed["tokens"][5:] + 1) % 16
     for one, other in zip(*(predict(model, [r]) for r in (row, changed)), strict=True):
@@ -124,9 +125,19 @@ def test_each_head_reads_its_half_and_the_stop_check_both():
         assert model.stop_check(changed) != model.stop_check(hidden)
 
 
+def test_the_f0_is_read_from_both_halves():
+    model, hidden = build(**OURS), torch.randn(32)
+    for changed in hidden + torch.eye(2).repeat_interleave(16, 1):
+        assert not torch.equal(model.heads(changed)[2], model.heads(hidden)[2])
+
+
 def test_each_stream_has_its_own_top_k():
-    logits = -0.01 * torch.arange(16.0).expand(200, 2, 1, 16)
-    drawn = Sampler((2, 5), (1.0, 1.0))(logits, torch.rand(200, 2, 1))
+    model, row = build(), make_rows()[0]
+    for head in model.heads.heads:
+        head.weight.data.zero_()
+        head.bias.data = -0.01 * torch.arange(16.0)
+    request = Request(row["text"], row["prompt"], durations=20 * row["durations"])
+    drawn = generate(model, [request], [Sampler(2), Sampler(5)])[0].tokens
     assert [set(drawn[:, stream, 0].tolist()) for stream in (0, 1)] == [{0, 1}, set(range(5))]
 
 
@@ -162,9 +173,8 @@ def test_a_symbol_ends_when_it_is_over_with_the_thresholds_probability(threshold
 
 
 def test_tokens_are_drawn_as_often_as_their_tempered_probs():
-    logits = torch.tensor([1.0, 2.0]).log().expand(1000, 1, 1, 2)
-    drawn = Sampler([2], [0.5])(logits, (torch.arange(1000.0)[:, None, None] + 0.5) / 1000)
-    assert drawn.sum() == 800
+    logits, sampler = np.log([1.0, 2.0]), Sampler(2, temperature=0.5)
+    assert sum(sampler(logits, (n + 0.5) / 1000) for n in range(1000)) == 800
 
 
 @KINDS
@@ -172,7 +182,9 @@ def test_a_batch_says_what_each_row_would_alone(kind, monkeypatch):
     monkeypatch.setattr("espnet_pgpt.ar.backends.SPARE_POSITIONS", 4)  # so the cache grows
     model = build(**kind)
     lengthen(model, -2)
-    requests = [Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows())]
+    requests = [
+        Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows(kind))
+    ]
     together = generate(model, requests, FREE)
     for request, found in zip(requests, together, strict=True):
         alone = generate(model, [request], FREE)[0]
@@ -183,7 +195,7 @@ def test_a_batch_says_what_each_row_would_alone(kind, monkeypatch):
 @pytest.mark.parametrize("kind", [{}, {"lookahead": True}, SMALL], ids=str)
 @pytest.mark.parametrize("speed", [1.0, 0.5])
 def test_pace_multiplies_the_speed_of_its_request_alone(kind, speed):
-    model, row = build(**kind), make_rows()[0]
+    model, row = build(**kind), make_rows(kind)[0]
     lengthen(model, -2)
     request, paces = Request(row["text"], row["prompt"]), (1.0, 2.0, 0.8)
     natural = generate(model, [request], FREE)[0].durations
@@ -255,33 +267,45 @@ def test_no_history_at_synthesis_is_history_dropout():
     request = Request(row["text"], row["prompt"], durations=row["durations"])
     whole = generate(model, [request], FREE)[0].tokens
     without = generate(model, [replace(request, history=(0, 0))], FREE)[0].tokens
-    model.history_dropout.rates = (1, 0)
+    model.dropouts = (1, 0)
     assert torch.equal(without, generate(model, [request], FREE)[0].tokens)
     assert not torch.equal(without, whole)
 
 
-def test_each_stream_is_fed_back_as_often_as_its_share_whatever_token_is_drawn():
-    request, uniform = Request(None, None, history=(0.2, 0.7)), torch.rand(20000, 1, 2, 1)
-    for half in (uniform / 2, 0.5 + uniform / 2):
-        shares = (
-            draw_history(build(history_dropout=[0.5, 0.5]), [request], half).float().mean((0, 1, 3))
-        )
-        assert shares.tolist() == pytest.approx([0.2, 0.7], abs=0.02)
+def test_each_column_is_fed_back_as_often_as_its_share_whatever_token_is_drawn():
+    request = Request(None, None, history=(0.2, 0.7), f0_history=0.4)
+    uniform, heard = draw(build(**OURS, f0_dropout=0.5), request, 40000)
+    for half in (uniform[..., 0] < 0.5, uniform[..., 0] >= 0.5):
+        assert heard.mean(0, where=half).tolist() == pytest.approx([0.2, 0.7, 0.4], abs=0.02)
+
+
+def test_training_hides_each_columns_share_and_from_some_rows_nearly_all():
+    model, seen = build(f0=True, history_dropout=[0.5, 0.0], f0_dropout=0.2).train(), []
+    model.token_embedding.register_forward_hook(lambda _, given, __: seen.append(given[1]))
+    model.shift_right(torch.zeros(2000, 50, 3, 1, dtype=torch.long))
+    shares = seen[0].float().mean(1)
+    assert shares.mean(0).tolist() == pytest.approx([0.5, 1, 0.8], abs=0.02)
+    assert (shares[:, 0] < 0.1).float().mean() > 0.05
+
+
+def test_a_sampled_history_has_the_models_draws_and_the_true_f0():
+    model, tokens = build(**OURS, sampled_history=0.3), torch.zeros(40, 50, 3, 3, dtype=torch.long)
+    logits = torch.full((40, 50, 3, 1, 16), -50.0).index_fill(-1, torch.tensor([4, 9]), 0)
+    history = model.sample_history(logits, tokens)
+    shares = history[:, :, :2, 0].flatten().bincount() / 4000
+    assert shares[[0, 4, 9]].tolist() == pytest.approx([0.7, 0.15, 0.15], abs=0.03)
+    assert not history[:, :, 2].any()
 
 
 def test_no_spread_takes_the_token_between_two_likely_ones():
-    codes = torch.tensor([0.0, 1, 2, 3, 4]).view(1, 1, 5, 1)
-    logits = torch.tensor([0.0, -50, -50, -50, 0.01]).expand(2, 1, 1, 5)
-    uniform = torch.tensor([0.1, 0.9]).view(2, 1, 1)
-    drawn = [
-        Sampler([5], [1.0], [s], codes)(logits, uniform).flatten().tolist() for s in (1, 0.5, 0)
-    ]
+    codes, logits = np.arange(5.0).reshape(1, 5, 1), np.array([0.0, -50, -50, -50, 0.01])
+    drawn = [[Sampler(5, 1.0, s, codes)(logits, u) for u in (0.1, 0.9)] for s in (1, 0.5, 0)]
     assert drawn == [[4, 0], [3, 1], [2, 2]]
 
 
 @KINDS
 def test_guidance_moves_only_its_own_row_and_only_by_its_weight(kind):
-    model, (first, second) = build(**kind), make_rows()
+    model, (first, second) = build(**kind), make_rows(kind)
     durations = [
         row["durations"] if model.pointer else torch.tensor([9]) for row in (first, second)
     ]
@@ -300,14 +324,16 @@ def test_guidance_moves_only_its_own_row_and_only_by_its_weight(kind):
     moved, other = tokens(500.0)
     assert torch.equal(other, expected[1])
     assert torch.equal(moved[0, 0], expected[0][0, 0])  # the semantic stream is not guided
-    assert not torch.equal(moved[:, 1], expected[0][:, 1])
+    assert not torch.equal(moved[:, -1], expected[0][:, -1])
 
 
 @KINDS
 def test_running_in_parts_gives_the_beginnings_of_the_whole(kind):
     model = build(**kind)
     lengthen(model, -3)
-    requests = [Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows())]
+    requests = [
+        Request(row["text"], row["prompt"], seed) for seed, row in enumerate(make_rows(kind))
+    ]
     whole, generation = generate(model, requests, FREE), begin(model, requests, FREE)
     for frames in range(3, max(len(own.tokens) for own in whole) + 3, 3):
         generation.run(3)
@@ -318,41 +344,15 @@ def test_running_in_parts_gives_the_beginnings_of_the_whole(kind):
             assert part.finished == (frames >= len(own.tokens))
 
 
-@pytest.mark.parametrize("kind", [{}, {"pointer": False}, {"lookahead": True}], ids=str)
-@pytest.mark.parametrize("history", [0, 0.2, 1])
-def test_speculation_says_what_single_steps_do_in_fewer(kind, history, monkeypatch):
-    monkeypatch.setattr("espnet_pgpt.ar.backends.SPARE_POSITIONS", 2)  # so the cache grows
-    model, row = build(history_dropout=[0.5, 0.5], heads=2, **kind), make_rows()[0]
-    lengthen(model, -2)
-    export(model, None)
-    steps, draft = [], OnnxBackend.draft
-    monkeypatch.setattr(OnnxBackend, "draft", lambda *given: steps.append(1) or draft(*given))
-    for seed in range(4):
-        durations = 3 * row["durations"] if model.config.lookahead else None
-        requests = [Request(row["text"], row["prompt"], seed, durations, history=(history,) * 2)]
-        with torch.inference_mode():
-            (expected,) = Generation(model, requests, FREE, 0.7).finish()
-            steps.clear()
-            (found,) = Speculation(model, requests, FREE, 0.7).finish()
-        assert torch.equal(found.tokens, expected.tokens)
-        assert torch.equal(found.durations, expected.durations)
-        assert (len(steps) < len(found.tokens)) == (history < 1)
-
-
-@pytest.mark.parametrize("kind", [{"history_dropout": [0.5, 0.5]}, SMALL], ids=str)
-@pytest.mark.parametrize("spread", [(1, 1), (0, 0.5)])
-def test_the_numpy_loop_draws_what_the_torch_one_does(kind, spread):
-    model, rows = build(heads=2, **kind), make_rows()
-    export(model, None)
-    sampler = Sampler((5, 99), (0.7, 1.2), spread, torch.randn(2, 3, 16, 4))
+@pytest.mark.parametrize("kind", [{}, SMALL, OURS, OURS | {"all_layers": True}], ids=str)
+def test_onnx_runtime_draws_what_torch_does(kind):
+    model, rows = build(**kind), make_rows(kind)
     requests = [
         Request(row["text"], row["prompt"], seed, 4 * row["durations"], history=(0.5, 0.8))
         for seed, row in enumerate(rows)
     ]
     requests[1] = replace(requests[1], contrast=torch.tensor([0, 9, 0]), guidance=3.0)
-    fast = begin(model, requests, sampler)
-    with torch.inference_mode():
-        expected = Generation(model, requests, sampler, 0.5).finish()
-    assert isinstance(fast, NumpyGeneration)
-    for found, own in zip(fast.finish(), expected, strict=True):
+    expected = generate(model, requests, FREE)
+    export(model, None)
+    for found, own in zip(generate(model, requests, FREE), expected, strict=True):
         assert torch.equal(found.tokens, own.tokens)

@@ -6,9 +6,13 @@ import torch
 
 from espnet_pgpt.ar import backends
 from espnet_pgpt.ar.kv_scales import random_inputs
-from espnet_pgpt.ar.onnx_backend import export
+from espnet_pgpt.ar.onnx_backend import can_export, export
 from espnet_pgpt.ar.onnx_graph import quantize
-from espnet_pgpt.ar.variants import build_ar
+from espnet_pgpt.choices import ar_choices
+from espnet_pgpt.layers import transformer
+from espnet_pgpt.layers.transformer import Layer
+from espnet_pgpt.synthesis.precision import prepare
+from espnet_pgpt.utils.weights import in_memory
 
 STEPS = 12
 SIZES = {"width": 160, "layers": 2, "heads": 5, "expansion": 2, "all_layers": True}
@@ -54,7 +58,7 @@ def test_prefill_and_steps_give_what_the_whole_sequence_does(
 ):
     monkeypatch.setattr(backends, "SPARE_POSITIONS", 2)  # so the KV cache grows
     monkeypatch.setattr(backends, "capture", lambda work: work() or work)  # a graph needs a GPU
-    model = build_ar(SIZES, symbols=10, **tiny.SHAPE).eval()
+    model = ar_choices.build(SIZES, symbols=10, **tiny.SHAPE).eval()
     for layer in model.transformer.layers:
         layer.qkv.weight *= 3  # so that attention is sharp, and a wrong position shows
     prefix, frames = (torch.randn(len(lengths), n, 160) for n in (max(lengths), STEPS))
@@ -87,7 +91,7 @@ def test_a_large_weight_costs_only_its_own_block_precision(bits, most):
 @pytest.mark.parametrize("variant", [{}, {"pointer": False}, {"prefix": False, "lookahead": True}])
 @torch.no_grad()
 def test_each_channel_of_an_int8_kv_cache_has_its_own_scale(variant):
-    model = build_ar(SIZES | variant, symbols=10, **tiny.SHAPE).eval()
+    model = ar_choices.build(SIZES | variant, symbols=10, **tiny.SHAPE).eval()
     for layer in model.transformer.layers:
         layer.qkv.weight[160::7] *= 30  # some keys and values
     x, backend = random_inputs(model).flip(1), int8(model)
@@ -96,6 +100,38 @@ def test_each_channel_of_an_int8_kv_cache_has_its_own_scale(variant):
     assert backend.kv_cache.dtype == torch.int8
     assert peaks.median() > 40
     assert (peaks >= 127).float().mean() < 0.01
+
+
+class Windowed(Layer):
+    """It might differ only past the positions that a trial runs."""
+
+
+def edit_the_attention(model, monkeypatch):
+    attend = transformer.attend
+    monkeypatch.setattr(transformer, "attend", lambda query, *rest: attend(1.1 * query, *rest))
+
+
+def replace_a_layer(model, _):
+    model.transformer.layers[1].__class__ = Windowed
+
+
+def hook_a_layer(model, _):
+    model.transformer.layers[1].mlp.register_forward_hook(lambda _, __, x: 2 * x)
+
+
+def change_a_setting(model, _):
+    model.transformer.layers[0].mlp[2] = torch.nn.ReLU()
+
+
+@pytest.mark.parametrize(
+    "change", [edit_the_attention, replace_a_layer, hook_a_layer, change_a_setting]
+)
+def test_a_changed_model_stays_in_torch(change, monkeypatch):
+    model = ar_choices.build(SIZES | {"heads": 2, "f0": True}, symbols=10, **tiny.SHAPE).eval()
+    assert can_export(model)
+    change(model, monkeypatch)
+    assert prepare(model, "auto", in_memory) == "float32"
+    assert isinstance(backends.new_backend(model), backends.TorchBackend)
 
 
 def failing(work):
@@ -115,7 +151,7 @@ def test_a_graph_that_fails_its_check_gives_way_to_the_plain_step(
     capture, warning, monkeypatch, caplog
 ):
     monkeypatch.setattr(backends, "capture", capture)
-    model = build_ar(SIZES, symbols=10, **tiny.SHAPE).eval()
+    model = ar_choices.build(SIZES, symbols=10, **tiny.SHAPE).eval()
     prefix, frames, results = torch.randn(2, 5, 160), torch.randn(STEPS, 2, 1, 160), []
     for backend in (backends.new_backend(model), cuda_graph(model), cuda_graph(model)):
         backend.prefill(prefix, torch.tensor([5, 3]))

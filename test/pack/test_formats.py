@@ -2,7 +2,8 @@
 
 format1.zip holds a tiny pack, its three experiments, its token dump, and what release 0.1.0
 made of them. format2.zip holds a tiny pack of the starter's design with random weights, and what
-release 0.3.0 made of it. Never write one anew: a later format gets a zip of its own.
+release 0.3.0 made of it. format3.zip is the same for release 0.5.0 and the design of its large
+recipes, with a HiFi-GAN. Never write one anew: a later format gets a zip of its own.
 """
 
 import argparse
@@ -61,6 +62,19 @@ def test_a_pack_with_a_postnet_says_what_it_did(tmp_path):
     silence = torch.zeros(1, len(tokens), 2 * voice.mel.shape[1])
     mel = parts.tokenizer.decode(given, 2, 0, voice.calibration, silence)
     np.testing.assert_allclose(mel, expected["mel"], atol=1e-3)
+
+
+@torch.no_grad()
+def test_a_pack_that_samples_its_durations_and_history_says_what_it_did(tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("format3.zip")) as archive:
+        archive.extractall(tmp_path)
+    expected = np.load(tmp_path / "expected.npz")
+    model = ParallelGPT.from_pretrained(tmp_path / "pack", "cpu", "float32")
+    parts, voice = model.synthesizer, model.voice(None)
+    top = generate_top(parts, plan(model.read("Hi there"), voice, 0), parts.decoding)[0].tokens
+    np.testing.assert_array_equal(parts.complete(top, voice, parts.decoding), expected["said"])
+    said = model.say("Hi there", calibration=1.0).samples
+    np.testing.assert_allclose(said, expected["samples"], atol=1e-3)
 
 
 @pytest.mark.parametrize(

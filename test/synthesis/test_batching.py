@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from espnet_pgpt import ParallelGPT
-from espnet_pgpt.ar.numpy_loop import NumpyGeneration
+from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.ar.onnx_backend import OnnxBackend
 from espnet_pgpt.synthesis import batching
 from espnet_pgpt.synthesis.narration import cue
@@ -88,7 +88,7 @@ def test_a_failure_in_a_shared_step_reaches_every_caller(starter, monkeypatch):
             stack.enter_context(batcher.order(c)) for c in cues_for(starter, None, [1] * 4)
         )
         with monkeypatch.context() as patch:
-            patch.setattr(NumpyGeneration, "step", lambda *_: 1 / 0)
+            patch.setattr(Generation, "step", lambda *_: 1 / 0)
             failures = [batcher.next_piece(first).exception()]
         failures += [batcher.next_piece(order).exception() for order in others]
     assert all(isinstance(failure, ZeroDivisionError) for failure in failures)

@@ -37,4 +37,4 @@ def test_one_layer_of_an_int8_ar_is_in_float32_at_a_time(pack, monkeypatch):
 
     monkeypatch.setattr(Reader, "__call__", counting)
     load(pack, "int8")
-    assert counts[:-1] == [0, 1, 1]  # the last call reads the other models
+    assert max(counts[:-1]) == 1  # the last call reads the other models

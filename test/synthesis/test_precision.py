@@ -8,7 +8,7 @@ import torch
 from espnet_pgpt import InputError, ParallelGPT
 from espnet_pgpt.ar.generation import generate
 from espnet_pgpt.ar.requests import Request
-from espnet_pgpt.ar.variants import build_ar
+from espnet_pgpt.choices import ar_choices
 from espnet_pgpt.synthesis import precision
 from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.utils.weights import in_memory
@@ -18,11 +18,10 @@ CPU = torch.device("cpu")
 
 def logits_of(model, request):
     """Return each frame's logits, with the same token taken at every one."""
-    steps, token = [], request.prompt[:1, :, :1]
-    (said,) = generate(
-        model.synthesizer.ar, [request], lambda logits, _: steps.append(logits) or token
-    )
-    return torch.cat(steps)[: len(said.tokens)]
+    steps = []
+    samplers = [lambda logits, *_: steps.append(logits.copy()) or 7] * 2
+    generate(model.synthesizer.ar, [request], samplers)
+    return torch.from_numpy(np.stack(steps))
 
 
 @pytest.mark.parametrize(
@@ -69,24 +68,26 @@ def test_weights_held_in_bfloat16_give_what_autocast_does():
 @pytest.mark.parametrize(
     ("width", "heads", "bfloat16", "chosen"),
     [
-        (1024, 16, True, "int8+bfloat16"),
-        (1024, 16, False, "int8"),
-        (960, 24, False, "float32"),
-        (192, 3, True, "bfloat16"),
-        (192, 3, False, "float32"),
+        (128, 2, True, "int8+bfloat16"),
+        (128, 2, False, "int8"),
+        (120, 3, False, "float32"),
+        (32, 2, True, "bfloat16"),
+        (32, 2, False, "float32"),
     ],
 )
 def test_auto_narrows_a_large_model_as_far_as_the_cpu_can(
     width, heads, bfloat16, chosen, monkeypatch
 ):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": bfloat16})
-    with torch.device("meta"):
-        ar = build_ar({"width": width, "heads": heads}, symbols=10, **tiny.SHAPE)
-    assert precision.choose("auto", ar, CPU) == chosen
+    monkeypatch.setattr(precision, "LARGE", 100_000)
+    sizes = {"width": width, "heads": heads, "layers": 1}
+    ar = ar_choices.build(sizes, symbols=10, **tiny.SHAPE).eval()
+    assert precision.prepare(ar, "auto", in_memory) == chosen
 
 
-def test_a_precision_that_cannot_be_is_named(starter):
+def test_a_precision_that_cannot_be_is_named():
+    ar = ar_choices.build({"width": 24, "heads": 2, "layers": 1}, symbols=10, **tiny.SHAPE)
     with pytest.raises(InputError, match="Unknown precision 'half'"):
-        precision.choose("half", starter.synthesizer.ar, CPU)
+        precision.prepare(ar, "half", in_memory)
     with pytest.raises(InputError, match="int8 needs the CPU"):
-        precision.choose("int8", starter.synthesizer.ar, torch.device("cuda"))
+        precision.prepare(ar, "int8", in_memory)

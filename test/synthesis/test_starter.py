@@ -2,6 +2,7 @@
 
 import copy
 import os
+import pickle
 import re
 import shlex
 import shutil
@@ -12,13 +13,16 @@ import pytest
 import soundfile
 import tiny
 import torch
+from scipy.signal import butter, sosfiltfilt
 from torchaudio.functional import edit_distance
 
-from espnet_pgpt import InputError, ParallelGPT
+from espnet_pgpt import InputError, ParallelGPT, Tokens
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.frontend.pitch import Pitch, contour
+from espnet_pgpt.data.audio import read_audio
+from espnet_pgpt.frontend.f0 import contour
 from espnet_pgpt.recordings.recognizer import Whisper
+from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.speaking import generate_top, plan
 from espnet_pgpt.text import espeak
 
@@ -30,7 +34,7 @@ def reference(pitch):
 
 
 def median_pitch(speech):
-    return float(contour(Pitch().magnitude(torch.from_numpy(speech.samples))).median())
+    return float(contour(torch.from_numpy(speech.samples)).median())
 
 
 def test_it_fits_in_the_package():
@@ -95,6 +99,32 @@ def test_the_pitch_follows_the_reference_and_not_the_speed(starter):
     assert usual.seconds / fast.seconds == pytest.approx(1.5, rel=0.07)
 
 
+def test_a_telephone_reference_keeps_its_pitch(starter, real_speech):
+    band = butter(8, [300, 3400], "band", fs=16000, output="sos")
+    for path in sorted((real_speech / "voices").glob("*.o*"))[:4]:
+        speech = read_audio(path, 16000)[:80000]
+        clean, call = (
+            starter.say(TEXT, (own, 16000)) for own in (speech, sosfiltfilt(band, speech))
+        )
+        assert abs(12 * np.log2(median_pitch(call) / median_pitch(clean))) < 3
+
+
+def test_another_models_tokens_are_refused_also_when_saved(starter, reference, tmp_path):
+    other = ParallelGPT(load("starter"))
+    for layer in other.synthesizer.tokenizer.streams["semantic"].quantizer.rvq.layers:
+        layer._codebook.embed = layer._codebook.embed[:, torch.randperm(512)]
+    own, foreign = starter.encode(reference), other.encode(reference)
+    for tokens in (foreign, foreign[2:9, :, :1].copy(), pickle.loads(pickle.dumps(foreign))):
+        with pytest.raises(InputError, match="another tokenizer's"):
+            starter.decode(tokens)
+    np.savez(tmp_path / "tokens.npz", own=own, foreign=foreign)
+    saved = np.load(tmp_path / "tokens.npz")
+    with pytest.raises(InputError, match="likely another's"):
+        starter.decode(saved["foreign"])
+    np.testing.assert_array_equal(starter.decode(saved["own"]).samples, starter.decode(own).samples)
+    assert starter.decode(Tokens(saved["foreign"], starter.fingerprint)).seconds > 0
+
+
 def test_a_short_references_pace_is_followed_less(starter):
     parts, voice = starter.synthesizer, starter.voice(None)
     fast = replace(voice, rate=torch.tensor(1.3 * parts.corpus_rate))
@@ -142,7 +172,7 @@ def test_every_hard_sentence_ends_near_its_expected_length(starter):
 def final_f0(speech):
     """The last fifth of a second of the words, in semitones above their median."""
     start, end = (round(FRAME_RATE * t) for t in (speech.words[0].start, speech.words[-1].end))
-    semitones = 12 * contour(Pitch().magnitude(torch.from_numpy(speech.samples)))[start:end].log2()
+    semitones = 12 * contour(torch.from_numpy(speech.samples))[start:end].log2()
     return float(semitones[-10:].median() - semitones.median())
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt import ParallelGPT
-from espnet_pgpt.ar.numpy_loop import NumpyGeneration
+from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.synthesis import streaming
 from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.speech import Speech
@@ -38,8 +38,8 @@ def test_chunks_have_the_length_and_the_times_of_whole_sentences(name, speed, re
 
 
 def test_the_first_chunk_comes_before_the_ar_has_gone_far(starter, monkeypatch):
-    steps, step = [], NumpyGeneration.step
-    monkeypatch.setattr(NumpyGeneration, "step", lambda self: steps.append(step(self)))
+    steps, step = [], Generation.step
+    monkeypatch.setattr(Generation, "step", lambda self: steps.append(step(self)))
     monkeypatch.setattr(streaming, "would_wait", lambda *_: False)
     stream = starter.stream(TEXT)
     assert next(stream).seconds == CHUNK_FRAMES[0] / 50

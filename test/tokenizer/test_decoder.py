@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt.frontend.extractor import FeatureExtractor
+from espnet_pgpt.frontend.f0 import Harmonics
 from espnet_pgpt.frontend.mel import MelSpectrogram
-from espnet_pgpt.frontend.pitch import Harmonics
 from espnet_pgpt.tokenizer.augment import SNR, Augmentation, warp
 from espnet_pgpt.tokenizer.postnet import Postnet
 from espnet_pgpt.tokenizer.prompt import CrossAttention, Memory
@@ -117,7 +117,7 @@ def test_the_denoiser_learns_to_take_noise_out(relative):
 def test_relative_tokens_hold_the_contour_and_not_the_register(relative):
     contour = 2 ** (0.3 * torch.linspace(-1, 1, 16000))
     low, high = (relative(pulse_train(f0 * contour, 16000)) for f0 in (110, 210))
-    assert (high["f0"] / low["f0"]).median() == pytest.approx(210 / 110, rel=0.02)
+    assert (high["f0"] / low["f0"])[:, 0].median() == pytest.approx(210 / 110, rel=0.02)
     read = relative.frontends["acoustic"].invert
     assert (read(high["acoustic"]) / read(low["acoustic"])).log2().abs().median() < 0.02
 

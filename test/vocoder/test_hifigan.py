@@ -38,14 +38,14 @@ def test_the_mel_loss_is_hifigans_own_and_compares_with_the_true_speech():
 
 def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
     monkeypatch.setattr(hifigan, "PIECE_STEPS", 16)
-    generator = hifigan.build_generator(MelSpectrogram(**tiny.MEL), channels=32).double()
+    generator = hifigan.Generator(MelSpectrogram(**tiny.MEL), channels=32).double()
     for weight in generator.parameters():
         weight.data.normal_(std=0.5)  # so that the farthest step that can matter does
     mel = torch.randn(70, 16).double()
     generator.output_conv = torch.nn.Sequential(*generator.output_conv[:2])
     whole = generator(mel.T[None])[0, 0]
-    hifigan.freeze_generator(generator)
-    torch.testing.assert_close(hifigan.run_generator(generator, mel), whole, rtol=0, atol=1e-11)
+    generator.freeze()
+    torch.testing.assert_close(generator.vocode(mel), whole, rtol=0, atol=1e-11)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import pytest
 import tiny
 import torch
 
+from espnet_pgpt.frontend.f0 import contour
 from espnet_pgpt.frontend.mel import MelSpectrogram
-from espnet_pgpt.frontend.pitch import Pitch, contour
 from espnet_pgpt.vocoder.source_filter import Source, match_mel, pulse_train, source_filter
 
 
@@ -25,7 +25,7 @@ def test_its_loudness_follows_the_mels(fs, hop):
 def test_it_has_the_pitch_that_it_is_given_and_not_the_mels():
     transform, pitch = MelSpectrogram(16000), torch.linspace(100, 130, 50)
     found = source_filter(transform, transform(torch.from_numpy(tiny.sound(16000))), source(pitch))
-    assert (contour(Pitch().magnitude(found)) / pitch - 1).abs().median() < 0.01
+    assert (contour(found) / pitch - 1).abs().median() < 0.01
 
 
 def test_a_single_frame():
@@ -38,7 +38,7 @@ def test_a_single_frame():
 
 def test_matching_gives_back_a_sharp_mel():
     transform, speech = MelSpectrogram(16000), torch.from_numpy(tiny.sound(16000))
-    mel, f0 = transform(speech), contour(Pitch().magnitude(speech))
+    mel, f0 = transform(speech), contour(speech)
     errors = [
         (transform(vocode(transform, mel, source(f0))) - mel).abs().mean()
         for vocode in (match_mel, source_filter)

@@ -16,7 +16,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.frontend.extractor import normalize_level
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.recipe.assemble import pretrained_vocoder
-from espnet_pgpt.vocoder.vocos import interpolate, read_pretrained
+from espnet_pgpt.vocoder.vocos import Vocos, interpolate
 
 MEL = tiny.read(tiny.TEMPLATE / "conf/features.yaml")["mel"]
 DECIBELS = 8.686  # to a unit of the natural logarithm
@@ -26,7 +26,7 @@ DECIBELS = 8.686  # to a unit of the natural logarithm
 def models(request, tmp_path_factory):
     """Our mel, our Vocos, and the same one as its own package loads it."""
     folder, mel = tmp_path_factory.mktemp("vocos"), MelSpectrogram(**MEL)
-    ours = read_pretrained(mel, checkpoints.write_vocos(folder, padding=request.param))[1]
+    ours = Vocos.pretrained(mel, checkpoints.write_vocos(folder, padding=request.param))[1]
     theirs = vocos.Vocos.from_hparams(folder / "config.yaml").eval()
     theirs.load_state_dict(torch.load(folder / "pytorch_model.bin"))
     return mel, ours.requires_grad_(False), theirs
@@ -45,15 +45,15 @@ def test_the_network_is_the_packages(models):
     mel, ours, theirs = models
     given = mel(torch.from_numpy(tiny.sound(4800, fs=24000)))
     expected = theirs.decode(ours.adapt(given).T[None])[0, :4800]
-    torch.testing.assert_close(ours(given), expected)
+    torch.testing.assert_close(ours.vocode(given), expected)
     with torch.autocast("cpu", torch.bfloat16):
-        torch.testing.assert_close(ours(given), expected)
+        torch.testing.assert_close(ours.vocode(given), expected)
 
 
 @given(steps=st.integers(1, 100))
 def test_every_step_gives_its_samples(models, steps):
     mel, ours, _ = models
-    assert ours(torch.randn(steps, mel.n_mels)).shape == (steps * mel.hop_length,)
+    assert ours.vocode(torch.randn(steps, mel.n_mels)).shape == (steps * mel.hop_length,)
 
 
 class Loudness(torch.nn.Module):
@@ -71,7 +71,7 @@ def test_a_sound_comes_out_where_it_went_in(models, place):
     ours.backbone, ours.head.out = Loudness(), torch.nn.Identity()
     time = torch.arange(240000, dtype=torch.float64)
     burst = 0.1 * (-(((time - place) / 600) ** 2)).exp() * (torch.pi * time / 4).sin()
-    power = ours(mel(burst)).double().square() * ((time - place).abs() < 2400)
+    power = ours.vocode(mel(burst)).double().square() * ((time - place).abs() < 2400)
     assert power @ time / power.sum() == pytest.approx(place, abs=1)
 
 
@@ -98,7 +98,7 @@ def test_interpolation_is_exact_for_a_cubic():
 )
 def test_another_mel_is_refused_with_the_settings_to_use(tmp_path, change):
     with pytest.raises(InputError, match="cannot read the model's mel") as refusal:
-        read_pretrained(MelSpectrogram(**MEL | change), checkpoints.write_vocos(tmp_path))
+        Vocos.pretrained(MelSpectrogram(**MEL | change), checkpoints.write_vocos(tmp_path))
     assert yaml.safe_load(str(refusal.value).splitlines()[-1]) == {"mel": MEL}
 
 
@@ -122,7 +122,7 @@ def test_no_class_of_its_config_is_imported(tmp_path, monkeypatch):
     config["head"]["class_path"] = "planted.Head"
     tiny.write(tmp_path / "config.yaml", config)
     with pytest.raises(InputError, match=r"the head in its config\.yaml must be vocos\.heads"):
-        read_pretrained(MelSpectrogram(**MEL), weights)
+        Vocos.pretrained(MelSpectrogram(**MEL), weights)
     assert "planted" not in sys.modules
 
 
@@ -142,7 +142,7 @@ def test_a_config_that_would_run_wrongly_is_an_error(tmp_path, section, change, 
     config[section]["init_args"] |= change
     tiny.write(tmp_path / "config.yaml", config)
     with pytest.raises(InputError, match=cause):
-        read_pretrained(MelSpectrogram(**MEL), weights)
+        Vocos.pretrained(MelSpectrogram(**MEL), weights)
 
 
 def test_weights_for_other_mel_filters_are_an_error(tmp_path):
@@ -151,4 +151,4 @@ def test_weights_for_other_mel_filters_are_an_error(tmp_path):
     stored["feature_extractor.mel_spec.mel_scale.fb"] = mel.bank
     torch.save(stored, tmp_path / "pytorch_model.bin")
     with pytest.raises(InputError, match="other mel filters"):
-        read_pretrained(mel, weights)
+        Vocos.pretrained(mel, weights)
