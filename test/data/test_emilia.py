@@ -94,4 +94,4 @@ def test_mandarin_phonemes_agree_with_aishells_pinyin(real_speech, tmp_path):
         spelt = " ".join(PHONEMES[index] for index in encoder(texts[key])[1:-1]).split(" <space> ")
         pairs += zip(spelt, (" ".join(split_syllable(s)) for s in pinyin.split()), strict=True)
     agreed = sum(a == b for a, b in pairs), sum(a[:-1] == b[:-1] for a, b in pairs)
-    assert (len(pairs), *agreed) == (369, 342, 363)
+    assert (len(pairs), *agreed) == (369, 351, 363)

@@ -13,7 +13,9 @@ from espnet_pgpt.text.normalize.signs import COMPARISONS, LETTERS_AND_SIGNS
 
 
 def is_mandarin(text: str, default: bool = False) -> bool:
-    """Tell whether Chinese characters are at least as many as English words, units aside."""
+    """Tell whether Chinese characters touch a figure, or are as many as the English words."""
+    if re.search(rf"\d[{HAN}]|[{HAN}][<>=]?\d", text):
+        return True
     characters = len(re.findall(f"[{HAN}]", text))
     words = len(re.findall(r"(?<![A-Za-z\d/°.])[A-Za-z]+", text))
     return characters >= words if characters or words else default

@@ -19,6 +19,8 @@ MEASURE_WORDS = "个位只条张本次件种名家台辆天周岁倍人份块斤
 FIGURE = r"\d++(?:\.\d++)?+"
 ALONE = r"(?<![\d.,:/-])"
 UNIT = one_of(symbol for symbol in UNITS if symbol not in ("%", "B", "KB", "MB", "GB", "TB"))
+MAKERS, MODELS = "波音|空客|骁龙|麒麟|天玑|锐龙|型号|编号", "型|航班|房间|室|次列车"
+"""Figures after or before these, or after a Latin letter, are a name, and go by digits."""
 SCORE = "比分|战胜|击败|领先|落后|不敌|获胜|取胜|险胜|大胜|战平|输给|负于|告负|战绩"
 
 
@@ -65,6 +67,12 @@ def clock(*parts: str) -> str:
 
 
 BEFORE: list[Rule] = [
+    (r"([<>])=", lambda sign: "≤" if sign == "<" else "≥"),
+    (r" ?< ?(?=[-$¥]?\d)(?!\d+>)|(?<=[\dA-Za-z]) ?< ?(?=[A-Za-z](?![A-Za-z>]))", "小于"),
+    (
+        r"(?<!<\d)(?<!-) ?> ?(?=[-$¥]?\d)|(?<=[\dA-Za-z])(?<!<.) ?> ?(?=[A-Za-z](?![A-Za-z]))",
+        "大于",
+    ),
     (r"(?<![\d.])(\d{1,3}(?:,\d{3})++)(?!\d)", lambda figures: figures.replace(",", "")),
     (r"(?<![\dA-Za-z%)°])[-\u2013\u2212](?=百分之|\d+分之|\d+/\d|[\d.]+%)", "负"),
     (rf"(?<![\dA-Za-z%)°])[\u2013\u2212](?={FIGURE})", "-"),
@@ -97,6 +105,13 @@ BEFORE: list[Rule] = [
         rf"(?:/({UNIT})(?:\^?([23]))?)?(?![A-Za-z\d])",
         measure,
     ),
+    (
+        rf"(?:(?<=[A-Za-z])[ -]?|(?<={MAKERS}) ?|(?<![\d.-])(?=\d+(?:{MODELS})))"
+        rf"(\d{{3,5}}+)(?<!00)"
+        rf"(?![.:/]?\d| ?[{MEASURE_WORDS}%年元万亿多余美点分]|小时|公|米|克)(?:-(?=\d{{3}}))?",
+        digits,
+    ),
+    (r"(?<=[A-Za-z]{2})-(?=\d)", " "),
     (rf"({FIGURE})‰", lambda figures: f"千分之{number(figures)}"),
     (rf"{ALONE}(?<![~比图表期])2(?=[{MEASURE_WORDS}点]|小时|分钟|公里|年(?!级))", "两"),
     (r"(?<![\d.])(\d++(?:\.\d++){2,})", lambda version: "点".join(map(number, version.split(".")))),
@@ -105,8 +120,6 @@ BEFORE: list[Rule] = [
         r"([1-9]\d{8,12})(?![\d.%-])",
         number,
     ),
-    (r"(?<=[\dA-Za-z]) ?< ?(?=-?\d)|(?<=[\u4e00-\u9fff])<(?=\d)", "小于"),
-    (r"(?<=[\dA-Za-z]) ?> ?(?=-?\d)|(?<=[\u4e00-\u9fff])>(?=\d)", "大于"),
     (r"(?<=[^ -~]) (?=[^ -~])", ""),
 ]
 
