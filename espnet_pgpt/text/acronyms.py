@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from espnet_pgpt.text import english
 from espnet_pgpt.text.abbreviations import LABELS
+from espnet_pgpt.text.characters import IS_HAN
 
 SHORT_WORDS = set("""
     AH AM AN AS AT BE BY DO GO HA HE HI IF IN IS ME MY NO OF OH OK ON OR OX SO TO UP WE
@@ -41,9 +42,11 @@ def is_acronym(word: str) -> bool:
     """Judge capitals that stand among words in lower case."""
     if len(word) == 2:
         return word not in SHORT_WORDS
-    if word in LOOK_LIKE_WORDS or english.is_initialism(word):
+    if word in LOOK_LIKE_WORDS:
         return True
-    return not english.is_word(word) and (len(word) == 3 or not SYLLABLES.fullmatch(word))
+    if english.is_word(word):
+        return english.spells(word, english.pronounce(word.lower()))
+    return len(word) == 3 or not SYLLABLES.fullmatch(word)
 
 
 def is_shouted(neighbour: str) -> bool:
@@ -55,11 +58,13 @@ def is_shouted(neighbour: str) -> bool:
 def is_letter_a(tokens: Sequence[str], place: int) -> bool:
     """Tell the letter from the article, which comes before a noun phrase."""
     before, after = ["", *tokens][place], [*tokens, ""][place + 1]
+    if IS_HAN.match(after) and tokens[place] == "A":  # A股
+        return True
     if after in ("", ".", ",", ")", ":", ";", "?", "!", "is", "and", "or", "was", "to", "has"):
         return tokens[place] == "A" or after not in ("", ",") or before in ("", "(", ",")
     if tokens[place] == "a" or not before.isalpha() or (before.isupper() and after.isupper()):
         return False
-    return after.islower() or before.lower() in LABELS
+    return (after.islower() and not is_shouted(before)) or before.lower() in LABELS
 
 
 def is_spelt(tokens: Sequence[str], place: int, all_capitals: bool) -> bool:
@@ -72,7 +77,7 @@ def is_spelt(tokens: Sequence[str], place: int, all_capitals: bool) -> bool:
     if not stem.isalpha() or len(stem) == 1:
         return False
     if not re.search("[aeiouyé]", stem.lower()) and not english.is_word(stem):
-        return not re.fullmatch(r"(?i)h?m+|s+h+|ps+t|[bg]r+|z+|hm+ph", stem)
+        return (stem.isupper() and len(stem) < 4) or not english.noise(stem.lower())
     if not stem.isupper() or all_capitals:
         return False
     neighbours = [*tokens[max(0, place - 1) : place], *tokens[place + 1 : place + 2]]

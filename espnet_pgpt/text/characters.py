@@ -12,6 +12,8 @@ from espnet_pgpt.text.abbreviations import SIGNS
 
 AS_LETTERS = "\u2063"
 """An invisible character. The word after it is spelt letter by letter."""
+STAMMER = "\u2064"
+"""Another. The letters after it are a false start of the next word."""
 
 TYPOGRAPHY = {
     **dict.fromkeys("\u2018\u2019\u02bc\u02bb\u2032\u00b4", "'"),
@@ -20,7 +22,7 @@ TYPOGRAPHY = {
     **{"\u2044": "/", "\u2215": "/", "º": "°", "\u2015": "\u2014", "•": ",", "№": "#"},
 }
 KEPT = f"é\u2212{AS_LETTERS}"
-SUPERSCRIPT = re.compile("[⁺⁻]?[²³¹⁰⁴-⁹]+")
+SUPERSCRIPT = re.compile("[⁺⁻]?[²³¹⁰⁴-⁹ⁿ]+")
 GREEK = re.compile("[\u0391-\u03c9]")
 IS_HAN = re.compile(f"[{HAN}]")
 RUN = re.compile(f"[{HAN}]+|[^\\s!-@\\[-`{{-~\u2000-\u2027\u3001\u3002\uff01-\uff20{HAN}]+")

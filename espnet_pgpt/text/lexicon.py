@@ -3,13 +3,13 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from espnet_pgpt.constants import HAN
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.text.sentences import SPELT
-from espnet_pgpt.text.spelling import in_braces, language_of_sounds
+from espnet_pgpt.text import english, mandarin
+from espnet_pgpt.text.spelling import SPELT, from_ipa, in_braces, language_of_sounds, stressed
 
 LETTER = rf"[^\W_{HAN}]"
 START = re.compile(rf"{SPELT.pattern}|{LETTER}+|\S")
@@ -19,47 +19,68 @@ SEPARATORS = "\t|=;,:"
 COMMENTS = ("# ", ";;;")
 
 
-def canonical(text: str) -> str:
-    return unicodedata.normalize("NFC", text).replace("’", "'")
+def is_acronym(written: str, reading: str) -> bool:
+    """Tell `WHO`, which is not `who`, from a word that is in capitals only as CMUdict's are."""
+    if not (written.isalpha() and english.is_word(written)):
+        return False
+    if not language_of_sounds(reading):
+        return len(written) < 5 or " " in reading
+    return english.spells(written, reading.upper().split())
 
 
 class Lexicon:
     """Replaces whole words by other words, or by sounds.
 
-    An entry with a capital fits only where the text has one too: `Reading` leaves `reading` alone.
+    An entry's capitals must be capitals in the text: `Reading` leaves `reading` alone.
     """
 
     def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
-        self.by_start: dict[str, list[tuple[str, str, bool]]] = {}
-        for written, reading in sorted(entries, key=lambda entry: (-len(entry[0]), entry[0])):
-            sounds = reading.removeprefix("{").removesuffix("}")
-            is_sounds = bool(language_of_sounds(sounds))
-            entry = canonical(written), sounds if is_sounds else reading, is_sounds
-            self.by_start.setdefault(START.findall(entry[0])[0].lower(), []).append(entry)
+        self.by_start: dict[str, list[tuple[str, str]]] = {}
+        for written, reading in entries:
+            written = unicodedata.normalize("NFC", written).replace("’", "'")
+            if written.isupper() and not is_acronym(written, reading):
+                written = written.lower()
+            start = START.findall(written)[0].lower()
+            self.by_start.setdefault(start, []).append((written, reading))
+        for own in self.by_start.values():
+            own.sort(key=lambda entry: (-len(entry[0]), entry[0]))
 
-    def reading_at(self, text: str, start: re.Match[str]) -> tuple[str, int] | None:
-        """Return what the longest entry that fits there says, and where it ends."""
-        for written, reading, is_sounds in self.by_start.get(start[0].lower(), []):
-            end = start.start() + len(written)
-            found = text[start.start() : end]
-            fits = found.lower() == written.lower() and (written.islower() or not found.islower())
-            if fits and not re.fullmatch(f"{LETTER}{{2}}", text[end - 1 : end + 1]):
-                return in_braces(found, reading) if is_sounds else reading, end
-        return None
+    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Yield the start, the end and the reading of the longest entry that fits at each place."""
+        text, done = text.replace("’", "'"), 0
+        for word in START.finditer(text) if self.by_start else ():
+            for written, reading in self.by_start.get(word[0].lower(), []):
+                found = text[(start := word.start()) : (end := start + len(written))]
+                fits = start >= done and found.lower() == written.lower()
+                fits = fits and all(a in (b, b.lower()) for a, b in zip(written, found))  # noqa: B905
+                if fits and not re.fullmatch(f"{LETTER}{{2}}", text[end - 1 : end + 1]):
+                    yield start, (done := end), reading
 
     def apply(self, text: str) -> str:
-        if not self.by_start:
-            return text
-        text, parts, done = canonical(text), [], 0
-        for start in START.finditer(text):
-            if start.start() >= done and (found := self.reading_at(text, start)):
-                parts += [text[done : start.start()], found[0]]
-                done = found[1]
+        parts, done = [], 0
+        for start, end, reading in self.find(text):
+            said = in_braces(text[start:end], reading) if language_of_sounds(reading) else reading
+            parts += [text[done:start], said]
+            done = end
         return "".join([*parts, text[done:]])
 
 
+def as_reading(written: str, reading: str) -> str:
+    """Return other words as they are, and sounds as ARPAbet with stress or pinyin with numbers."""
+    if re.fullmatch("/.+/", reading):
+        return from_ipa(reading[1:-1])
+    sounds = stressed(reading.removeprefix("{").removesuffix("}"))
+    if re.match(f"[{HAN}]", written) and re.search("[\u00e0-\u01dc]", sounds):
+        sounds = mandarin.with_numbers(sounds)
+    if language_of_sounds(sounds):
+        return sounds
+    if reading.startswith("{"):
+        raise InputError(f"{reading} is neither ARPAbet nor pinyin.")
+    return reading
+
+
 def separator_of(line: str) -> str:
-    return next((sign for sign in SEPARATORS if sign in line.strip()), "")
+    return next((sign for sign in SEPARATORS if sign in line.strip()[1:]), "")
 
 
 def split_cells(line: str, separator: str) -> list[str]:
@@ -118,10 +139,8 @@ def parse_lexicon(text: str, name: object) -> Lexicon:
         if not line.strip().strip(f' "{SEPARATORS}') or line.lstrip().startswith(COMMENTS):
             continue
         try:
-            written, reading = columns.entry(line)
-            if reading.startswith("{") and not language_of_sounds(reading.strip("{}")):
-                raise InputError(f"{reading} is neither ARPAbet with its stress nor pinyin.")
-            language_of_sounds(reading)
+            written, reading = columns.entry(line.partition(" # ")[0])
+            reading = as_reading(written, reading)
             if entries.setdefault(written, reading) != reading:
                 raise InputError(f"{written} already has another reading.")
         except (InputError, csv.Error) as error:

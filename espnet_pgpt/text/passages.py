@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from espnet_pgpt.constants import SPACE
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.text.characters import AS_LETTERS, script_of, unspeakable
+from espnet_pgpt.text.documents.chapters import with_figures
 from espnet_pgpt.text.documents.document import PLAIN, Block, Chapter, Document, Style
 from espnet_pgpt.text.documents.reading import read_document
-from espnet_pgpt.text.encoder import TextEncoder, between_pauses
+from espnet_pgpt.text.encoder import LANGUAGES, TextEncoder, between_pauses
 from espnet_pgpt.text.marks import COMMA, PERIOD
 from espnet_pgpt.text.normalize import is_mandarin
 from espnet_pgpt.text.sentences import shorten, split_sentences
@@ -19,9 +20,17 @@ from espnet_pgpt.text.words import find_words, with_kinds_of_question
 
 MAX_SYMBOLS = 220
 """About thirteen seconds. Only a sentence of figures, or an endless word, comes to more."""
-LISTED_PLACES = 5
+LISTED_WORDS, LISTED_PLACES = 10, 3
 
 type Words = list[tuple[str, list[int]]]
+
+
+class Unspeakable(InputError):
+    """The text has words in a script that the model cannot speak."""
+
+
+class NoWords(InputError):
+    """The text is only markup, signs or emoji."""
 
 
 @dataclass(frozen=True)
@@ -56,33 +65,30 @@ def fit_words(words: Words, limit: int, marks: Collection[int] = ()) -> Iterator
         yield run
 
 
+def unspeakable_words(document: Document, languages: Collection[str]) -> list[str]:
+    """Return each word that the model cannot speak, as often as it occurs."""
+    blocks = (block for chapter in document.chapters for block in chapter.blocks)
+    texts = (as_sounds(document.lexicon.apply(block.text)) for block in blocks)
+    return [run[0] for text in texts for run in unspeakable(text, languages)]
+
+
 def check_scripts(document: Document, languages: Collection[str]) -> None:
-    """Refuse all the words that the model cannot speak at once, each with its lines."""
-    places: dict[str, list[str]] = {}
-    for chapter in document.chapters:
-        for block in chapter.blocks:
-            text = as_sounds(document.lexicon.apply(block.text))
-            places |= {run[0]: [] for run in unspeakable(text, languages)}
-    if not places:
+    """Refuse the words that the model cannot speak, and name the lines of the first few."""
+    if not (words := list(dict.fromkeys(unspeakable_words(document, languages)))):
         return
-    for member, source in {c.member: c.source for c in document.chapters}.items():
-        for number, line in enumerate(source.split("\n"), 1):
-            for word in places.keys() & {run[0] for run in unspeakable(line, languages)}:
-                places[word].append(f"{member} line {number}".lstrip())
-    rows = (
-        f"\n  {word!r} ({script_of(word)})"
-        + ": " * bool(found)
-        + ", ".join(found[:LISTED_PLACES])
-        + f" and {len(found) - LISTED_PLACES} more" * (len(found) > LISTED_PLACES)
-        for word, found in places.items()
-    )
-    untrained = "zh" not in languages and "Mandarin" in map(script_of, places)
-    raise InputError(
-        "The model was not trained on Mandarin. "
-        * untrained
-        + "Cannot say these words. Spell them out, give them a reading in a --lexicon, or leave "
-        f"them out with --skip-unspeakable:{''.join(rows)}"
-    )
+    rows = []
+    for word in words[:LISTED_WORDS]:
+        places = (
+            f"{member} line {number}".lstrip()
+            for member, source in document.sources.items()
+            for number, line in enumerate(source.split("\n"), 1)
+            if word in line
+        )
+        listed = ", ".join(itertools.islice(places, LISTED_PLACES))
+        rows.append(f"{word[:20]!r} ({script_of(word)}): {listed}".rstrip(": "))
+    rows += [f"and {len(words) - LISTED_WORDS} more"] * (len(words) > LISTED_WORDS)
+    spoken = " and ".join(LANGUAGES[language] for language in languages)
+    raise Unspeakable("\n  ".join([f"The model speaks {spoken}, and cannot say:", *rows]))
 
 
 def without_unspeakable(text: str, languages: Collection[str]) -> str:
@@ -98,7 +104,7 @@ def sentence_passages(
 ) -> Iterator[Passage]:
     """A sentence that `closes` its block ends as one, with or without a full stop."""
     pieces = []
-    for piece in shorten(sentence):
+    for piece in shorten(sentence, document.lexicon):
         text = document.lexicon.apply(piece)
         if document.skip_unspeakable:
             text = without_unspeakable(text, encoder.languages)
@@ -122,7 +128,7 @@ def sentence_passages(
 
 def spoken_blocks(chapter: Chapter) -> Iterator[Block]:
     """Let an empty block that ends a sentence end the one before it."""
-    blocks = list(chapter.blocks)
+    blocks = [replace(b, text=with_figures(b.text)) if b.level else b for b in chapter.blocks]
     for block, after in itertools.zip_longest(blocks, blocks[1:]):
         is_closed = after is not None and not after.text and after.ends_sentence
         yield replace(block, ends_sentence=True) if is_closed else block
@@ -137,21 +143,21 @@ def read_passages(text: str | Document, encoder: TextEncoder) -> list[Passage]:
     lead, mandarin = 0.0, "en" not in encoder.languages
     for index, chapter in enumerate(document.chapters):
         for block in spoken_blocks(chapter):
-            sentences = list(split_sentences(block.text))
+            sentences = list(split_sentences(block.text, document.lexicon))
             for number, sentence in enumerate(sentences, 1):
                 closes = block.ends_sentence and number == len(sentences)
                 mandarin = "zh" in encoder.languages and is_mandarin(sentence, mandarin)
                 try:
                     found = list(sentence_passages(sentence, closes, document, encoder, mandarin))
                 except InputError as error:
-                    raise InputError(f"{error} It is in: {sentence[:200]}") from error
+                    raise InputError(f"{error!s:.300} It is in: {sentence[:200]}") from error
                 passages += (replace(p, style=block.style, chapter=index) for p in found)
             if passages:
                 passages[-1] = replace(passages[-1], pause=max(passages[-1].pause, block.pause))
             elif not block.text:  # SSML's break
                 lead = max(lead, block.pause)
     if not passages:
-        raise InputError("The text has no words to say.")
+        raise NoWords("The text has no words to say.")
     return [replace(passages[0], lead=lead), *passages[1:]]
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from espnet_pgpt.text import abbreviations as short
 from espnet_pgpt.text.abbreviations import one_of
+from espnet_pgpt.text.lexicon import Lexicon
+from espnet_pgpt.text.spelling import SPELT
 
 LONGEST = 170
 """Characters, or about eleven seconds. A Chinese character counts as `HAN_WIDTH` of them."""
@@ -42,7 +44,6 @@ CUTS = [
     re.compile(r"\s"),
     re.compile(r"\D(?![\d%])"),
 ]
-SPELT = re.compile(r"\{[^{}]{1,120}\}")
 
 
 def reach(sentence: str, start: int) -> int:
@@ -55,14 +56,17 @@ def reach(sentence: str, start: int) -> int:
     return start + LONGEST
 
 
-def solid(text: str) -> str:
-    """Hide what is in braces, which is never cut."""
-    return SPELT.sub(lambda match: "0" * len(match[0]), text)
+def solid(text: str, lexicon: Lexicon | None) -> str:
+    """Hide what is never cut: the inside of braces, and a phrase of the lexicon."""
+    hidden = list(SPELT.sub(lambda match: "0" * len(match[0]), text))
+    for start, end, _ in lexicon.find(text) if lexicon else ():
+        hidden[start + 1 : end] = "0" * (end - start - 1)
+    return "".join(hidden)
 
 
-def shorten(sentence: str) -> Iterator[str]:
+def shorten(sentence: str, lexicon: Lexicon | None = None) -> Iterator[str]:
     """Cut at punctuation, or else between words, and never so as to leave a stub."""
-    hidden, start = solid(sentence), 0
+    hidden, start = solid(sentence, lexicon), 0
     while (end := reach(sentence, start)) < len(sentence):
         size = end - start
         end = min(end, len(sentence) - size // 5)
@@ -86,10 +90,10 @@ def is_abbreviated(text: str, stop: int) -> bool:
     return ends_here(ABBREVIATION) and not ends_here(CLOSING_ABBREVIATION)
 
 
-def split_sentences(paragraph: str) -> Iterator[str]:
+def split_sentences(paragraph: str, lexicon: Lexicon | None = None) -> Iterator[str]:
     """Yield all of a paragraph in order, with each run of white space as one space."""
     text, start = " ".join(paragraph.split()), 0
-    hidden = solid(text)
+    hidden = solid(text, lexicon)
     for match in END.finditer(hidden):
         is_label = match.start() - start < 8 and text[start : match.start()].strip().isdigit()
         if match[0] != "." or not (is_label or is_abbreviated(hidden, match.end())):

@@ -5,7 +5,25 @@ import re
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.text import english, mandarin
 
+SPELT = re.compile(r"\{(?:[^{}]{1,120}|[^{}|]{1,200}\|[A-Za-zü\d ]{1,800})\}")
 WITH_WORD = re.compile(r"\{([^{}|]+)\|([A-Za-zü ]+\d[A-Za-zü\d ]*)\}")
+
+
+def stressed(sounds: str) -> str:
+    """Give ARPAbet that has no stress one, on its first full vowel. Leave other text as it is."""
+    parts = sounds.upper().split()
+    vowels = [place for place, part in enumerate(parts) if part in english.VOWELS]
+    if len(parts) < 2 or not vowels or set(parts) - {*english.VOWELS, *english.CONSONANTS}:
+        return sounds
+    main = min(vowels, key=lambda place: parts[place] in ("AH", "ER"))
+    return " ".join(part + f"{n == main:d}" * (n in vowels) for n, part in enumerate(parts))
+
+
+def from_ipa(ipa: str) -> str:
+    if unknown := re.sub(r"[\s.ːˑʰ\u0300-\u036f]", "", english.IPA_SOUND.sub("", ipa)):
+        raise InputError(f"{unknown[0]} in {ipa[:40]!r} is no sound of English IPA.")
+    sounds = " ".join(english.from_ipa(ipa))
+    return sounds if "1" in sounds else sounds.replace("0", "1", 1)
 
 
 def language_of_sounds(sounds: str) -> str | None:
@@ -23,7 +41,7 @@ def language_of_sounds(sounds: str) -> str | None:
         return None
     if wrong:
         raise InputError(
-            f"{wrong[0]} in {{{sounds}}} is no sound. Write ARPAbet, as in {{R EH1 D}}, "
+            f"{wrong[0][:40]} in {{{sounds[:120]}}} is no sound. Write ARPAbet, as in {{R EH1 D}}, "
             "or pinyin, as in {hang2}."
         )
     return "zh" if is_pinyin else "en"

@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from espnet_pgpt.constants import HAN
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.text import acronyms, english, homographs
-from espnet_pgpt.text.characters import AS_LETTERS, IS_HAN, name_of, script_of, unspeakable
+from espnet_pgpt.text.characters import AS_LETTERS, IS_HAN, STAMMER, name_of, script_of, unspeakable
 from espnet_pgpt.text.marks import COMMA, MARKS, QUESTION, WH_QUESTION, kind_of_question, mark_of
 from espnet_pgpt.text.normalize import is_mandarin, normalize
-from espnet_pgpt.text.sentences import SPELT
-from espnet_pgpt.text.spelling import as_sounds, language_of_sounds
+from espnet_pgpt.text.spelling import SPELT, as_sounds, language_of_sounds, stressed
 
-ENGLISH = re.compile(rf"{AS_LETTERS}?[A-Za-zé]+(?:'[A-Za-z]+)*")
+ENGLISH = re.compile(rf"[{AS_LETTERS}{STAMMER}]?[A-Za-zé]+(?:'[A-Za-z]+)*")
 PAUSE_SIGN = re.compile(r"[.,;:!?()\[\]|。、\u2013\u2014]|--+|(?<!\S)-(?!\S)")
 TOKEN = re.compile(rf"({ENGLISH.pattern}|[{HAN}]+|{PAUSE_SIGN.pattern})|(\S)")
 
@@ -47,7 +46,7 @@ def split_tokens(text: str, mandarin: bool) -> Iterator[str]:
 def given_words(spelt: str, possessive: bool) -> list[Word]:
     """Read what is in braces, if it is sounds."""
     written, _, sounds = spelt[1:-1].rpartition("|")
-    if not (language := language_of_sounds(sounds)):
+    if not (language := language_of_sounds(sounds := stressed(sounds))):
         return []
     if language == "en":
         phonemes = sounds.upper().split()
@@ -67,6 +66,10 @@ def tokens_of(text: str, mandarin: bool) -> list[str | Word]:
 
 def english_word(tokens: list[str], place: int, all_capitals: bool) -> Word:
     token = tokens[place].replace("é", "e")
+    if token[0] == STAMMER:
+        word = next((own for own in tokens[place:] if own[0] != STAMMER), token[1:])
+        onset = english.pronounce(word.lower())[: 1 if token[-1] == "h" else len(token) - 1]
+        return Word(token[1:].lower(), "en", reading=" ".join(onset) + " AH0" * onset[-1].isalpha())
     if token[0] == AS_LETTERS or acronyms.is_spelt(tokens, place, all_capitals):
         token = token.lstrip(AS_LETTERS)
         token = token if token[:2].isupper() else token.upper().replace("'S", "'s")
@@ -80,7 +83,7 @@ def find_words(text: str, mandarin: bool = False) -> list[Word]:
     Figures are read in the language of the words around them, or with none in `mandarin`.
     """
     for run in unspeakable(as_sounds(text)):
-        raise InputError(f"Cannot say {run[0]!r} ({script_of(run[0])}). Spell it out or remove it.")
+        raise InputError(f"Cannot say {run[0][:40]!r} ({script_of(run[0])}). Spell it out.")
     tokens = tokens_of(text, is_mandarin(SPELT.sub("", text), mandarin))
     context = [token if isinstance(token, str) else token.text for token in tokens]
     all_capitals = text.isupper() and any(map(acronyms.is_shouted, context))

@@ -40,6 +40,22 @@ def test_letters_are_said_by_their_names(text, sounds):
     assert spelt(text).split("<")[1] == f"pause> {sounds} "
 
 
+@pytest.mark.parametrize(
+    ("text", "sounds"),
+    [
+        ("Shhh", "SH"),
+        ("Hmmmm", "HH M"),
+        ("Nooo", "N OW1"),
+        ("W-where", "W AH0 <space> W EH1 R"),
+        ("th-th-that", "DH AH0 <space> DH AH0 <space> DH AE1 T"),
+        ("I-I", "AY1 <space> AY1"),
+        ("D-Day", "D IY1 <space> D EY1"),
+    ],
+)
+def test_noises_and_stammers_are_sounds(text, sounds):
+    assert spelt(text) == f"<pause> {sounds} <pause>"
+
+
 def test_a_word_in_no_dictionary_is_guessed():
     assert spelt("blorf") == "<pause> B L AO1 R F <pause>"
 

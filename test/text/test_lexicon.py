@@ -37,6 +37,8 @@ def said(tmp_path):
         '"Word","Reading","Remarks"\nZoë,Z OW1,"checked; a=b"',
         "note\tword\treading\n\tZoë\tZ OW1",
         "Zoë = Z OW1\n# word = reading",
+        "Zoë = Z OW",
+        "zoë Z OW1 # name, greek",
         "word reading\n\tZoë = Z OW1",
     ],
 )
@@ -44,7 +46,11 @@ def test_a_lexicon_as_people_save_it(said, entries, encoding):
     assert said("Zoë, Zoë’s", entries, encoding) == [("Zoë", "Z OW1"), ("Zoë's", "Z OW1 Z")]
 
 
-@given(st.permutations(range(3)), st.sampled_from("\t|=;,"), st.text("ab ,;=|\t"))
+@given(
+    st.permutations(range(3)),
+    st.sampled_from("\t|=;,"),
+    st.text("ab ,;=|\t", max_size=9).map("x{}".format),
+)
 def test_a_header_finds_its_columns_in_any_order(order, separator, remark):
     rows = [("word", "reading", "remark"), ("SQL", "see, quell", remark)]
     csv.writer(file := io.StringIO(), delimiter=separator).writerows(
@@ -59,8 +65,34 @@ def test_entries_fit_whole_words_and_the_longest_wins(said):
     assert words == ["database", "sequel", "SQLs", "reading", "redding", "see", "mere"]
 
 
-def test_any_script_may_be_given_sounds(said):
-    assert said("Мир单于", "Мир = M IH1 R\n单于 = chan2 yu2") == [
+@pytest.mark.parametrize(
+    ("entries", "text", "words"),
+    [
+        ("WHO = world health", "Who is WHO?", "who is world health"),
+        ("US  Y UW1 EH1 S", "Us, us, US", "us us US"),
+        ("LaTeX = lay tech", "Latex, LaTeX", "latex lay tech"),
+        ("NGINX = engine x", "nginx", "engine x"),
+        ("Panic! At The Disco = them", "See Panic! At The Disco. Go", "see them go"),
+        ("hip, hip = go", "so " * 52 + "hip, hip" + " so" * 20, "so " * 52 + "go" + " so" * 20),
+    ],
+)
+def test_where_an_entry_fits(said, entries, text, words):
+    assert " ".join(word for word, _ in said(text, entries)) == words
+
+
+@pytest.mark.parametrize("reading", ["W IH N", "{w ih n}", "/wɪn/"])
+def test_sounds_with_no_stress_are_given_one(said, reading):
+    assert said("Nguyen", f"Nguyen = {reading}") == [("Nguyen", "W IH1 N")]
+
+
+def test_cmudicts_capitals_fit_any_case(said):
+    entries = ";;; A header\n;SEMI  S EH1 M IY0\nLEAD  L EH1 D\nLEAD(1)  L IY1 D"
+    assert said("lead Lead", entries) == [("lead", "L EH1 D"), ("Lead", "L EH1 D")]
+
+
+@pytest.mark.parametrize("pinyin", ["chan2 yu2", "chán yú"])
+def test_any_script_may_be_given_sounds(said, pinyin):
+    assert said("Мир单于", f"Мир = M IH1 R\n单于 = {pinyin}") == [
         ("Мир", "M IH1 R"),
         ("单", "ch an2"),
         ("于", "v2"),

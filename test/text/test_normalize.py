@@ -61,6 +61,10 @@ IT WAS A PLAN FOR US | it was a plan for us
 v1.2.10 at a.org/x_1 | version one point two point ten at a dot org slash x underscore one
 “It’s a naïve ﬁ\u00adx” in Łódź | it's a naive fix in lodz
 α ≈ 2π, C# 😀 ===== ™ | alpha approximately two pi c sharp
+£2 5s. 3d. | two pounds five shillings and three pence
+2s. 6d, in 5s | two shillings and six pence in five s
+THERE WAS A time, PLAN A was | there was a time plan A was
+B-A-D, c-a-t | B A D C A T
 I paid 5 for the 饺子 today | i paid five for the 饺子 today
 """
 
@@ -78,6 +82,12 @@ MANDARIN = """
 面积120m² | 面积一百二十平方米
 共10^6个 | 共十的六次方个
 有10100000000元 | 有一百零一亿元
+波音737-800和RTX 3060 | 波音七三七八百和 RTX 三零六零
+用GPT-4和H100，在302室 | 用 GPT 四和 h 一百 在三零二室
+GDP 3250亿元 | gdp 三千二百五十亿元
+剂量<20mg | 剂量小于二十毫克
+温度>=30℃，x<y | 温度大于等于三十摄氏度 x 小于 y
+说I love you 3次 | 说 i love you 三次
 电话13812345678 | 电话幺三八幺二三四五六七八
 """
 

@@ -1,3 +1,4 @@
+import re
 import unicodedata
 from contextlib import suppress
 
@@ -13,7 +14,15 @@ from espnet_pgpt.synthesis.speech import Timed, subtitles
 from espnet_pgpt.text.documents.reading import read_document
 from espnet_pgpt.text.encoder import PHONEMES, TextEncoder
 from espnet_pgpt.text.marks import MARKS
-from espnet_pgpt.text.passages import MAX_SYMBOLS, fit_words, pronounce, read_passages
+from espnet_pgpt.text.passages import (
+    MAX_SYMBOLS,
+    NoWords,
+    Unspeakable,
+    fit_words,
+    pronounce,
+    read_passages,
+    unspeakable_words,
+)
 from espnet_pgpt.text.sentences import LONGEST, shorten, split_sentences
 
 ENCODER = TextEncoder(PHONEMES, ["en", "zh"])
@@ -67,36 +76,53 @@ def test_words_in_other_scripts_are_listed_at_once_or_skipped():
     ]
     skipping = read_document(text, skip_unspeakable=True)
     assert [word for word, _ in pronounce(skipping, english)] == ["he", "said", "then", "and"]
+    assert unspeakable_words(skipping, ["en"]) == ["да", "你好", "λόγος", "да"]
 
 
-SIGNS = [
-    *"<>[]()*_`#|~-=+&\\/{}!:;,.'\"%$^@",
-    " ",
-    " ",
-    "\n",
-    "\n\n",
-    "    ",
-    "😀",
-    "→",
-    "1. ",
-    "- ",
+def test_a_refusal_is_short_and_names_no_flag():
+    with pytest.raises(Unspeakable, match="and 190 more") as error:
+        read_passages(" ".join("ж" * size for size in range(1, 201)), ENCODER)
+    assert len(str(error.value)) < 1000
+    assert "--" not in str(error.value)
+
+
+@pytest.mark.parametrize("text", ["😀", "---", "<think>No.</think>", "да"])
+def test_a_text_with_nothing_to_say_has_its_own_error(text):
+    with pytest.raises(NoWords):
+        read_passages(read_document(text, skip_unspeakable=True), ENCODER)
+
+
+SIGNS = [*"<>[]()*_`#|~-=+&\\/{}!:;,.'\"%$^@ \n😀→", "\n\n", "    ", "1. ", "- "]
+LOOKS_LIKE_MARKUP = [
+    *["\n\n[{}]: {}.\n", "\n- [{}]: {}\n", "[{}]({})", "---\n{}: {}\n---\n", "+++\n{} = {}\n+++\n"],
+    *["<{} {}>", "<title>{}</title>{}", "<script>{}</script>{}", "<style> {} {}", "<s>{}</s>{}"],
+    *["~~{}~~ {}", "\n```{} {}\n", "${} {}$", "<!-- {} {}", "<?{} {}?>", "&{};{}", "<td>{}<td>{}"],
+    *[
+        "\n>{} {}",
+        "<textarea>{}<svg>{}",
+        "\\[{} {}\\]",
+        "\n|{}|{}|\n",
+        "<think> {} {}",
+        "{{{}|{}}}",
+    ],
 ]
 MARKERS = {"quokka": "quokka", "zebra": "zebra", "7": "seven", "é": "e", "好": "好", "ж": None}
+PARTS = [*SIGNS, *(f" {word} " for word in MARKERS)]
+PARTS += [form.format("zebra", "quokka") for form in LOOKS_LIKE_MARKUP]
 
 
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from([*SIGNS, *(f" {word} " for word in MARKERS)]), max_size=25))
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PARTS), max_size=12))
 def test_no_letter_or_digit_is_dropped_without_an_error(parts):
-    text = "Start " + "".join(parts)
-    assume("```" not in text and "![" not in text)  # a fence's language and an image are markup
+    text = "".join(parts) + "\n\nEnd"
     if "ж" in text:
         with pytest.raises(InputError, match="ж"):
             pronounce(text, ENCODER)
         return
     said = [word.lower().replace("七", "seven") for word, _ in pronounce(text, ENCODER)]
     spoken = iter(said)
-    for marker in (MARKERS[part.strip()] for part in parts if part.strip() in MARKERS):
-        assert any(word.startswith(marker) for word in spoken), said
+    for marker in re.findall("|".join(MARKERS), text):
+        assert any(word.startswith(MARKERS[marker]) for word in spoken), said
 
 
 @settings(max_examples=200)

@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from espnet_pgpt.constants import HAN
@@ -17,6 +18,10 @@ PAUSES = {"item": 0.55, "paragraph": 0.8, "heading": 1.2, "scene": 2.0}
 
 BROKEN_WORD = re.compile(r"(?<![^\W\d_])([^\W\d_]++)([-\u2010\u00ad])[^\S\n]*+\n\s*+(?=([a-z]+))")
 BROKEN_HAN = re.compile(rf"(?<=[{HAN}，。])[^\S\n]*+\n\s*+(?=[{HAN}])")
+COLUMN = re.compile(r"(?<=\d)[^\S\n]*+\n\s*+(?=\d{3}\b)")
+"""With a space between them, these figures would be one number."""
+FROM_WINDOWS = {code: bytes([code]).decode("cp1252") for code in range(0x91, 0x98)}
+"""Quotes and dashes that were converted as if they were Latin-1."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,6 @@ class Block:
 class Chapter:
     title: str
     blocks: Sequence[Block]
-    source: str  # the text with its markup, in which a message counts lines
-    member: str = ""  # the file inside an EPUB
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,10 @@ class Document:
     """`ParallelGPT` takes one in place of a text. `read_document` makes it from a file."""
 
     chapters: Sequence[Chapter]
+    sources: Mapping[str, str]  # with their markup, by their name in an EPUB, for line numbers
     title: str = ""
+    author: str = ""
+    cover: bytes = b""  # a JPEG or a PNG
     lexicon: Lexicon = field(default_factory=Lexicon)
     skip_unspeakable: bool = False
 
@@ -79,6 +85,7 @@ def unwrap(text: str) -> str:
         is_compound = english.is_word(start) and english.is_word(rest) and hyphen != "\u00ad"
         return f"{start}-" if is_compound and not english.is_word(start + rest) else start
 
+    text = COLUMN.sub(", ", unicodedata.normalize("NFC", text).translate(FROM_WINDOWS))
     return " ".join(BROKEN_HAN.sub("", BROKEN_WORD.sub(join, text)).split())
 
 

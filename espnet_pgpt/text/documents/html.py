@@ -1,132 +1,134 @@
-"""HTML to blocks. EPUB is written in it, and Markdown is rendered to it."""
+"""HTML to blocks, as a browser shows it. EPUB is written in it, and Markdown is rendered to it."""
 
+import html
 import re
-from html.parser import HTMLParser
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.text import english
 from espnet_pgpt.text.documents.document import PAUSES, Block, unwrap
+from espnet_pgpt.text.documents.notes import RAISED, without_notes
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
-ITEMS = {"li", "dt", "dd", "tr", "summary", "caption", "figcaption"}
-PARAGRAPHS = set("""
-    article aside blockquote body center details div dl figure footer header main nav ol p pre
-    section table ul
-""".split())  # fmt: skip
-UNSPOKEN = {"title", "script", "style", "svg", "rt", "rp", "template"}
+ITEMS = {"li", "dt", "dd", "tr", "summary", "caption", "figcaption", "option"}
+BLOCKS = {*HEADINGS, *ITEMS, *"""
+    address article aside blockquote body center details div dl fieldset figure footer form header
+    hgroup hr legend main nav ol p pre section table ul
+""".split()}  # fmt: skip
 CODE = {"code", "pre", "kbd", "samp", "tt"}
-VOID = {"br", "hr", "img", "wbr", "source", "col"}
-INLINE = set("""
-    a abbr b big cite del em font head html i ins mark picture q ruby s small span strike strong
-    sub sup tbody td tfoot th thead u var video
-""".split())  # fmt: skip
-TAGS = {*HEADINGS, *ITEMS, *PARAGRAPHS, *UNSPOKEN, *CODE, *VOID, *INLINE}
+BETWEEN = {"mfrac": "/", "msup": "^", "msub": " ", "msubsup": " "}
+"""What stands between the parts of MathML's elements."""
 
-RAISED = "\u200b"
-"""Stands for `<sup>` until its text is known."""
+UNSPOKEN = ", ".join([
+    "head, script, style, svg, rt, rp, del, s, strike, annotation, annotation-xml",
+    "[hidden], [aria-hidden=true], [style*='display:none'], [style*='display: none']",
+    *(rf"[epub\:type~={kind}], [role=doc-{kind}]"
+      for kind in "pagebreak noteref backlink footnote footnotes toc".split()),
+    *(f".{name}" for name in "pagenum pageno lnum linenum fnanchor footnote footnotes".split()),
+    ".sidenote, .pg-boilerplate, sup:has(> a[href*='#']), a[href*='#'] > sup",
+])  # fmt: skip
 
-FURNITURE = re.compile(r"\b(?:doc-)?(?:pagebreak|noteref|backlink)\b")
-"""What EPUB calls page numbers and the marks of footnotes."""
+LITERAL = "\u2060"
+"""An invisible character that keeps the signs beside it from being taken for markup."""
+
+PREPARATIONS = [
+    (r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*+)(?<=/)>", r"<\1\2></\1>"),  # XHTML's empty elements
+    (r"(?i)<t[dh]\b[^<>]*+>", r"\g<0> | "),
+]
+CDATA = re.compile(r"<!\[CDATA\[((?:[^<\]]|<(?!!)|\](?!\]>))*+)\]\]>")
 
 
-class BlockReader(HTMLParser):
-    """Collects `blocks`. Images, attributes and the elements in `UNSPOKEN` give none."""
+class BlockReader:
+    """Collects `blocks`, and in `anchors` the number of the block to which each id points."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, source: str) -> None:
+        source = CDATA.sub(lambda match: html.escape(match[1]), source)
+        for pattern, replacement in PREPARATIONS:
+            source = re.sub(pattern, replacement, source)
+        self.tree = LexborHTMLParser(source)
+        self.unspoken = {node.mem_id for node in self.tree.css(UNSPOKEN)}
         self.blocks: list[Block] = []
+        self.anchors: dict[str, int] = {}
         self.parts: list[str] = []
-        self.level = 0
-        self.depths = {"item": 0, "code": 0, "pre": 0}
-        self.numbers: list[int | None] = []  # the next in each open list
-        self.label = ""
-        self.muted: list[str] = []  # the unspoken element, and those of its name inside it
+        # These wait for the next words: ids, an item's number, and a letter that is a picture.
+        self.ids: list[str] = []
+        self.label = self.initial = ""
+        try:
+            self.read_inside(self.tree.root, frozenset())
+        except RecursionError:
+            raise InputError("The text nests its elements too deeply to be read.") from None
+        self.anchors |= dict.fromkeys(self.ids, len(self.blocks))
 
-    def flush(self) -> None:
+    def flush(self, inside: frozenset[str]) -> None:
         text, self.parts = "".join(self.parts), []
-        kind = "heading" if self.level else "item" if self.depths["item"] else "paragraph"
-        for line in text.split("\n") if self.depths["pre"] else [text]:
-            if line := unwrap(line):
-                pause = PAUSES["item" if self.depths["pre"] else kind]
-                self.blocks.append(Block(self.label + line, pause, self.level))
+        level = min((HEADINGS[tag] for tag in inside if tag in HEADINGS), default=0)
+        kind = "heading" if level else "item" if inside & {*ITEMS, "pre"} else "paragraph"
+        for line in text.split("\n") if "pre" in inside else [text]:
+            line = without_notes(unwrap(line)).replace(LITERAL, "").strip(" |:" if level else " |")
+            if kind != "item" and is_ornament(line):
+                self.blocks.append(Block("", PAUSES["scene"]))
+            elif line:
+                self.blocks.append(Block(self.label + line, PAUSES[kind], level))
                 self.label = ""
 
-    def pause(self, kind: str) -> None:
-        if self.label:  # an item that holds only its number
-            self.blocks.append(Block(self.label.strip()))
+    def add(self, text: str, inside: frozenset[str]) -> None:
+        if text.strip():
+            self.anchors |= dict.fromkeys(self.ids, len(self.blocks))
+            word = re.split(r"\W", text, maxsplit=1)[0]
+            if not word[:1].isupper() or english.is_word(self.initial[-1:] + word):
+                text = self.initial + text
+            self.ids, self.initial = [], ""
+        if inside & CODE:
+            text = re.sub("[{}]", " ", text).replace("[", f"[{LITERAL}")
+        self.parts.append(text)
+
+    def read_inside(self, parent: LexborNode | None, inside: frozenset[str]) -> None:
+        number, between = whole(parent, "start", 1), ""
+        for node in parent.iter(include_text=True) if parent else ():
+            if node.is_text_node:
+                self.add(node.text_content or "", inside)
+            elif node.is_element_node and parent:
+                self.ids += filter(None, map(node.attributes.get, ("id", "name")))
+                if node.mem_id in self.unspoken:
+                    continue
+                self.parts.append(between)
+                between = BETWEEN.get(parent.tag or "", "")
+                if node.tag in BLOCKS:
+                    self.flush(inside)
+                if (parent.tag, node.tag) == ("ol", "li"):
+                    number = whole(node, "value", number) + 1
+                    self.label += f"{number - 1}. "
+                self.read(node, inside)
+
+    def read(self, node: LexborNode, outside: frozenset[str]) -> None:
+        tag = node.tag or ""
+        text = node.text().strip() if tag in ("sup", "a") else ""
+        if tag == "br":
+            self.parts.append(": " if outside & HEADINGS.keys() else "\n")
+        elif tag == "img" and re.fullmatch(r"\W?[A-Z]", alt := node.attributes.get("alt") or ""):
+            self.initial = alt
+        elif tag == "sup" and re.fullmatch(r"[-\u2212]?[0-9,]+|n", text):
+            self.parts.append(text.translate(RAISED))
+        elif not re.fullmatch(r"\[.{1,30}\]" if tag == "sup" else r"\[\w{1,3}\]", text):
+            self.read_inside(node, outside | {tag})
+        if tag in BLOCKS:
+            self.flush(outside | {tag})
+        if tag in ("ol", "ul", "table", "pre", "li", "hr"):
+            kind = "scene" if tag == "hr" else "item" if ITEMS & {*outside, tag} else "paragraph"
+            self.blocks.append(Block(self.label.strip(), PAUSES[kind]))  # an item may be empty
             self.label = ""
-        self.blocks.append(Block("", PAUSES[kind]))
 
-    def nest(self, tag: str, step: int) -> None:
-        for kind, tags in (("item", ITEMS), ("code", CODE), ("pre", {"pre"})):
-            self.depths[kind] = max(0, self.depths[kind] + step * (tag in tags))
+    def content(self, selector: str) -> str:
+        node = self.tree.css_first(selector)
+        return unwrap(node.attributes.get("content") or node.text()) if node else ""
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = {name: value or "" for name, value in attrs}
-        is_furniture = FURNITURE.search(f"{values.get('epub:type')} {values.get('role')}")
-        if self.muted or tag in UNSPOKEN or (is_furniture and tag not in VOID):
-            self.muted += [tag] * (self.muted[:1] in ([], [tag]))
-            return
-        if tag in HEADINGS or tag in ITEMS or tag in PARAGRAPHS or tag == "hr":
-            self.flush()
-            self.level = HEADINGS.get(tag, 0)
-        self.nest(tag, 1)
-        given = values.get("start" if tag == "ol" else "value", "")
-        number = int(given) if re.fullmatch("[0-9]{1,9}", given) else None
-        if tag in ("ol", "ul"):
-            self.numbers.append(None if tag == "ul" else 1 if number is None else number)
-        elif tag == "li" and self.numbers and self.numbers[-1] is not None:
-            number = self.numbers[-1] if number is None else number
-            self.label, self.numbers[-1] = f"{self.label}{given or number}. ", number + 1
-        elif tag == "br":
-            self.parts.append(": " if self.level else "\n")
-        elif tag == "sup":
-            self.parts.append(RAISED)
-        elif tag == "hr":
-            self.pause("scene")
 
-    def handle_endtag(self, tag: str) -> None:
-        if self.muted:
-            if tag == self.muted[0]:
-                self.muted.pop()
-            return
-        if tag in HEADINGS or tag in ITEMS or tag in PARAGRAPHS:
-            self.flush()
-            self.level = 0
-        self.nest(tag, -1)
-        if tag in ("td", "th"):
-            self.parts.append(" | ")
-        elif tag in ("ol", "ul"):
-            del self.numbers[-1:]
-        if tag in ("ol", "ul", "table", "pre", "li"):
-            self.pause("item" if self.depths["item"] or tag == "li" else "paragraph")
-
-    def handle_data(self, data: str) -> None:
-        if self.muted:
-            return
-        if self.parts[-1:] == [RAISED]:  # 10<sup>6</sup> is a power, and 1<sup>st</sup> is not
-            self.parts[-1] = "^" * bool(re.fullmatch("[-\u2212]?[0-9]+", data))
-        self.parts.append(re.sub("[{}]", " ", data) if self.depths["code"] else data)
-
-    def unknown_decl(self, data: str) -> None:
-        if data.startswith("CDATA["):
-            self.handle_data(data.removeprefix("CDATA["))
+def whole(node: LexborNode | None, name: str, default: int) -> int:
+    given = (node and node.attributes.get(name)) or ""
+    return int(given) if re.fullmatch("[0-9]{1,9}", given) else default
 
 
 def is_ornament(text: str) -> bool:
     """Tell a row of signs, such as `* * *`, that parts two scenes."""
     return not any(c.isalnum() for c in text) and bool(re.fullmatch(r"[^|.\"“”!?`()\[\];:]+", text))
-
-
-def read_html(html: str) -> list[Block]:
-    reader = BlockReader()
-    reader.feed(html)
-    reader.close()
-    reader.flush()
-    if reader.muted:
-        raise InputError(f"<{reader.muted[0]}> is never closed, and would hide the text after it.")
-    return [
-        Block("", PAUSES["scene"])
-        if block.pause != PAUSES["item"] and is_ornament(block.text)
-        else block
-        for block in reader.blocks
-    ]

@@ -6,16 +6,17 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.text import english, numbers
+from espnet_pgpt.text import numbers
 from espnet_pgpt.text.characters import AS_LETTERS, IS_HAN, fold
 from espnet_pgpt.text.documents.document import PAUSES, Block, Style, has_words, unwrap
-from espnet_pgpt.text.spelling import in_braces, language_of_sounds
+from espnet_pgpt.text.spelling import from_ipa, in_braces, language_of_sounds, stressed
 
-PROLOGUE = re.compile(
-    r"(?s)\s*+(?:(?:<\?xml.*?\?>|<!--.*?-->|<!DOCTYPE[^<>]*>)\s*+)*+(?=<speak[\s>])"
-)
+ASIDE = r"(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^<>]*>)"
+PROLOGUE = re.compile(rf"(?s)\s*+(?:{ASIDE}\s*+)*+<speak[\s>]")
+EPILOGUE = re.compile(rf"(?s)\s*+>(?:{ASIDE}|[^\w<])*+")
 MAX_DEPTH = 100
 MAX_BREAK_SECONDS = 60
+"""With no word between. In all there may be ten such, and a second for every ten characters."""
 
 STRENGTHS = {"none": 0, "x-weak": 0.1, "weak": 0.25, "medium": 0.5, "strong": 0.8, "x-strong": 1.2}
 NAMED = {
@@ -31,11 +32,11 @@ UNSPOKEN = {"desc", "meta", "metadata"}
 
 def is_ssml(text: str) -> bool:
     """Only a whole `<speak>` element is. Any other text may hold what tags it likes."""
-    return bool(PROLOGUE.match(text)) and text.rstrip().endswith("</speak>")
+    return bool(PROLOGUE.match(text) and EPILOGUE.fullmatch(text.rpartition("</speak")[2]))
 
 
 def factor(name: str, value: str, current: float) -> float:
-    """Read `slow`, `80%`, `+10%`, `-2st` or `+6dB`. A figure multiplies the enclosing element's."""
+    """Read `slow`, `80%`, `+10%`, `-2st` or `+6dB`. A sign changes the enclosing element's."""
     named = {"medium": 1.0, "default": 1.0, **NAMED[name]}
     if value.lower() in named:
         return named[value.lower()]
@@ -43,7 +44,7 @@ def factor(name: str, value: str, current: float) -> float:
     if not (match := re.fullmatch(rf"([-+]?)(\d{{1,3}}(?:\.\d+)?) ?({units})", value.lower())):
         forms = {"rate": "80%", "pitch": "+10%, -2st", "volume": "+6dB"}[name]
         raise InputError(
-            f'Cannot read SSML\'s {name}="{value}". Write {forms}, {", ".join(named)}.'
+            f'Cannot read SSML\'s {name}="{value:.40}". Write {forms}, {", ".join(named)}.'
         )
     amount = float(match[1] + match[2])
     changes = {
@@ -51,15 +52,16 @@ def factor(name: str, value: str, current: float) -> float:
         "st": 2 ** (amount / 12),
         "db": 10 ** (amount / 20),
     }
-    result, (least, most) = current * changes.get(match[3], amount), LIMITS[name]
+    base = current if match[1] or match[3] in ("st", "db") else 1.0
+    result, (least, most) = base * changes.get(match[3], amount), LIMITS[name]
     if not least <= result <= most:
-        raise InputError(f'SSML\'s {name}="{value}" is not {least:g} to {most:g} times the usual.')
+        raise InputError(f"SSML's {name} is {result:g}, not {least:g} to {most:g} times the usual.")
     return result
 
 
 def with_prosody(style: Style, attributes: Mapping[str, str]) -> Style:
     if others := attributes.keys() - NAMED.keys():
-        raise InputError(f"SSML's <prosody> takes rate, pitch and volume here, not {min(others)}.")
+        raise InputError(f"SSML's <prosody> takes rate, pitch and volume, not {min(others):.40}.")
     rate, pitch, volume = (
         factor(name, attributes[name].strip(), now) if name in attributes else now
         for name, now in zip(NAMED, (style.rate, style.pitch, style.volume), strict=True)
@@ -71,10 +73,10 @@ def break_seconds(attributes: Mapping[str, str]) -> float:
     given = attributes.get("time", attributes.get("strength", "medium")).strip().lower()
     match = re.fullmatch(r"(\d*\.?\d+) ?(m?)s", given)
     seconds = float(match[1]) / (1000 if match[2] else 1) if match else STRENGTHS.get(given)
-    if seconds is None or seconds > MAX_BREAK_SECONDS:
+    if seconds is None:
         raise InputError(
-            f"Cannot read SSML's break of {given!r}. Write a time such as 500ms, of up to "
-            f"{MAX_BREAK_SECONDS}s, or a strength: {', '.join(STRENGTHS)}."
+            f"Cannot read SSML's break of {given!r:.40}. Write a time such as 500ms, or one of "
+            f"{', '.join(STRENGTHS)}."
         )
     return seconds
 
@@ -82,18 +84,18 @@ def break_seconds(attributes: Mapping[str, str]) -> float:
 def say_date(text: str, order: str) -> str:
     """Put the fields where the normaliser cannot take them for others."""
     fields = re.findall(r"\d+", text)
-    if len(fields) != len(order) or set(order) - set("ymd") or re.search(r"[^\d\s/.-]", text):
+    if len(fields) != len(order) or set(order) - set("ymd") or re.search(r"[^\d\s/.-]|\d{5}", text):
         return text
     parts = dict(zip(order, fields, strict=True))
     if not (1 <= int(parts.get("m", 1)) <= 12 and 1 <= int(parts.get("d", 1)) <= 31):
-        raise InputError(f"{text} is no date in the order {order}.")
+        return text
     month = numbers.month(parts["m"]) if "m" in parts else "the" * ("d" in parts)
     day = numbers.ordinal(parts["d"]) if "d" in parts else ""
     return f"{month} {day} {numbers.year(parts['y']) if 'y' in parts else ''}"
 
 
 def say_as(text: str, attributes: Mapping[str, str], mandarin: bool) -> str:
-    """Rewrite text so that the normaliser reads it as `interpret-as` asks."""
+    """Rewrite text to be read as `interpret-as` asks. An unknown kind asks nothing."""
     kind, figures = attributes.get("interpret-as", "").lower(), text.replace(",", "")
     is_whole = re.fullmatch("[0-9]{1,30}", figures)
     if kind in ("characters", "spell-out", "verbatim", "letters", "digits"):
@@ -109,30 +111,16 @@ def say_as(text: str, attributes: Mapping[str, str], mandarin: bool) -> str:
         if kind != "ordinal":
             return f"{int(figures):,}"
         return f"第{figures}" if mandarin else numbers.ordinal(f"{int(figures):,}")
-    if kind == "date":
-        return (
-            text
-            if mandarin
-            else say_date(text, re.sub(r"(.)\1+|\W", r"\1", attributes.get("format", "")))
-        )
-    if kind in ("time", "currency", "fraction", "unit", "address"):
-        return text
-    raise InputError(
-        f'Cannot read SSML\'s interpret-as="{kind}". Write characters, digits, cardinal, ordinal, '
-        "date, time, telephone, currency, fraction, unit or address."
-    )
+    order = re.sub(r"(.)\1+|\W", r"\1", attributes.get("format", ""))
+    return say_date(text, order) if kind == "date" and not mandarin else text
 
 
 def phoneme(text: str, attributes: Mapping[str, str]) -> str:
     alphabet, sounds = attributes.get("alphabet", "ipa").lower(), required(attributes, "ph")
-    if alphabet == "ipa":
-        if unknown := re.sub(r"[\s.ːˑʰ\u0300-\u036f]", "", english.IPA_SOUND.sub("", sounds)):
-            raise InputError(f"{unknown[0]} in ph={sounds!r} is no sound of English IPA.")
-        sounds = " ".join(english.from_ipa(sounds))
-        sounds = sounds if "1" in sounds else sounds.replace("0", "1", 1)
+    sounds = from_ipa(sounds) if alphabet == "ipa" else stressed(sounds)
     if not language_of_sounds(sounds):
         raise InputError(
-            f"Cannot read ph={attributes['ph']!r}. The alphabet may be ipa, arpabet or pinyin."
+            f"Cannot read ph={sounds!r:.80}. The alphabet may be ipa, arpabet or pinyin."
         )
     return in_braces(text, sounds)
 
@@ -146,8 +134,9 @@ def required(attributes: Mapping[str, str], name: str) -> str:
 class SSMLReader:
     """Collects `blocks`. One ends at each break, paragraph, sentence and change of style."""
 
-    def __init__(self, mandarin: bool) -> None:
-        self.mandarin = mandarin
+    def __init__(self, text: str) -> None:
+        self.mandarin = bool(IS_HAN.search(text))
+        self.allowed = 10 * MAX_BREAK_SECONDS + len(text) / 10  # seconds of breaks yet
         self.blocks: list[Block] = []
         self.parts: list[str] = []
         self.silence = 0.0  # of the breaks since the last word
@@ -174,7 +163,13 @@ class SSMLReader:
             raise InputError("The SSML nests its elements too deeply.")
         if tag == "break":
             self.flush(style)
-            self.silence += break_seconds(attributes)
+            self.silence += (seconds := break_seconds(attributes))
+            self.allowed -= seconds
+            if self.silence > MAX_BREAK_SECONDS or self.allowed < 0:
+                raise InputError(
+                    f"The SSML's breaks are too long. They may take up to {MAX_BREAK_SECONDS}s "
+                    "in a row, and in all ten minutes and a second for every ten characters."
+                )
             self.flush(style, self.silence)
             self.read_inside(element, style, depth)
         elif tag == "sub":
@@ -196,7 +191,7 @@ class SSMLReader:
             self.read_inside(element, style, depth)
         elif tag not in UNSPOKEN:
             raise InputError(
-                f"SSML's <{tag}> is not supported. These are: break, p, phoneme, prosody, s, "
+                f"SSML's <{tag:.40}> is not supported. These are: break, p, phoneme, prosody, s, "
                 "say-as, sub and voice."
             )
 
@@ -214,7 +209,7 @@ def read_ssml(text: str) -> list[Block]:
         raise InputError(
             f"The SSML is not well-formed: {error}. In its text, write & as &amp; and < as &lt;."
         ) from error
-    reader = SSMLReader(mandarin=bool(IS_HAN.search(text)))
+    reader = SSMLReader(text)
     reader.read(root, Style())
     reader.flush(Style(), ends_sentence=True)
     return reader.blocks

@@ -69,7 +69,15 @@ def dashed(low: str, gap: str, high: str, equation: str | None) -> str:
     return f"{low} {'minus' if equation or (gap and falls and not is_year) else 'to'}"
 
 
+def old_money(pounds: str | None, shillings: str | None, pence: str | None) -> str | None:
+    """One of the three alone may be something else, such as seconds."""
+    parts = zip((pounds, shillings, pence), ("pound", "shilling", "penny"), strict=True)
+    said = [numbers.counted(figures, coin) for figures, coin in parts if figures]
+    return f"{' '.join(said[:-1])} and {said[-1]}" if said[1:] else None
+
+
 AMOUNTS: list[Rule] = [
+    (rf"(?:£({WHOLE})[.,]? |{ALONE}(?=\d))(?:(\d\d?)s\b\.?,? ?)?(?:(\d\d?)d\b\.?)?", old_money),
     (
         rf"{ALONE}(?<!\d )([1-9]\d{{0,2}}(?: \d{{3}})++)(?!\d| \d)",
         lambda figures: figures.replace(" ", ","),

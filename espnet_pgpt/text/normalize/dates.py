@@ -5,16 +5,7 @@ import re
 from espnet_pgpt.text import abbreviations as short
 from espnet_pgpt.text import numbers
 from espnet_pgpt.text.abbreviations import one_of
-from espnet_pgpt.text.normalize.patterns import (
-    ALONE,
-    COUNTED,
-    DASH,
-    END,
-    MONTH,
-    TH,
-    UNIT,
-    YEAR,
-)
+from espnet_pgpt.text.normalize.patterns import ALONE, COUNTED, DASH, END, MONTH, TH, UNIT, YEAR
 from espnet_pgpt.text.normalize.rules import Rule
 from espnet_pgpt.text.numbers import digits, letters
 from espnet_pgpt.text.sentences import NUMBER_SIGN

@@ -5,16 +5,11 @@ import re
 from espnet_pgpt.text import abbreviations as short
 from espnet_pgpt.text import english, numbers
 from espnet_pgpt.text.abbreviations import COMPASS, STREETS, one_of
-from espnet_pgpt.text.normalize.patterns import (
-    ALONE,
-    MONTH,
-    TH,
-)
+from espnet_pgpt.text.normalize.patterns import ALONE, MONTH, ROMAN, TH
 from espnet_pgpt.text.normalize.rules import Rule, by_wetext
 from espnet_pgpt.text.numbers import digits, letters, number
 from espnet_pgpt.text.sentences import CLOSING_ABBREVIATION, STREET_NAME
 
-ROMAN = r"(?=[IVXLC])C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})"
 SMALL_ROMAN = r"(?=[IVX])X{0,3}(?:IX|IV|V?I{0,3})"
 HOST = r"[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)"
 PATH = r"(?:[\w/.~%#?=&+:@-]*[\w/])"

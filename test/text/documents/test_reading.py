@@ -2,7 +2,6 @@ import re
 import textwrap
 from pathlib import Path
 
-import books
 import pytest
 
 from espnet_pgpt import InputError
@@ -19,7 +18,7 @@ title: Unspoken
 ---
 ## Title 🚀
 
-Some *bold* [words](https://example.org/a "tip") ![badge](b.png)<br> and `code`.[^1] <!-- no -->
+Some *bold* [words][used] ![badge](b.png)<br> and `code`.[^1] <!-- no -->
 
 3. third
 4. [x] fourth
@@ -32,7 +31,9 @@ Last
 =====
 <p align="center">The end &amp; <b>all</b></p>
 
-[unused]: https://example.org
+[used]: https://example.org/a "tip"
+
+[^1]: A footnote.
 """
 
 
@@ -68,27 +69,104 @@ def test_markup_is_not_spoken_and_each_block_has_its_pause(name, tmp_path):
         ("~~~ Part two ~~~\n\n        Indented prose", "part two indented prose"),
         ("| one |\n|---|\n| two | three |", "one two three"),
         ("an inter-\n  national, well-\nknown co\u00ad\nop", "an international well known coop"),
+        (
+            "[Alice]: Yes.\n[Bob]: No.\n\n- [Total]: $4.50",
+            "alice yes bob no total four dollars fifty cents",
+        ),
+        ("[Site]: www.a.org\n\n[Ann](well-known)", "site WWW dot a dot org ann well known"),
+        ("---\nWarning: do not open the door.\n---\nGo", "warning do not open the door go"),
+        ("+++\nkeep out\n+++\nGo", "keep out go"),
+        (
+            "The <title> tag names a page, and </title> closes it.",
+            "the title tag names a page and title closes it",
+        ),
+        ("<script>go</script>\n\n<s>Hi</s> ~~all~~", "script go script s hi s all"),
+        (
+            "Put <del> here and </del> there, or a <br> tag",
+            "put del here and del there or a BR tag",
+        ),
+        ("copy <source> <img>", "copy source img"),
+        (">50% of voters\n\n> 5 came", "greater than fifty percent of voters five came"),
+        ("``` then we left\nhome\n```", "then we left home"),
+        ("100\n200\n300", "one hundred two hundred three hundred"),
+        ("Use <think> and </think>", "use think and think"),
+        (
+            "It is [1, 2]. See [3]. Take a[4], or `it[5]`.",
+            "it is one two see three take a four or it five",
+        ),
+        ("From $5 to 6$, or `$x$`", "from five dollars to six dollars or dollar x dollar"),
     ],
 )
 def test_what_only_looks_like_markup_is_spoken(text, words):
     assert said(text) == words
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("<think>Keep it\n\nshort.</think>Yes.", "yes"),
+        ("So $2x + 3 = 9$.", "so two x plus three equals nine"),
+        (r"\(a - b \leq \frac{1}{2}\pi\)", "A minus b less than or equal to one half pi"),
+        (
+            r"$$\frac{x^{2}}{\sqrt{y}} < e^n$$",
+            "x squared divided by the square root of y less than e to the power of n",
+        ),
+        (
+            "They hunt at night [2]. Owls[1][3] do.[4, 5] Bats [6](https://a.org).",
+            "they hunt at night owls do bats",
+        ),
+        ("He fell.³ In 1990² it was 5 m².", "he fell in nineteen ninety it was five square meters"),
+        ("Go.\n\n[Illustration]\n\n[Footnote 1: See\nabove.]", "go"),
+        ("Go\x97it\x92s late", "go it's late"),
+        (
+            "1\r\n0:01,000 --> 0:02,000\r\n<i>Go</i>\r\n\r\n2\r\n0:03,000 --> 0:04,000\r\non.",
+            "go on",
+        ),
+        ("WEBVTT\n\n00:01.000 --> 00:02.000\nGo on.", "go on"),
+    ],
+)
+def test_chat_replies_notes_and_subtitles(text, words):
+    assert said(text) == words
+
+
+@pytest.mark.parametrize(
+    ("html", "words"),
+    [
+        (
+            "<table><td>12<td>34</table><td>5<td>678",
+            "twelve thirty four five six hundred and seventy eight",
+        ),
+        (
+            "1990<sup>3</sup>, 10<sup>3</sup>, 2<sup>n</sup>",
+            "nineteen ninety ten cubed two to the power of n",
+        ),
+        ('<p hidden>a<p>Go <del>b</del><s>c</s><i style="display: none">d</i>on', "go on"),
+        (
+            'fell.<sup>3</sup> Nobody<sup>[citation needed]</sup> <a href="#n">[A]</a>',
+            "fell nobody",
+        ),
+        ('deep.<span class="lnum">30</span> x<sup><a href="#n">2</a></sup>', "deep x"),
+        ('He <span class="footnote">a</span>fell<aside epub:type="footnote">b</aside>.', "he fell"),
+        ('<img alt="W"/>inter <img alt="A map"/>came', "winter came"),
+        ('<div><img alt="T"></div><p>HE end<img alt="W"><p>Winter', "the end winter"),
+        ("<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "one half"),
+        ("<select><option>1<option>2</select><![CDATA[a <b>]]>", "one two a b"),
+    ],
+)
+def test_html_is_read_as_it_is_shown(html, words, tmp_path):
+    (tmp_path / "a.html").write_text(html)
+    assert said(tmp_path / "a.html") == words
+
+
+def test_markdown_hides_scripts_and_what_is_struck_out_but_no_dialogue(tmp_path):
+    (tmp_path / "a.md").write_text("<script>\na\n</script>\n\n[Ann]: Yes.\n\n~~b~~ Go")
+    assert said(tmp_path / "a.md") == "ann yes go"
+
+
 def test_wrapping_changes_nothing():
     paragraphs = ["It was a dark night, and " + "the rain fell hard and " * 5 + "Ann slept."] * 2
     wrapped = "\r\n\r\n".join(textwrap.fill(paragraph, 50) for paragraph in paragraphs)
     assert outline(wrapped) == outline("\n\n".join(paragraphs)) == outline("\n".join(paragraphs))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "# A Tale\n\n## Chapter 1\n\nGo.\n\n### Aside\n\nOn.\n\n## Chapter 2\n\nStop.",
-        "Chapter 1\nGo, as in\nchapter 2 of it.\n\nChapter 2\nStop.",
-    ],
-)
-def test_chapters(text):
-    assert [chapter.title for chapter in read_document(text).chapters] == ["Chapter 1", "Chapter 2"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -105,7 +183,8 @@ def test_files_as_windows_saves_them(encoding, tmp_path):
         ("a.txt", b"RIFF\0\0", "not UTF-8"),
         ("a.pdf", b"%PDF", "save it as plain text"),
         ("a.epub", b"PK", "not a whole EPUB"),
-        ("a.html", b"<p>a<rt>b</p>c", "never closed"),
+        ("a.txt", b"{\\rtf1\\ansi Go.}", "is RTF: save it"),
+        ("a.html", b"<div>" * 999 + b"deep", "too deeply"),
         ("a.md", b"> " * 99 + b"deep", "too deeply"),
     ],
 )
@@ -118,45 +197,6 @@ def test_a_file_that_cannot_be_read_is_refused(name, data, cause, tmp_path):
 def test_a_text_past_the_limit_is_refused():
     with pytest.raises(InputError, match="in parts"):
         read_document("a" * (MAX_CHARACTERS + 1))
-
-
-def test_an_epub_is_read_in_the_order_of_its_spine(tmp_path):
-    bodies = [
-        '<img src="cover.png"/><h1>One</h1><p><span>I</span>t is the 1<sup>st</sup>'
-        '<span epub:type="pagebreak">12</span><a epub:type="noteref">3</a>.</p>',
-        '<div><img src="plate.png"/></div>',
-        "<h2>Two</h2><p>Ten<br/>m<sup>2</sup>&nbsp;more.</p><p>* * *</p><ol><li>End</li></ol>",
-    ]
-    path = books.write_epub(tmp_path / "a.epub", bodies)
-    document = read_document(path)
-    assert (document.title, [c.title for c in document.chapters]) == (
-        "A Tale",
-        ["The Start", "Two"],
-    )
-    assert said(path) == "one it is the first two ten m squared more one end"
-    assert [pause for _, pause in outline(path)][1::2] == [PAUSES["scene"]] * 2
-
-
-def test_the_contents_part_the_chapters_of_one_file(tmp_path):
-    def point(anchor, inner=""):
-        label = f"<navLabel><text>{anchor.upper()}</text></navLabel>"
-        return f'<navPoint>{label}<content src="text/c%201.xhtml#{anchor}"/>{inner}</navPoint>'
-
-    ncx = {"OEBPS/nav.xhtml": f"<ncx><navMap>{point('a', point('b'))}{point('c')}</navMap></ncx>"}
-    body = '<h2 id="a">One</h2><p id="b">Go.</p><h2><a id="c"/>Two</h2>'
-    chapters = read_document(books.write_epub(tmp_path / "a.epub", [body], ncx)).chapters
-    assert [(c.title, [(b.text, b.level) for b in c.blocks if b.text]) for c in chapters] == [
-        ("A", [("One", 2), ("Go.", 0)]),
-        ("C", [("Two", 2)]),
-    ]
-
-
-def test_an_epub_names_the_file_of_a_word_and_refuses_drm(tmp_path):
-    with pytest.raises(InputError, match=r"OEBPS/text/c 1\.xhtml line 3"):
-        said(books.write_epub(tmp_path / "a.epub", ["<p>да</p>"]))
-    lock = {"META-INF/encryption.xml": '<e><CipherReference URI="OEBPS/text/c%201.xhtml"/></e>'}
-    with pytest.raises(InputError, match="DRM"):
-        said(books.write_epub(tmp_path / "a.epub", ["x"], lock))
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ def read(body):
             "february first two thousand and three",
         ),
         ('<say-as interpret-as="telephone">911</say-as>', "nine one one"),
+        ('<say-as interpret-as="song">2 km</say-as>', "two kilometers"),
+        ('<say-as interpret-as="date" format="my">13/14</say-as>', "thirteen fourteenths"),
         ('他是<say-as interpret-as="ordinal">2</say-as>名', "他 是 第 二 名"),
     ],
 )
@@ -43,6 +45,17 @@ def test_phoneme(attributes):
     text += f"<phoneme {attributes}>tomato</phoneme></speak>"
     assert pronounce(text, ENCODER) == [("tomato", ["T", "AH0", "M", "AA1", "T", "OW0"])]
     assert read_passages(text, ENCODER)[0].text == "tomato"
+
+
+def test_comments_may_stand_around_it():
+    text = "<!-- a --><speak>Go</speak >\n<!-- b -->\n<?c?>\n"
+    assert [word for word, _ in pronounce(text, ENCODER)] == ["go"]
+
+
+@pytest.mark.parametrize(("inner", "rate"), [("50%", 0.5), ("100%", 1), ("+50%", 0.75)])
+def test_a_rate_is_of_the_default_unless_it_has_a_sign(inner, rate):
+    (passage,) = read(f'<prosody rate="50%"><prosody rate="{inner}">a</prosody></prosody>')
+    assert passage.style.rate == rate
 
 
 def test_breaks_add_up_and_end_no_sentence():
@@ -66,7 +79,7 @@ def test_styles_nest_and_punctuation_stays_with_its_word():
     passages = read(f'<voice name="ann"><prosody rate="fast">Is it {inner}</prosody></voice> Yes.')
     assert [(passage.text, passage.style) for passage in passages] == [
         ("Is it", Style("ann", 1.25)),
-        ("you?", Style("ann", 0.625, 2, 0.1)),
+        ("you?", Style("ann", 0.5, 2, 0.1)),
         ("Yes.", Style()),
     ]
 
@@ -78,10 +91,11 @@ def test_styles_nest_and_punctuation_stays_with_its_word():
         ("<shout>a</shout>", "<shout> is not supported"),
         ('<break time="soon"/>a', "500ms"),
         ('<break time="999s"/>a', "up to 60s"),
+        ('<break time="40s"/><s/><break time="40s"/>a', "in a row"),
+        ('<break time="60s"/>a' * 11, "in all ten minutes"),
         ('<prosody rate="900%">a</prosody>', "0.5 to 2 times"),
         ('<prosody pitch="200Hz">a</prosody>', "-2st"),
         ('<prosody contour="(0%,+20Hz)">a</prosody>', "not contour"),
-        ('<say-as interpret-as="song">a</say-as>', "Write characters"),
         ('<phoneme ph="ʘa">a</phoneme>', "no sound"),
         ("<voice>a</voice>", "lacks its name"),
         ("<s>" * 200 + "a" + "</s>" * 200, "too deeply"),
