@@ -156,6 +156,6 @@ def write_blocks(file: soundfile.SoundFile, samples: Samples) -> None:
 
 
 def write_audio(path: str | Path, samples: Samples, fs: int) -> None:
-    """Write a file whole or not at all, over any other. `synthesis.outputs` is for users' paths."""
+    """Write a file whole or not at all, over any other. It is not for users' paths."""
     with replacing(Path(path)) as temporary, encoding(temporary, Path(path), fs) as file:
         write_blocks(file, samples)

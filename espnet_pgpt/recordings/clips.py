@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,11 +15,12 @@ from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.corpora.own import Recording
 from espnet_pgpt.data.corpora.transcripts import Heard, fault_in
 from espnet_pgpt.data.locations import Segment
-from espnet_pgpt.data.pauses import FRAME
+from espnet_pgpt.data.pauses import FRAME, MARGIN, Span
 from espnet_pgpt.data.vad import FS
 from espnet_pgpt.recordings import labelling, speakers
 from espnet_pgpt.recordings.cuts import Cuts
 from espnet_pgpt.recordings.matching import Script, words_of
+from espnet_pgpt.recordings.store import Stretch
 
 if TYPE_CHECKING:
     from espnet_pgpt.recordings.recognizer import Whisper
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 SILENCE, MUSIC, BACKGROUND = "silence", "music or noise", "music or noise behind the speech"
 OTHER_SPEAKER, OTHER_LANGUAGE = "another speaker", "another language"
 INVENTED, NOT_WRITTEN = "Whisper may have invented the words", "not in the text"
+OVERLAPS, SLACK = "part of it is a clip that you corrected", (MARGIN + 0.5) * FRAME
 
 SILENT, NOISY, NOISIER = 25, 22, 10
 """In dB below the speech. Past the first lies silence. A background is within the second, and by
@@ -66,9 +69,24 @@ class CutRecording:
     def clip(self, first: int, last: int, reason: str = "") -> Clip:
         """An id ends in its times in milliseconds, so ids sort in time order."""
         segment = Segment(self.source.audio, first * FRAME, last * FRAME)
-        times = "-".join(f"{round(1000 * time):08d}" for time in segment[1:])
-        key = f"{self.digest}-{times}"
-        return Clip(f"{self.source.id}-{times}", self.source.speaker, segment, key, reason)
+        name, key = (str(Stretch(own, Span(first, last))) for own in (self.source.id, self.digest))
+        return Clip(name, self.source.speaker, segment, key, reason)
+
+    def leave_out(self, place: Span, reason: str) -> None:
+        """Give the reason to each clip in use that reaches further than a margin into `place`."""
+        for clip in self.clips:
+            start, end = FRAME * place.start, FRAME * place.end
+            if min(end, clip.segment.end) - max(start, clip.segment.start) > SLACK:
+                clip.reason = clip.reason or reason
+
+    def correct(self, place: Span, text: str) -> None:
+        """A copy of a recording may be cut elsewhere, and then `place` becomes a clip."""
+        self.leave_out(place, OVERLAPS)
+        new = self.clip(max(0, place.start), place.end)
+        near = (c for c in self.clips if math.dist(c.segment[1:], new.segment[1:]) <= SLACK)
+        if (clip := next(near, new)) is new:
+            self.clips.append(new)
+        clip.text, clip.corrected, clip.reason = text, True, ""
 
     def gaps(self) -> Iterator[Clip]:
         speech = np.median(self.cuts.levels[:, 0]) if self.clips else -25

@@ -1,9 +1,9 @@
 """Where a recording is cut. It is found once and stored, so that its clips keep their ids."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from espnet_pgpt.data import pauses
 from espnet_pgpt.data.containers import Track
 from espnet_pgpt.data.pauses import FRAME, Span
-from espnet_pgpt.errors import InputError
 from espnet_pgpt.recordings import speakers
-from espnet_pgpt.utils.files import replacing
+from espnet_pgpt.recordings.store import STORE, load, stored
 
-VERSION = 1
 SHORTEST_GAP = 60
 """Frames. A shorter stretch with no speech is a pause, and is not listed."""
 
@@ -56,15 +54,17 @@ class Cuts:
         )
 
     @classmethod
-    def stored(cls, path: Path, track: Track, advance: Callable[[float], object]) -> Self:
-        """Return the cuts at `path`, which are found first if it does not exist."""
-        if path.exists():
+    def of(cls, digest: str, track: Track, advance: Callable[[float], object]) -> Self:
+        if (path := STORE / f"{digest}.npz").exists():
             advance(track.seconds)
-        else:
-            arrays = asdict(cls.find(track, advance))
-            with replacing(path) as temporary, temporary.open("wb") as file:
-                np.savez(file, version=VERSION, **arrays)
-        with np.load(path) as kept:
-            if kept["version"] > VERSION:
-                raise InputError(f"{path} is from a later release. Upgrade espnet_pgpt.")
-            return cls(**{name: kept[name] for name in kept if name != "version"})
+        return cls(**stored(path, lambda: asdict(cls.find(track, advance))))
+
+
+def stored_spans() -> dict[Span, list[str]]:
+    """Return the digests of all recordings ever cut, by the spans of their clips and gaps."""
+    digests = defaultdict(list)
+    for path in sorted(STORE.glob("*.npz")):
+        cuts = Cuts(**load(path))
+        for span in (*cuts.spans.tolist(), *cuts.gaps.tolist()):
+            digests[Span(*span)].append(path.stem)
+    return digests

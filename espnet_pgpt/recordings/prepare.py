@@ -4,28 +4,27 @@ import itertools
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from humanfriendly import format_timespan
 
 from espnet_pgpt.data.containers import open_track
 from espnet_pgpt.data.corpora import commonvoice, own
-from espnet_pgpt.data.corpora.sets import portable, write_sets
+from espnet_pgpt.data.corpora.sets import write_sets
 from espnet_pgpt.data.tables import Utterance
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import digests
-from espnet_pgpt.recordings import corrections, review
+from espnet_pgpt.recordings import review
 from espnet_pgpt.recordings.clips import Clip, CutRecording, hear, mark_other_speakers
-from espnet_pgpt.recordings.corrections import STORE, TRANSCRIPTS
+from espnet_pgpt.recordings.corrections import TRANSCRIPTS, Transcripts
 from espnet_pgpt.recordings.cuts import Cuts
+from espnet_pgpt.recordings.edits import DELETED, apply_edits
 from espnet_pgpt.recordings.matching import Script, read_script
+from espnet_pgpt.recordings.store import STORE, digest_of
 from espnet_pgpt.utils.progress import announce, progress
 
-DELETED = f"deleted from {TRANSCRIPTS}"
 
-
-def cut(recordings: Sequence[own.Recording]) -> Iterator[CutRecording]:
+def cut(recordings: Sequence[own.Recording], digests: Mapping[str, str]) -> Iterator[CutRecording]:
     scripts = [Script(read_script(r.script)) if r.script else None for r in recordings]
     with progress(round(sum(recording.seconds for recording in recordings)), "cut") as bar:
         done = 0.0
@@ -36,8 +35,8 @@ def cut(recordings: Sequence[own.Recording]) -> Iterator[CutRecording]:
             bar.update(min(int(done), bar.total) - bar.n)
 
         for recording, script in zip(recordings, scripts, strict=True):
-            digest = digests.content(recording.audio).removeprefix(digests.PREFIX)
-            cuts = Cuts.stored(STORE / f"{digest}.npz", open_track(recording.audio), advance)
+            digest = digests[recording.id]
+            cuts = Cuts.of(digest, open_track(recording.audio), advance)
             yield CutRecording(recording, digest, cuts, script)
 
 
@@ -52,17 +51,23 @@ def transcribe(recordings: Sequence[CutRecording], whisper: str, language: str) 
         recording.take_words([heard[clip.key] for clip in recording.clips], language)
 
 
-def correct(clips: Sequence[Clip], recordings: Sequence[own.Recording]) -> None:
-    proposed = {clip.id: clip.text for clip in clips if not clip.reason}
-    corrected = corrections.merge(proposed, (portable(r.audio, Path.cwd()) for r in recordings))
-    for clip in clips:
-        if (text := corrected.pop(clip.id, None)) is not None:
-            clip.text, clip.corrected, clip.reason = text, True, "" if text else DELETED
-    if unused := [key for key, text in corrected.items() if text]:
+def correct(recordings: Sequence[CutRecording], transcripts: Transcripts) -> list[Clip]:
+    """Return all clips and gaps as they were edited, and write their texts to the file."""
+    for recording in recordings:
+        recording.clips += [*recording.gaps()]
+    unheard = apply_edits(transcripts.edits, recordings)
+    clips = sorted((clip for r in recordings for clip in r.clips), key=lambda clip: clip.id)
+    texts = {c.id: "" if c.reason else c.text for c in clips if c.reason in ("", DELETED)}
+    transcripts.write(texts, {clip.id: clip.key for clip in clips})
+    if unknown := [*transcripts.unknown]:
+        announce(f"{len(unknown)} lines of {TRANSCRIPTS} name no clip, as {unknown[0]} does.")
+    if unheard:
+        last = f"`{text}`" if (text := transcripts.edits[unheard[-1]]) else "a deletion"
         announce(
-            f"{len(unused)} of your lines in {TRANSCRIPTS} name no clip, as {unused[0]} does. They "
-            "are kept, and not used: the id is mistyped, or its recording has changed."
+            f"{len(unheard)} of your edits, such as {last}, are of speech that has since changed "
+            "or gone. They apply again if it returns."
         )
+    return clips
 
 
 def unread_text(recordings: Sequence[CutRecording]) -> Iterator[tuple[str, str]]:
@@ -76,11 +81,11 @@ def make_clips(
     sources: Sequence[own.Recording], whisper: str, language: str
 ) -> tuple[list[Utterance], dict[str, str]]:
     """Return the usable clips, and why each other stretch of audio or text is left out."""
-    corrections.corrections()  # a mistake in the file shows before hours of work
-    recordings = list(cut(sources))
+    digests = {source.id: digest_of(source.audio) for source in sources}
+    Transcripts(digests)  # a mistake in the file shows before hours of work
+    recordings = list(cut(sources, digests))
     transcribe(recordings, whisper, language)
-    clips = sorted((c for r in recordings for c in (*r.clips, *r.gaps())), key=lambda c: c.id)
-    correct(clips, sources)
+    clips = correct(recordings, Transcripts(digests))
     page = review.write_page(clips, unread := dict(unread_text(recordings)))
 
     seconds = Counter[str]()
@@ -90,7 +95,7 @@ def make_clips(
     announce(f"{len(kept)} clips, {format_timespan(seconds.pop('', 0), max_units=2)}")
     for reason, length in seconds.most_common():
         announce(f"left out: {reason}, {format_timespan(length, max_units=2)}")
-    announce(f"Hear them in {page.absolute()}, and correct them in {TRANSCRIPTS}.")
+    announce(f"Hear them in {page.absolute()}, and correct them in {TRANSCRIPTS.absolute()}.")
     return kept, {clip.id: clip.reason for clip in clips if clip.reason} | unread
 
 

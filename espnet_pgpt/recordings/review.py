@@ -11,16 +11,20 @@ import numpy as np
 import soundfile
 
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.recipe.outputs import building
 from espnet_pgpt.recordings.clips import SILENCE, Clip
 from espnet_pgpt.recordings.corrections import TRANSCRIPTS
 from espnet_pgpt.utils.files import write_text
+from espnet_pgpt.utils.ownership import building
 from espnet_pgpt.utils.progress import progress
 
 FOLDER, PAGE = Path("review"), "index.html"
 FS, PREVIEW_SECONDS = 16000, 16
 MP3 = {"bitrate_mode": "CONSTANT", "compression_level": 0.9}
 """24 kbit/s."""
+
+
+def preview_of(key: str) -> str:
+    return f"clips/{key}.mp3"
 
 
 def write_preview(clip: Clip, name: str, built: Path) -> None:
@@ -37,7 +41,7 @@ def write_page(clips: Sequence[Clip], unread: Mapping[str, str]) -> Path:
     """`unread` has the stretches of the user's texts that no clip says."""
     kept = sorted((c for c in clips if not c.reason), key=lambda c: (c.corrected, -c.doubt))
     left_out = [clip for clip in clips if clip.reason]
-    previews = {clip.id: f"clips/{clip.key}.mp3" for clip in clips if clip.reason != SILENCE}
+    previews = {clip.id: preview_of(clip.key) for clip in clips if clip.reason != SILENCE}
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     pages.filters["clock"] = lambda seconds: timedelta(seconds=int(seconds))
     content = {"kept": kept, "left_out": left_out, "unread": unread, "previews": previews}
@@ -48,6 +52,7 @@ def write_page(clips: Sequence[Clip], unread: Mapping[str, str]) -> Path:
                 write_preview(clip, previews[clip.id], built)
                 bar.update()
         write_text(
-            built / PAGE, pages.get_template("review.html").render(content, file=TRANSCRIPTS)
+            built / PAGE,
+            pages.get_template("review.html").render(content, file=TRANSCRIPTS.absolute()),
         )
     return FOLDER / PAGE

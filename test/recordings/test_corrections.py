@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from espnet_pgpt import InputError
 from espnet_pgpt.recordings.corrections import (
     TRANSCRIPTS,
-    changes,
-    merge,
+    Transcripts,
     read_transcripts,
 )
+from espnet_pgpt.recordings.store import digest_of
 
 A, B, C = (f"voice-me-0000{n}000-0000{n}900" for n in range(3))
 TEXTS = {A: '"Well," she said; no', B: "Café, then."}
@@ -45,16 +45,37 @@ def test_the_file_is_read_as_people_save_it(content):
 def test_a_mistake_is_named_and_the_file_is_left_alone(content, cause):
     TRANSCRIPTS.write_text(content)
     with pytest.raises(InputError, match=cause):
-        merge(TEXTS, [])
+        run(TEXTS)
     assert TRANSCRIPTS.read_text() == content
 
 
-def test_a_blank_file_is_written_anew():
-    merge(TEXTS, [])
+def run(proposed):
+    """Propose texts for a recording's clips, and return the edits by id."""
+    transcripts, keys = Transcripts({}), {name: "digest" + name[-18:] for name in (A, B, C)}
+    edits = {name: transcripts.edits[key] for name, key in keys.items() if key in transcripts.edits}
+    transcripts.write(proposed | edits, keys)
+    return edits
+
+
+def test_a_blank_file_is_written_anew_with_its_edits():
+    run(TEXTS)
+    TRANSCRIPTS.write_text(f"{A} Mine")
+    assert run(TEXTS) == {A: "Mine", B: ""}
     TRANSCRIPTS.write_text("\n")
-    assert changes()
-    assert merge(TEXTS, []) == changes() == {}
-    assert read_transcripts(TRANSCRIPTS)[0] == TEXTS
+    run(TEXTS)
+    assert read_transcripts(TRANSCRIPTS)[0] == {A: "Mine", B: ""}
+
+
+def test_a_line_with_a_mistyped_id_stays_in_the_file():
+    run(TEXTS)
+    TRANSCRIPTS.write_text(TRANSCRIPTS.read_text() + f"{C[:-1]}1 Mine\n")
+    assert run(TEXTS) == run(TEXTS | {C: "New"}) == {}
+    assert Transcripts({}).unknown == {f"{C[:-1]}1": "Mine"}
+
+
+def test_a_recordings_digest_is_that_of_release_0_5_0(tmp_path):
+    (tmp_path / "a").write_text("a")
+    assert digest_of(tmp_path / "a") == "f6443eb08032c890ac54"
 
 
 KEYS, WORDS = st.sampled_from([A, B, C]), st.sampled_from(["One.", '"Two"', "Three, 3;"])
@@ -65,7 +86,7 @@ def test_a_correction_survives_whatever_later_runs_propose(tmp_path_factory, ste
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("recipe"))
         corrected, proposed = {}, {A: "One."}
-        merge(proposed, [])
+        run(proposed)
         for step in steps:
             if isinstance(step, dict):
                 proposed = step
@@ -73,6 +94,6 @@ def test_a_correction_survives_whatever_later_runs_propose(tmp_path_factory, ste
                 lines = (f"{k} {v}\n" for k, v in (texts | dict([step])).items() if v is not None)
                 TRANSCRIPTS.write_text("".join(lines) + "# my note\n")
                 corrected[step[0]] = step[1] or ""
-            assert changes() == merge(proposed, []) == changes() == corrected
+            assert run(proposed) == corrected
             assert read_transcripts(TRANSCRIPTS)[0] == proposed | corrected
             assert ("# my note" in TRANSCRIPTS.read_text()) == bool(corrected)

@@ -1,22 +1,28 @@
-"""One long recording through its recipe, with the real VAD and a Whisper that reads a list."""
+"""One long recording through stage 1, with the real VAD and a Whisper that reads a list."""
 
+import json
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
-import stubs
-import tiny
+import stages
 from selenium.webdriver.support.ui import WebDriverWait
 
 from espnet_pgpt import InputError
-from espnet_pgpt.cli.main import main
+from espnet_pgpt.data import pauses
+from espnet_pgpt.data.audio import resample, write_audio
 from espnet_pgpt.data.corpora.transcripts import Heard
+from espnet_pgpt.data.pauses import FRAME
 from espnet_pgpt.data.tables import read_table
-from espnet_pgpt.recordings import labelling
-from espnet_pgpt.text.encoder import TextEncoder
+from espnet_pgpt.recordings import edits, labelling
+from espnet_pgpt.recordings.corrections import RECORD, TRANSCRIPTS, read_transcripts
+from espnet_pgpt.recordings.store import Stretch
 
 pytestmark = pytest.mark.slow
 
@@ -63,91 +69,137 @@ def talk(tmp_path_factory):
 @pytest.fixture
 def asked(monkeypatch):
     """The clips that Whisper has been given. With `asked.most` it is interrupted after so many."""
-    asked = SimpleNamespace(count=0, most=len(SAID))
+    asked = SimpleNamespace(count=0, most=99)
 
     def hear(clips, *_):
         if asked.count + len(clips) > asked.most:
             raise KeyboardInterrupt
         asked.count += len(clips)
-        return HEARD[asked.count - len(clips) : asked.count]
+        return [HEARD[n % len(SAID)] for n in range(asked.count - len(clips), asked.count)]
 
     monkeypatch.setattr(labelling, "load_whisper", lambda _: SimpleNamespace(hear=hear))
     return asked
 
 
-@pytest.fixture
-def recipe(tmp_path, talk, asked):
-    (tmp_path / talk.name).write_bytes(talk.read_bytes())
-    main(["new-recipe", str(tmp_path / "r"), "--data", str(tmp_path / talk.name)])
-    options = {"corpus": tmp_path / talk.name, "pretrained": "starter", "inference_config": ""}
-    return stubs.InProcess(tmp_path / "r", **options, stop_stage=1)
+@pytest.fixture(autouse=True)
+def audio(tmp_path, talk, asked, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("corpus").mkdir()
+    return Path(shutil.copy(talk, "corpus"))
 
 
-def texts(recipe):
-    return dict(
-        sorted(row for t in recipe.folder.glob("data/*/text") for row in read_table(t).items())
-    )
+def prepare():
+    """Return the texts that are trained on or held out, by id."""
+    stages.run("prepare_own", "corpus", "data")
+    return dict(sorted(row for t in Path().glob("data/*/text") for row in read_table(t).items()))
 
 
-def edit(recipe, old, new):
-    path = recipe / "transcripts.txt"
-    path.write_text(path.read_text().replace(old, new))
+def edit(old, new):
+    TRANSCRIPTS.write_text(re.sub(old, new, TRANSCRIPTS.read_text()))
 
 
 def kept(sentences):
     return [text for n, text in enumerate(sentences) if n not in (GUEST, INVENTED)]
 
 
-def test_a_recording_is_cut_in_place_and_transcribing_resumes(recipe, asked, tmp_path):
+def reasons():
+    return read_table(Path("data/filtered"))
+
+
+def test_a_recording_is_cut_in_place_and_transcribing_resumes(audio, asked):
     asked.most = labelling.BATCH
     with pytest.raises(KeyboardInterrupt):
-        recipe.run()
+        prepare()
     asked.most = len(SAID)
-    recipe.run()
-    assert list(texts(recipe).values()) == kept(heard.text for heard in HEARD)
-    reasons = [reason.partition(":")[0] for reason in read_table(recipe / "data/filtered").values()]
+    assert [*prepare().values()] == kept(heard.text for heard in HEARD)
     invented = "Whisper may have invented the words"
-    assert reasons == ["music or noise", "another speaker", invented, "silence"]
-    assert [*read_table(recipe / "data/dev/wav.scp").values()] == [str(tmp_path / "my talk.mp3")]
+    expected = ["music or noise", "another speaker", invented, "silence"]
+    assert [reason.partition(":")[0] for reason in reasons().values()] == expected
+    assert [*read_table(Path("data/dev/wav.scp")).values()] == [str(audio)]
 
-    (tmp_path / "unrelated.txt").write_text("Another file in the folder.")
-    recipe.run()
-    assert not recipe.jobs
-
-    edit(recipe, "old ship", "OLD boat")
-    (tmp_path / "my talk.TXT").write_text("A preface that nobody read.\n\n" + " ".join(SAID))
-    recipe.run()
-    assert [*texts(recipe).values()] == [t.replace("old ship", "OLD boat") for t in kept(SAID)]
-    unread = [r for r in read_table(recipe / "data/filtered").values() if r.startswith("not read")]
+    edit("old ship", "OLD boat")
+    audio.with_suffix(".TXT").write_text("A preface that nobody read.\n\n" + " ".join(SAID))
+    assert [*prepare().values()] == [t.replace("old ship", "OLD boat") for t in kept(SAID)]
+    unread = [reason for reason in reasons().values() if reason.startswith("not read")]
     assert unread == ["not read: A preface that nobody read.", f"not read: {SAID[INVENTED]}"]
 
-    (tmp_path / "my talk.TXT").write_text("The notes of some other show.")
+    audio.with_suffix(".TXT").write_text("The notes of some other show.")
     with pytest.raises(InputError, match="gave 1 usable clips"):
-        recipe.run()
+        prepare()
 
 
-def test_a_correction_reaches_what_the_ar_trains_on(recipe):
-    recipe.run()
-    key, text = next(iter(read_table(recipe / "data/train/text").items()))
-    guest = next(k for k, v in read_table(recipe / "data/filtered").items() if "speaker" in v)
-    corrected = text.replace(text.split()[2], "zebra")
-    edit(recipe, text, f"{corrected}\n{guest} {SAID[GUEST]}")
-    edit(recipe, SAID[-1], "")
-    brief = "--max_epoch 1 --num_iters_per_epoch 1 --batch_size 2"
-    recipe.run(stop_stage=9, tokenizer_args=brief, ar_args=brief)
-    assert guest in texts(recipe)
-    assert SAID[-1] not in texts(recipe).values()
-
-    config = tiny.read(recipe / "exp/ar/config.yaml")
-    (table,) = (p for p, name, _ in config["train_data_path_and_name_and_type"] if name == "text")
-    encoder = TextEncoder(**config["text"])
-    trained = encoder.sounds_of(map(int, read_table(recipe / table)[key].split()))
-    assert trained == encoder.sounds_of(encoder(corrected)) != encoder.sounds_of(encoder(text))
+EDITED = [SAID[0], SAID[2], SAID[GUEST], SAID[4], "He found a CAT.", *SAID[6:8]]
 
 
-def test_the_page_plays_each_clip_and_has_the_doubtful_first(recipe, browser):
-    recipe.run()
-    browser.get((recipe / "review/index.html").as_uri())
+def edit_all():
+    """Delete a line and a text, correct one, and bring a clip in."""
+    ids = {text: key for key, text in prepare().items()}
+    guest = next(key for key, reason in reasons().items() if "speaker" in reason)
+    edit(f".*{SAID[1]}\n", f"{guest} {SAID[GUEST]}\n")
+    edit(SAID[-1], "")
+    edit("He found.*", "He found a CAT.")
+    return [Stretch.named(ids[text]).span for text in (SAID[1], HEARD[DOUBTFUL].text)]
+
+
+def as_release_0_5_0_left_it():
+    shutil.rmtree(edits.PRINTS)
+    record = json.loads(RECORD.read_text())
+    RECORD.write_text(json.dumps({"version": 1, "texts": record["texts"], "recordings": {}}))
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_edits_follow_the_speech_to_another_name_folder_format_and_time(audio, earlier):
+    edit_all()
+    if earlier:
+        as_release_0_5_0_left_it()
+    samples, fs = soundfile.read(audio)
+    audio.unlink()
+    (copy := Path("corpus/old/lecture.ogg")).parent.mkdir()
+    write_audio(copy, resample(0.4 * samples[round(1.237 * fs) :], fs, 16000), 16000)
+    assert [*prepare().values()] == EDITED
+    copy.rename("corpus/third.ogg")
+    assert [*(texts := prepare()).values()] == EDITED
+    assert {k: v for k, v in read_transcripts(TRANSCRIPTS)[0].items() if v} == texts
+
+
+def test_what_release_0_5_0_lost_at_a_rename_is_deleted_again(audio):
+    edit_all()
+    as_release_0_5_0_left_it()
+    shutil.rmtree("review")
+    audio.rename("corpus/lecture.mp3")
+    assert [*prepare().values()] == EDITED
+
+
+def test_new_speech_loses_the_old_text_and_what_is_left_of_a_deletion_stays_out(audio, capsys):
+    spans = edit_all()
+    samples, fs = soundfile.read(audio)
+    for span in spans:
+        word = round((span.start * FRAME + 0.5) * fs) + np.arange(fs // 3)
+        samples[word] = samples[word + fs]
+    original = audio.rename("original")
+    soundfile.write(changed := audio.with_suffix(".wav"), samples, fs)
+    assert [*prepare().values()] == [t.replace(EDITED[4], HEARD[DOUBTFUL].text) for t in EDITED]
+    assert "such as `He found a CAT.`" in capsys.readouterr().err
+    changed.unlink()
+    original.rename(audio)
+    assert [*prepare().values()] == EDITED
+
+
+def test_a_corrected_stretch_becomes_a_clip_where_a_copy_is_cut_otherwise(audio, monkeypatch):
+    _, span = edit_all()
+    soundfile.write(audio.with_suffix(".wav"), *soundfile.read(audio))
+    audio.unlink()
+    monkeypatch.setattr(pauses, "MARGIN", 16)
+    (key,) = (key for key, text in prepare().items() if text == EDITED[4])
+    assert Stretch.named(key).span == span
+    assert [*reasons().values()].count("part of it is a clip that you corrected") == 1
+
+
+def test_the_page_plays_the_doubtful_first_and_its_advice_brings_a_clip_back(browser):
+    (deleted,) = (key for key, text in prepare().items() if text == SAID[1])
+    edit(f"{deleted}.*", "")
+    assert deleted not in prepare()
+    browser.get(Path("review/index.html").absolute().as_uri())
     first = browser.find_element("css selector", "li")
     assert HEARD[DOUBTFUL].text in first.text
     audio = first.find_element("css selector", "audio")
@@ -156,3 +208,9 @@ def test_the_page_plays_each_clip_and_has_the_doubtful_first(recipe, browser):
     start, end = map(int, first.get_attribute("id").split("-")[-2:])
     assert audio.get_property("duration") == pytest.approx((end - start) / 1000, abs=0.2)
     assert "another speaker" in browser.page_source
+
+    line = browser.find_element("css selector", f"#{deleted} p").get_property("textContent")
+    named = Path(browser.find_element("css selector", "p a").text)
+    assert named == TRANSCRIPTS.absolute()
+    named.write_text(named.read_text() + line)
+    assert prepare()[deleted] == SAID[1]
