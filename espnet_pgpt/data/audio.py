@@ -4,7 +4,6 @@ import io
 import itertools
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -133,29 +132,8 @@ def check_speech(samples: Samples, name: str | Path) -> None:
         raise InputError(f"{name} is silent.")
 
 
-def output_format(path: Path) -> str:
-    kind = path.suffix[1:].upper()
-    if kind not in {"WAV", "FLAC", "OGG", "MP3"}:
-        raise InputError(f"{path}: the name must end in .wav, .flac, .ogg or .mp3.")
-    return kind
-
-
-@contextmanager
-def encoding(target: Path, name: Path, fs: int) -> Iterator[soundfile.SoundFile]:
-    """Yield `target` as a mono file, in the format that the ending of `name` stands for."""
-    try:
-        with soundfile.SoundFile(target, "w", fs, 1, format=output_format(name)) as file:
-            yield file
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"Cannot write {name}. Check its folder and the free space.") from error
-
-
-def write_blocks(file: soundfile.SoundFile, samples: Samples) -> None:
-    for start in range(0, len(samples), BLOCK_SAMPLES):  # Vorbis crashes on a long write
-        file.write(samples[start : start + BLOCK_SAMPLES])
-
-
-def write_audio(path: str | Path, samples: Samples, fs: int) -> None:
+def write_audio(path: Path, samples: Samples, fs: int) -> None:
     """Write a file whole or not at all, over any other. It is not for users' paths."""
-    with replacing(Path(path)) as temporary, encoding(temporary, Path(path), fs) as file:
-        write_blocks(file, samples)
+    soundfile.write(encoded := io.BytesIO(), samples, fs, format=path.suffix[1:])
+    with replacing(path) as temporary:
+        temporary.write_bytes(encoded.getvalue())

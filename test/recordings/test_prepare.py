@@ -16,7 +16,7 @@ from selenium.webdriver.support.ui import WebDriverWait
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data import pauses
-from espnet_pgpt.data.audio import resample, write_audio
+from espnet_pgpt.data.audio import resample
 from espnet_pgpt.data.corpora.transcripts import Heard
 from espnet_pgpt.data.pauses import FRAME
 from espnet_pgpt.data.tables import read_table
@@ -155,7 +155,7 @@ def test_edits_follow_the_speech_to_another_name_folder_format_and_time(audio, e
     samples, fs = soundfile.read(audio)
     audio.unlink()
     (copy := Path("corpus/old/lecture.ogg")).parent.mkdir()
-    write_audio(copy, resample(0.4 * samples[round(1.237 * fs) :], fs, 16000), 16000)
+    soundfile.write(copy, resample(0.4 * samples[round(1.237 * fs) :], fs, 16000), 16000)
     assert [*prepare().values()] == EDITED
     copy.rename("corpus/third.ogg")
     assert [*(texts := prepare()).values()] == EDITED

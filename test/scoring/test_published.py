@@ -32,6 +32,13 @@ def test_the_libritts_recipe_has_utmos_and_the_papers_figures_beside_ours():
     assert "- WER compares only roughly." in page
 
 
+def test_the_emilia_recipe_has_the_papers_mandarin_figures_beside_ours():
+    published = read_published(tiny.ROOT / "egs2/emilia/pgpt1/conf/published.yaml")
+    results = {"ours": [Result("a", 10, 1), Result("b", 10, 3, language="zh")]}
+    page = results_page(results, summarize(results), Protocol(), published)
+    assert "| ours | 30.0 (30.0, 30.0) |  |\n| paper, Mandarin dev | 18.5 | 4.23 |" in page
+
+
 def test_a_figure_that_is_no_number_is_named(tmp_path):
     path = tiny.write(tmp_path / "theirs.yaml", {"source": "A", "systems": {"a": {"wer": "2%"}}})
     with pytest.raises(InputError, match=r"`systems` in `.*theirs\.yaml` must be .*a number"):

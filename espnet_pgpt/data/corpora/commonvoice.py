@@ -1,6 +1,5 @@
 """Common Voice: `<locale>/validated.tsv`, and the mp3s in `<locale>/clips`."""
 
-import csv
 import random
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -9,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from espnet_pgpt.data.audio import read_audio
+from espnet_pgpt.data.corpora.metadata import read_metadata
 from espnet_pgpt.data.locations import Segment
 from espnet_pgpt.data.pauses import FRAME, spoken_span
 from espnet_pgpt.data.tables import Utterance, by_speaker, fill_table
 from espnet_pgpt.data.vad import FS
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import file_state, read_text, reading
+from espnet_pgpt.utils.files import file_state, read_text
 
-TABLE, COLUMNS = "validated.tsv", {"client_id", "path", "sentence"}
-TRIMS = ".trims"
+TABLE, TRIMS = "validated.tsv", ".trims"
 LOCALES = re.compile(r"en|zh-(CN|TW)")
 """Those that the text front end reads."""
 
@@ -49,16 +48,12 @@ def read_exclusions(words: Collection[str]) -> tuple[str, ...]:
 
 def read_clips(table: Path, excluded: tuple[str, ...] = ()) -> Iterator[Utterance]:
     clips = table.parent.absolute() / "clips"
-    with reading(table) as file:
-        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE, restval="")
-        if lacking := sorted(COLUMNS - {*(rows.fieldnames or ())}):
-            raise InputError(f"{table} is not Common Voice's: it has no column `{lacking[0]}`.")
-        for row in rows:
-            if row["path"] and not row["client_id"].startswith(excluded):
-                speaker, audio = row["client_id"][:DIGITS], (clips / row["path"])
-                audio = audio.with_suffix(audio.suffix or ".mp3")  # the first releases give none
-                key = f"{speaker}-{audio.stem.rpartition('_')[2][:DIGITS]}"
-                yield Utterance(key, speaker, row["sentence"], audio)
+    for name, client, text in read_metadata(table, lambda name: name.endswith(".mp3")):
+        if not client:
+            raise InputError(f"{table} gives no client_id for {name}.")
+        if not client.startswith(excluded):
+            speaker, number = client[:DIGITS], Path(name).stem.rpartition("_")[2][:DIGITS]
+            yield Utterance(f"{speaker}-{number}", speaker, text, clips / name)
 
 
 def split(
