@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from espnet_pgpt.utils.progress import announce
 
 TRAINING_UTTERANCES = 20000
 RATE_UTTERANCES = 300
+FOLDS = 5
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -41,20 +43,46 @@ class Examples:
         return np.array(self.encoder(utterance.text)), tokens
 
 
+def find_least_fit(
+    aligner: Aligner, examples: Sequence[tuple[Chain, Ints]], speakers: Sequence[str]
+) -> float:
+    """Return the fit below which a text is taken for another recording's, if that can be told.
+
+    An aligner flatters what it learnt from. So each fold, of whole speakers if there are enough, is
+    measured without its own counts.
+    """
+    if len(examples) < FEWEST:
+        return -np.inf
+    groups = np.unique(speakers, return_inverse=True)[1]
+    folds, fits = (groups if groups.max() + 1 >= FOLDS else np.arange(len(groups))) % FOLDS, []
+    for fold in range(FOLDS):
+        held, counts = list(itertools.compress(examples, folds == fold)), aligner.counts.copy()
+        for chain, tokens in held:
+            np.subtract.at(counts, (tokens, chain.states[aligner.path(chain, tokens)]), 1)
+        fits.append(Aligner.from_counts(counts.clip(0)).own_and_wrong_fits(held))
+    own, wrong = map(np.concatenate, zip(*fits, strict=True))
+    low, usual = np.quantile(own, [0.2, 0.5])
+    middle = float(usual + np.median(wrong)) / 2
+    # That is over three deviations of the right texts' fit, though a few among them are wrong.
+    return middle if usual - middle > 4 * (usual - low) else -np.inf
+
+
 def train_aligner(args: argparse.Namespace) -> None:
     read, shape = Examples(args), token_shape(read_yaml(args.tokens / "tokens.yaml"))
     aligner = Aligner(len(read.encoder.ids), shape["codebook_size"])
     if args.pretrained:
         aligner.set_counts(np.load(args.pretrained)["counts"])
-    stride, examples = -(-stage.set_size(args, args.sets[0]) // TRAINING_UTTERANCES), []
+    stride = -(-stage.set_size(args, args.sets[0]) // TRAINING_UTTERANCES)
+    examples, speakers = [], []
     for utterance in itertools.islice(iter_data_dir(args.data / args.sets[0]), 0, None, stride):
         with suppress(InputError):  # the alignment stage lists the utterance with its reason
             text, tokens = read(utterance)
             examples.append((Chain(text, len(tokens), read.encoder.marks), tokens))
+            speakers.append(utterance.speaker)
     aligner.fit(examples)
     sample = (tokens for _, tokens in examples[:: 1 + len(examples) // RATE_UTTERANCES])
     rate = speaking_rate(aligner.counts, sample) or 0.0
-    if (least_fit := aligner.least_fit(examples)) == -np.inf:
+    if (least_fit := find_least_fit(aligner, examples, speakers)) == -np.inf:
         cause = f"{len(examples)} utterances are too few to tell one"
         if len(examples) >= FEWEST:
             cause = "these tokens fit another recording's text about as well as their own"
