@@ -33,10 +33,12 @@ SEEDS_A_RANK = 100_003
 """More than there are epochs, each of which takes the next seed."""
 
 
-def save_whole(content: object, path: str | Path) -> None:
+def save_whole(content: object, path: Any, **options: Any) -> None:
+    if not isinstance(path, str | Path):  # as when a model pickles a tensor
+        return torch_save(content, path, **options)
     with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         try:
-            torch_save(content, file)
+            torch_save(content, file, **options)
         except RuntimeError as error:  # torch's own complaint hides a full disk
             raise error.__context__ or error from None
         file.flush()

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from simulated_cuda import Graph
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.bench.paper_size import write_pack
@@ -62,6 +63,23 @@ def test_threads_say_what_one_does(load, reference):
         together = list(threads.map(lambda text: model.say(text, voice), SENTENCES))
     for speech, text in zip(together, SENTENCES, strict=True):
         np.testing.assert_allclose(speech.samples, model.say(text, voice).samples, atol=1e-3)
+
+
+def test_a_frame_keeps_to_its_launches_and_syncs(pack, simulated, reference, monkeypatch):
+    """From one replay to the next. With `-s`, it prints the lines that cause them."""
+    model, replay, counts = ParallelGPT.from_pretrained(pack, "cuda"), Graph.replay, []
+
+    def counted(graph):
+        counts.append((simulated.launches.copy(), simulated.syncs.copy()))
+        replay(graph)
+
+    model.say("Hi.", voice := model.voice(reference))
+    monkeypatch.setattr(Graph, "replay", counted)
+    model.say("Good morning to you all.", voice)
+    launches, syncs = (last - first for first, last in zip(counts[0], counts[16], strict=True))
+    print(f"\n16 frames: {launches.total()} launches, {syncs.total()} syncs", launches, syncs)
+    assert launches.total() <= 16 * 200
+    assert syncs.total() <= 2
 
 
 def real_time_factor(model, text, reference):

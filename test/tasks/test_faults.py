@@ -4,6 +4,7 @@ import errno
 import io
 import multiprocessing
 import os
+import pickle
 import signal
 from pathlib import Path
 from types import SimpleNamespace
@@ -117,6 +118,11 @@ def test_a_full_disk_keeps_the_last_checkpoint(train, tmp_path, monkeypatch):
             train("nar", tmp_path / "exp")
     assert caught.value.errno == errno.ENOSPC
     assert (tmp_path / "exp/checkpoint.pth").read_bytes() == before
+
+
+def test_a_tensor_can_be_pickled_during_training(monkeypatch):
+    monkeypatch.setattr(torch, "save", trainer.save_whole)
+    assert pickle.loads(pickle.dumps(torch.ones(1))) == 1
 
 
 @pytest.mark.parametrize("bad_steps", [{0, 3}, {2, 3}])
