@@ -166,7 +166,8 @@ class Calls(TorchFunctionMode):
                 gpu = names_gpu(goal)
             elif isinstance(goal, torch.dtype):
                 dtype = goal
-        if crosses := gpu != on_gpu(tensor):
+        crosses = gpu != on_gpu(tensor)
+        if crosses and not kwargs.get("non_blocking"):
             self.kernels.sync()
         with self.running() if gpu else nullcontext():
             return tensor.to(dtype, copy=crosses or kwargs.get("copy", False))

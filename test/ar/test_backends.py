@@ -18,10 +18,6 @@ STEPS = 12
 SIZES = {"width": 160, "layers": 2, "heads": 5, "expansion": 2, "all_layers": True}
 
 
-def cuda_graph(model):
-    return backends.CudaGraphBackend(model.transformer, model.heads)
-
-
 def onnx(model, bits=None):
     export(model, bits)
     return backends.new_backend(model)
@@ -45,7 +41,6 @@ def bfloat16(model):
     ("new_backend", "error"),
     [
         (backends.new_backend, 1e-5),
-        (cuda_graph, 1e-5),
         (onnx, 1e-5),
         (int8, 0.04),
         (int4, 0.25),
@@ -57,7 +52,6 @@ def test_prefill_and_steps_give_what_the_whole_sequence_does(
     new_backend, error, lengths, monkeypatch
 ):
     monkeypatch.setattr(backends, "SPARE_POSITIONS", 2)  # so the KV cache grows
-    monkeypatch.setattr(backends, "capture", lambda work: work() or work)  # a graph needs a GPU
     model = ar_choices.build(SIZES, symbols=10, **tiny.SHAPE).eval()
     for layer in model.transformer.layers:
         layer.qkv.weight *= 3  # so that attention is sharp, and a wrong position shows
@@ -132,30 +126,3 @@ def test_a_changed_model_stays_in_torch(change, monkeypatch):
     change(model, monkeypatch)
     assert prepare(model, "auto", in_memory) == "float32"
     assert isinstance(backends.new_backend(model), backends.TorchBackend)
-
-
-def failing(work):
-    raise RuntimeError("operation not permitted when stream is capturing")
-
-
-@pytest.mark.parametrize(
-    ("capture", "warning"),
-    [
-        (lambda work: work() or work, None),
-        (lambda work: work() or (lambda: None), "off the plain step"),  # right only the first time
-        (failing, "not permitted"),
-    ],
-)
-@torch.no_grad()
-def test_a_graph_that_fails_its_check_gives_way_to_the_plain_step(
-    capture, warning, monkeypatch, caplog
-):
-    monkeypatch.setattr(backends, "capture", capture)
-    model = ar_choices.build(SIZES, symbols=10, **tiny.SHAPE).eval()
-    prefix, frames, results = torch.randn(2, 5, 160), torch.randn(STEPS, 2, 1, 160), []
-    for backend in (backends.new_backend(model), cuda_graph(model), cuda_graph(model)):
-        backend.prefill(prefix, torch.tensor([5, 3]))
-        results.append([backend.step(frame) for frame in frames])
-    torch.testing.assert_close(results[1:], results[:1] * 2)
-    assert [warning in message for message in caplog.messages] == [True] * bool(warning)
-    assert (backend.replay is None) == bool(warning)

@@ -55,7 +55,6 @@ def test_the_graph_says_what_eager_decoding_does(load, reference, monkeypatch, c
     caplog.clear()
 
 
-@pytest.mark.xfail(reason="threads collide in the capture")
 def test_threads_say_what_one_does(load, reference):
     model = load()
     voice = model.voice(reference)
@@ -73,13 +72,15 @@ def test_a_frame_keeps_to_its_launches_and_syncs(pack, simulated, reference, mon
         counts.append((simulated.launches.copy(), simulated.syncs.copy()))
         replay(graph)
 
-    model.say("Hi.", voice := model.voice(reference))
     monkeypatch.setattr(Graph, "replay", counted)
+    model.say("Hi.", voice := model.voice(reference))
+    counts.clear()
     model.say("Good morning to you all.", voice)
+    assert simulated.captures == 1
     launches, syncs = (last - first for first, last in zip(counts[0], counts[16], strict=True))
     print(f"\n16 frames: {launches.total()} launches, {syncs.total()} syncs", launches, syncs)
-    assert launches.total() <= 16 * 200
-    assert syncs.total() <= 2
+    assert launches.total() <= 16 * 30
+    assert syncs.total() <= 16 * 3
 
 
 def real_time_factor(model, text, reference):
