@@ -21,7 +21,8 @@ def centred(x: Tensor, mask: Tensor) -> Tensor:
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     """Average `(batch, time, ...)` over its real positions and all later axes."""
-    return values[mask].float().mean()
+    means = values.reshape(*mask.shape, -1).mean(-1, dtype=torch.float32)
+    return means.where(mask, 0).sum() / mask.sum()  # indexing by the mask would wait for a GPU
 
 
 def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
@@ -31,13 +32,13 @@ def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
 
 
 def join(parts: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    """Concatenate `(sequences, lengths)` pairs row by row, leaving no padding between them."""
-    sizes = [lengths.tolist() for _, lengths in parts]
-    rows = [
-        torch.cat([part[row, : size[row]] for (part, _), size in zip(parts, sizes, strict=True)])
-        for row in range(len(sizes[0]))
-    ]
-    return padded(rows)
+    """Concatenate `(batch, time, size)` sequences, each with its lengths, and close the gaps."""
+    real = torch.cat([length_mask(lengths, part.shape[1]) for part, lengths in parts], dim=1)
+    lengths = real.sum(1)
+    order = (~real).argsort(dim=1, stable=True)[:, : int(lengths.max())]
+    joined = torch.cat([part for part, _ in parts], dim=1)
+    joined = joined.gather(1, order[..., None].expand(-1, -1, joined.shape[2]))
+    return joined.where(length_mask(lengths, order.shape[1])[..., None], 0), lengths
 
 
 def take(sequences: Tensor, positions: Tensor) -> Tensor:

@@ -94,7 +94,7 @@ class Augmentation:
         """`mask` is `(batch, steps)`. Powers add, so no waveform is needed."""
         power, mask = (2 * mel).exp() * mask[..., None], mask[..., None]
         rate = FRAME_RATE * transform.steps_per_frame
-        rooms = (uniform(mel, 0, 1) < self.reverberation)[:, 0, 0]
+        rooms = (uniform(mel, 0, 1) < self.reverberation).nonzero()[:, 0]
         power[rooms] += reverberation(power[rooms], rate)
         power = power + (uniform(mel, 0, 1) < self.noise) * noise(power, mask, transform)
         calls = uniform(mel, 0, 1) < self.telephone

@@ -47,8 +47,7 @@ class PhoneticLosses(nn.Module):
         """Return each frame's state `(batch, frames)`, or -1, and count in those of all ranks."""
         self.aligner.set_counts(self.counts.cpu().numpy())
         heard, states = tokens.cpu().numpy(), np.full(tokens.shape, -1)
-        said = torch.cat(texts).cpu().split([len(text) for text in texts])
-        for row, (text, frames) in enumerate(zip(said, mask.sum(1).tolist(), strict=True)):
+        for row, (text, frames) in enumerate(zip(texts, mask.sum(1).tolist(), strict=True)):
             with suppress(InputError):  # the alignment stage lists such utterances
                 chain, own = Chain(text.numpy(), frames), heard[row, :frames]
                 flat = step < FLAT_STEPS
@@ -68,7 +67,10 @@ class PhoneticLosses(nn.Module):
         texts: list[Tensor],
         step: int,
     ) -> dict[str, Tensor]:
-        """Take whole utterances: the stream's decoded frames, its top tokens, the stacked mel."""
+        """Take whole utterances: the stream's decoded frames, its top tokens, the stacked mel.
+
+        `texts` are on the CPU, where the aligner runs.
+        """
         cepstra = centred((mel.unflatten(-1, (-1, len(self.dct))) @ self.dct).flatten(2), mask)
         self.standardizer.observe(cepstra[mask])
         error = self.envelope(frames) - self.standardizer(cepstra)

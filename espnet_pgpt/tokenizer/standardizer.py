@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from espnet_pgpt.utils.ranks import sum_over_ranks
+
 
 class Standardizer(nn.Module):
     """Scales each channel by its mean and deviation over the first `batches` it observes."""
@@ -22,13 +24,11 @@ class Standardizer(nn.Module):
     def observe(self, values: Tensor) -> None:
         """Take in `(n, size)` real values, if training has not yet fixed the scale."""
         if self.training and self.seen < self.batches:
-            moments = torch.stack([values.float().mean(0), values.float().square().mean(0)])
-            if torch.distributed.is_initialized():
-                torch.distributed.all_reduce(moments)
-                moments /= torch.distributed.get_world_size()
+            sums = torch.stack([values.float().pow(power).sum(0) for power in range(3)])
+            count, total, square = sum_over_ranks(sums)
             self.seen.add_(1)
-            self.mean.lerp_(moments[0], 1 / self.seen)
-            self.square.lerp_(moments[1], 1 / self.seen)
+            self.mean.lerp_(total / count, 1 / self.seen)
+            self.square.lerp_(square / count, 1 / self.seen)
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.deviation

@@ -1,12 +1,13 @@
 """A training step of the Parallel Tokenizer: crops, augmentation and losses."""
 
 import math
+import random
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence, unpad_sequence
+from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.layers.model import Model, Report, report
@@ -92,9 +93,11 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         return report(total, {f"{k}_loss": loss for k, loss in losses.items()} | stats, len(grade))
 
     def draw_prompt_frames(self) -> int:
-        """One length for the whole batch, which so has little padding."""
+        """One length for the whole batch, which so has little padding, and for all ranks."""
         shortest = min(SHORTEST_PROMPT, self.prompt_frames)
-        drawn = shortest * (self.prompt_frames / shortest) ** float(torch.rand(()))
+        drawn = (
+            shortest * (self.prompt_frames / shortest) ** random.Random(int(self.steps)).random()
+        )
         return (
             min(bucket(round(drawn)), self.prompt_frames) if self.training else self.prompt_frames
         )
@@ -177,11 +180,11 @@ class TrainableTokenizer(ParallelTokenizer, Model):
     ) -> dict[str, Tensor]:
         smooth, hidden = self.flow.regress(given)
         losses = self.flow.losses(smooth, hidden, mel, given.mask)
-        if self.postnet is None or not shown.any():
+        if self.postnet is None or not len(rows := shown.nonzero()[:, 0]):
             return losses
         comb = torch.zeros_like(mel) if given.comb is None else given.comb
         smooth, hidden, mel, comb, mask, grade = (
-            x[shown] for x in (smooth, hidden, mel, comb, given.mask, grade)
+            x[rows] for x in (smooth, hidden, mel, comb, given.mask, grade)
         )
         with torch.no_grad():
             detail = self.flow.sample(hidden, mask, self.postnet.flow_steps, temperature=1.0)
@@ -217,7 +220,8 @@ class TrainableTokenizer(ParallelTokenizer, Model):
             for frames in result.estimates if stream.regroups else ():
                 losses["frame"] = losses.get("frame", 0) + frame_loss(frames, spectra, mask)
         if self.phonetic_losses is not None and learn:
-            texts = unpad_sequence(batch["text"], batch["text_lengths"], batch_first=True)
+            said = zip(batch["text"].cpu(), batch["text_lengths"].tolist(), strict=True)
+            texts = [text[:length] for text, length in said]
             losses |= self.phonetic_losses(
                 results[0].decoded, results[0].tokens[..., 0], mel, mask, texts, int(self.steps)
             )

@@ -1,11 +1,16 @@
 """Two processes that share a batch unevenly learn what one learns from all of it."""
 
 import pytest
+import tiny
 import torch
 from torch import distributed
 
+from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.tasks.tokenizer import TokenizerTask
+from espnet_pgpt.tokenizer import augment
 from espnet_pgpt.tokenizer.phonetics import FLAT_STEPS, PhoneticLosses
 from espnet_pgpt.tokenizer.speaker import MAX_CLASSES, SpeakerLosses
+from espnet_pgpt.tokenizer.standardizer import Standardizer
 
 ROWS = 5
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork")
@@ -31,16 +36,43 @@ def speaker_gradient(own):
     return encoder.weight.grad
 
 
+def standardized(own):
+    standardizer = Standardizer(3)
+    standardizer.observe(torch.randn(ROWS, 3)[own])
+    return standardizer(torch.ones(3))
+
+
 def learn_in_rank(rank, learn, folder):
     distributed.init_process_group("gloo", f"file://{folder}/meeting", world_size=2, rank=rank)
     torch.manual_seed(0)
     torch.save(learn(slice(rank, None, 2)), folder / str(rank))
 
 
-@pytest.mark.parametrize("learn", [aligner_counts, speaker_gradient])
+@pytest.mark.parametrize("learn", [aligner_counts, speaker_gradient, standardized])
 def test_two_ranks_learn_what_one_does(learn, tmp_path):
     alone = learn(slice(None))
     assert alone.any()
     torch.multiprocessing.start_processes(learn_in_rank, (learn, tmp_path), 2, start_method="fork")
     for rank in "01":
         torch.testing.assert_close(torch.load(tmp_path / rank), alone)
+
+
+@pytest.mark.parametrize("rows", [1, ROWS])
+def test_a_rank_has_babble_however_few_its_rows(rows, monkeypatch):
+    monkeypatch.setattr(augment, "BABBLE_SHARE", 1.0)
+    power, mask = torch.zeros(rows, 50, 16), torch.ones(rows, 50, 1, dtype=torch.bool)
+    power[..., 3] = 1
+    added = augment.noise(power, mask, MelSpectrogram(**tiny.MEL))
+    assert torch.equal(added > 0, power > 0)  # other noise fills every band
+
+
+def test_a_replica_runs_its_own_streams_and_projectors(pack):
+    """As `DataParallel` makes one: a shallow copy, whose children it then replaces."""
+    model = TokenizerTask.load(pack.parent / "tokenizer/latest.pth")
+    replicas = {module: module._replicate_for_data_parallel() for module in model.modules()}
+    for module, replica in replicas.items():
+        replica._modules.update({name: replicas[own] for name, own in module.named_children()})
+    streams = [*replicas[model].streams.values()]
+    parts = {*streams, *(own for stream in streams for own in stream.projectors.values())}
+    assert len(parts) == 4
+    assert parts <= {*replicas.values()}
