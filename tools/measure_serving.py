@@ -2,7 +2,7 @@
 
 speed: throughput and time to first audio, for one client and for eight. It takes 40 seconds.
 load: eight clients send mixed requests, and some hang up. Each answer is compared with the same
-request's alone, and the server's memory with what it was after the first hundred. It needs Linux.
+request's alone, and the server's memory with what it was after the first tenth. It needs Linux.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,12 @@ import numpy as np
 import openai
 
 from espnet_pgpt.data.encoders import STREAM_FORMATS, STREAM_FS
+from espnet_pgpt.utils.progress import progress
 
 CLIENTS, TIMED_SECONDS = 8, 14
-REQUESTS, DISTINCT, SETTLED, HANG_UPS = 1000, 400, 100, 0.1
+DISTINCT, SETTLED, HANG_UPS = 0.4, 0.1, 0.1
+"""Shares of the requests."""
+
 MOST_GROWTH = 0.1
 
 TEXT = "Good morning, and welcome. We will walk down to the river, and watch the boats go by."
@@ -45,7 +49,7 @@ def time_answers(client: openai.OpenAI, until: float) -> list[tuple[float, float
     return times
 
 
-def speed(client: openai.OpenAI, _: int) -> None:
+def speed(client: openai.OpenAI) -> None:
     print(
         "| Clients | Seconds of speech a second | Requests a second | First audio, median | p95 |"
     )
@@ -73,43 +77,51 @@ def draw_request(draw: random.Random, sentences: list[str], voices: list[str]) -
     }
 
 
-def digest(client: openai.OpenAI, fields: Fields) -> str:
-    with post(client, fields) as response:
-        return hashlib.sha256(response.read()).hexdigest()
-
-
 def megabytes(pid: int) -> np.ndarray:
     """Return the peak of the resident memory, and its present size."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return np.array([int(x.split()[1]) / 1000 for x in lines if x.startswith(("VmHWM", "VmRSS"))])
 
 
-def load(client: openai.OpenAI, pid: int) -> None:
+def load(client: openai.OpenAI, pid: int, requests: int) -> None:
     draw, sentences = random.Random(0), SENTENCES.read_text().splitlines()
     voices = [voice["id"] for voice in client.get("/audio/voices", cast_to=object)["voices"]]
-    distinct = [draw_request(draw, sentences, voices) for _ in range(DISTINCT)]
-    plan = [(draw.randrange(DISTINCT), draw.random()) for _ in range(REQUESTS)]
+    distinct = [draw_request(draw, sentences, voices) for _ in range(ceil(DISTINCT * requests))]
+    plan = [(draw.randrange(len(distinct)), draw.random()) for _ in range(requests)]
+    whole, settled = {n for n, luck in plan if luck >= HANG_UPS}, ceil(SETTLED * requests)
 
-    def send(number: int, luck: float) -> tuple[int, str] | None:
-        if luck >= HANG_UPS:
-            return number, digest(client, distinct[number])
-        with post(client, distinct[number] | {"input": " ".join(sentences)[:4096]}) as response:
-            if luck < HANG_UPS / 2:  # the others leave before any audio
-                next(response.iter_bytes())
+    def send(number: int, luck: float = 1) -> str | None:
+        """Return the answer's digest, unless the client hangs up. A failure is its message."""
+        fields = distinct[number] | ({} if luck >= HANG_UPS else {"input": " ".join(sentences)})
+        try:
+            with post(client, fields) as response:
+                if luck >= HANG_UPS:
+                    return hashlib.sha256(response.read()).hexdigest()
+                if luck < HANG_UPS / 2:  # the others leave before any audio
+                    next(response.iter_bytes())
+        except Exception as error:  # the client's own, and those of its HTTP library
+            failures.append(f"{error!r} for {fields}")
+            bar.write(f"Failed: {failures[-1]}", sys.stderr)
+        finally:
+            bar.update()
         return None
 
-    answers, memory = [], []
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        for part in (plan[:SETTLED], plan[SETTLED:]):
-            answers += filter(None, pool.map(send, *zip(*part, strict=True)))
-            digest(client, distinct[0])  # so that no work is under way
-            memory.append(megabytes(pid))
-    alone = {number: digest(client, distinct[number]) for number in dict(answers)}
-    unlike, growth = sum(alone[n] != found for n, found in answers), memory[1] / memory[0] - 1
-    print(f"{REQUESTS} requests, {REQUESTS - len(answers)} hung up, {unlike} unlike the same alone")
+    answers, memory, failures = [], [], []
+    with progress(requests + 2 + len(whole), "requests, together and then alone") as bar:
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            for part in (plan[:settled], plan[settled:]):
+                answers += pool.map(send, *zip(*part, strict=True))
+                send(0)  # so that no work is under way
+                memory.append(megabytes(pid))
+        alone = {number: send(number) for number in whole}
+    unlike = sum(
+        bool(found) and found != alone[n] for (n, _), found in zip(plan, answers, strict=True)
+    )
+    hung_up, growth = sum(luck < HANG_UPS for _, luck in plan), memory[1] / memory[0] - 1
+    print(f"{requests} requests: {hung_up} hung up, {len(failures)} failed, {unlike} unlike alone")
     for name, before, after, share in zip(("Peak", "Resident"), *memory, growth, strict=True):
-        print(f"{name}: {before:.0f} MB after {SETTLED}, {after:.0f} MB after all, {share:+.1%}")
-    if unlike or growth.max() >= MOST_GROWTH:
+        print(f"{name}: {before:.0f} MB after {settled}, {after:.0f} MB after all, {share:+.1%}")
+    if failures or unlike or growth.max() >= MOST_GROWTH:
         sys.exit(1)
 
 
@@ -118,6 +130,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("mode", choices=["speed", "load"])
+    parser.add_argument("--requests", type=int, default=1000, help="for load; default: 1000")
     args, others = parser.parse_known_args()
     pgpt, key = Path(sys.executable).with_name("pgpt"), random.randbytes(16).hex()
     command = [pgpt, "serve", "--port", "0", "--api-key", key, *others]
@@ -126,7 +139,7 @@ def main() -> None:
             if not (ready := server.stdout.readline()):
                 sys.exit("The server did not start.")
             client = openai.OpenAI(base_url=ready.split()[-1], api_key=key, max_retries=0)
-            {"speed": speed, "load": load}[args.mode](client, server.pid)
+            speed(client) if args.mode == "speed" else load(client, server.pid, args.requests)
         finally:
             server.terminate()
 

@@ -139,7 +139,7 @@ def serve(args: argparse.Namespace) -> None:
     # OpenMP's workers last as long as the thread that made them, and a second set slows the first.
     with ThreadPoolExecutor(1) as loader:
         model = loader.submit(load, args).result()
-    run(Service(model, args.voices, args.seed, args.queue), listener, key)
+    run(Service(model, args.voices, args.seed, args.queue), listener, key, args.open_voice_list)
 
 
 def demo(args: argparse.Namespace) -> None:

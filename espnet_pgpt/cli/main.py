@@ -134,6 +134,9 @@ def build_parser() -> Parser:
     sub.add_argument("--host", default="127.0.0.1", help="default: only this machine")
     sub.add_argument("--port", type=int, default=8000, help="default: 8000")
     sub.add_argument("--api-key", metavar="KEY", help="default: $PGPT_API_KEY; --host needs one")
+    sub.add_argument(
+        "--open-voice-list", action="store_true", help="list voices with no key, for Open WebUI"
+    )
     sub.add_argument("--queue", type=int, default=64, help="the most requests at once; default: 64")
 
     sub = command(commands.demo, *MODEL)

@@ -1,18 +1,25 @@
-"""Serving a page of `static` to browsers."""
+"""What the servers share: listening, connections, and a page of `static`."""
 
+import asyncio
 import errno
 import socket
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import h11
 import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from espnet_pgpt.errors import InputError
 
 STATIC = Path(__file__).with_name("static")
+
+STALL_SECONDS = 120
+"""A client that takes no byte of its answer for so long, or sends none of its request, is gone."""
 
 POLICY = (
     "default-src 'self'; connect-src 'self' data:; img-src data:; media-src blob:; "
@@ -53,7 +60,44 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def server_of(app: FastAPI) -> uvicorn.Server:
+class Connection(H11Protocol):
+    """Drops a client that stalls. uvicorn would keep its socket and its buffers for ever."""
+
+    timer: asyncio.TimerHandle | None = None
+
+    def watch(self) -> None:
+        """Start the clock anew if it is the client's turn, to read or to send."""
+        if self.timer:
+            self.timer.cancel()
+        unsent = self.transport.get_write_buffer_size()
+        if unsent or self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
+            self.timer = self.loop.call_later(STALL_SECONDS, self.drop_unless_read, unsent)
+
+    def drop_unless_read(self, unsent: int) -> None:
+        if self.transport.get_write_buffer_size() < unsent:
+            self.watch()
+        else:
+            self.transport.abort()
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        transport.set_write_buffer_limits(0)  # so that any unsent byte pauses the writing
+        self.watch()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self.watch()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self.watch()
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self.watch()
+
+
+def server_of(app: FastAPI, **options: Any) -> uvicorn.Server:
     """Return a server that logs no request, so no address, link or text."""
-    config = uvicorn.Config(app, log_level="warning", headers=HEADERS, timeout_graceful_shutdown=2)
-    return uvicorn.Server(config)
+    options = {"log_level": "warning", "headers": HEADERS, "timeout_graceful_shutdown": 2} | options
+    return uvicorn.Server(uvicorn.Config(app, http=Connection, ws="none", **options))

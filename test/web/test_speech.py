@@ -5,12 +5,15 @@ import io
 import json
 import logging
 import os
+import queue
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -21,7 +24,6 @@ import openai
 import pytest
 import soundfile
 import tiny
-import uvicorn
 
 from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
@@ -34,13 +36,14 @@ from espnet_pgpt.web.speech.access import check_address
 from espnet_pgpt.web.speech.running import WithoutText
 
 TEXT = "Go on. Stop."
+BREAK = '<break time="60s"/>'
 CODECS = {"mp3": "mp3", "opus": "opus", "aac": "aac", "flac": "flac", "wav": "pcm_s16le"}
 
 
 @contextmanager
-def serving(model, folder, key="", queue=8):
+def serving(model, folder, key="", queue=8, open_list=False):
     with closing(app.Service(model, folder, 0, queue)) as service:
-        server = uvicorn.Server(uvicorn.Config(app.build_app(service, key), log_config=None))
+        server = pages.server_of(app.build_app(service, key, open_list), log_config=None)
         listener = pages.listen("127.0.0.1", [0])
         url = pages.url_of(listener)
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
@@ -163,6 +166,30 @@ def test_the_manuals_example_runs(client, tmp_path, monkeypatch):
     assert soundfile.info("out.mp3").duration > 1
 
 
+def test_a_foreign_word_is_left_out_and_counted(client):
+    answers = [
+        client.audio.speech.create(**fields(input=t)) for t in ("Say да да now.", "Say now.")
+    ]
+    assert answers[0].content == answers[1].content
+    assert [answer.response.headers[app.SKIPPED] for answer in answers] == ["2", "0"]
+
+
+@pytest.mark.parametrize("text", ["🙂", "---", " ... ", "", "Привет!"])
+def test_a_piece_with_no_words_is_a_short_silence(client, text):
+    assert speak(client, input=text) == bytes(2 * 6000)
+    assert soundfile.info(io.BytesIO(speak(client, input=text, response_format="flac"))).frames
+
+
+def test_long_breaks_are_never_in_memory_together(client):
+    speak(client, input="A")
+    tracemalloc.start()
+    with stream(client, input=f"<speak>{f'A{BREAK}' * 10}A</speak>") as response:
+        size = sum(map(len, response.iter_bytes()))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert size > 600 * 48000 > peak
+
+
 def test_the_default_is_mp3_and_one_sentence_of_flac_has_its_length(client):
     assert client.audio.speech.create(model="x", voice="nova", input="Hi").content[:3] == b"ID3"
     samples, fs = soundfile.read(io.BytesIO(speak(client, input="Hi", response_format="flac")))
@@ -203,8 +230,7 @@ def test_no_other_name_is_a_voice(client, folder, name):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"input": " ... "}, "no words"),
-        ({"input": "да"}, "Cyrillic"),
+        ({"input": f"<speak>A{BREAK * 100}A</speak>"}, "60"),
         ({"input": "a" * 4097}, "at most 4096"),
         ({"input": None}, "required"),
         ({"input": '<speak><voice name="../outside">Hi</voice></speak>'}, "no voice"),
@@ -256,6 +282,15 @@ def test_a_key_guards_all_but_the_health_check(starter):
             speak(client.with_options(api_key="sesam"))
 
 
+def test_open_webui_lists_the_voices_with_no_key_and_speaks_with_it(starter, folder):
+    with serving(starter, folder, key="sesame", open_list=True) as client:
+        listed = call(client, "audio/voices", headers={"Host": "host.docker.internal:8000"})
+        assert {"id": "ann", "name": "ann"} in listed.json()["voices"]
+        assert call(client, "audio/speech", "POST", json=fields()).status_code == 401
+        assert call(client, "audio/voices", headers={"Origin": "null"}).status_code == 403
+        assert speak(client, input="Hi", voice="ann")
+
+
 def test_only_loopback_needs_no_key(monkeypatch):
     for host in ("127.0.0.1", "::1", "localhost"):
         check_address(host, "")
@@ -283,12 +318,23 @@ def test_a_full_queue_refuses_and_a_hang_up_stops_its_work(starter, gate):
     assert gate.begun <= 3
 
 
-def test_a_client_that_stalls_loses_its_place(client, monkeypatch):
-    monkeypatch.setattr(app, "STALL_SECONDS", 0.2)
-    with stream(client, input=f"<speak>{'A<break time="60s"/>' * 100}</speak>") as response:
+@pytest.mark.parametrize("share", [0, 0.1, 0.9, 1])
+def test_a_client_that_stalls_loses_its_socket_and_its_place(client, monkeypatch, share):
+    """It sends a share of its request, and reads nothing."""
+    body = json.dumps(fields(input=f"<speak>{f'A{BREAK}' * 9}A</speak>"))
+    head = "POST /v1/audio/speech HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json"
+    request = f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+    lost, original = queue.Queue(), pages.Connection.connection_lost
+    monkeypatch.setattr(pages, "STALL_SECONDS", 0.3)
+    monkeypatch.setattr(
+        pages.Connection, "connection_lost", lambda c, e: (original(c, e), lost.put(c.client))
+    )
+    with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
+        connection.sendall(request[: int(share * len(request))])
+        while lost.get(timeout=60) != connection.getsockname():
+            pass
+        monkeypatch.undo()
         wait_until_idle(client)
-        with pytest.raises(Exception, match="incomplete"):
-            response.read()
 
 
 def test_requests_together_get_what_they_get_alone(client):

@@ -6,10 +6,11 @@ from contextlib import aclosing, closing, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.responses import StreamingResponse
 from starlette.exceptions import HTTPException
-from starlette.types import Message, Send
+from starlette.types import Send
 
 from espnet_pgpt.constants import count_frames
 from espnet_pgpt.data.audio import Samples
@@ -19,6 +20,8 @@ from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.batching import Batcher
 from espnet_pgpt.synthesis.narration import Cue, cue, restyle
 from espnet_pgpt.synthesis.outputs import SYNTHETIC
+from espnet_pgpt.text.documents.reading import read_document
+from espnet_pgpt.text.passages import NoWords, Passage, unspeakable_words
 from espnet_pgpt.web.speech.access import check_caller, check_key
 from espnet_pgpt.web.speech.protocol import (
     Refusal,
@@ -30,25 +33,21 @@ from espnet_pgpt.web.speech.protocol import (
 )
 from espnet_pgpt.web.speech.voices import VoiceFolder
 
-STALL_SECONDS = 120
-"""A client that takes no byte for so long loses its place in the queue."""
+SKIPPED = "X-Skipped-Words"
+SILENCE_SECONDS = 0.25
+"""The answer to a piece with no words, which a client that cuts a reply into sentences sends."""
 
 MODEL = {"id": "parallel-gpt", "object": "model", "created": 0, "owned_by": "espnet_pgpt"}
 
 
 class Answer(StreamingResponse):
-    """Ends its generator as soon as the client hangs up or stalls."""
+    """Ends its generator as soon as the client hangs up, or is dropped."""
 
     body_iterator: AsyncGenerator[bytes]
 
     async def stream_response(self, send: Send) -> None:
-        async def send_in_time(message: Message) -> None:
-            async with asyncio.timeout(STALL_SECONDS):
-                await send(message)
-
         async with aclosing(self.body_iterator):
-            with suppress(TimeoutError):
-                await super().stream_response(send_in_time)
+            await super().stream_response(send)
 
 
 class Service:
@@ -73,22 +72,34 @@ class Service:
         finally:
             self.requests -= 1
 
-    async def plan(self, asked: SpeechRequest) -> list[Cue]:
-        """All that can be wrong with a request is found here, before its answer begins."""
+    def read(self, text: str) -> tuple[list[Passage], int]:
+        """Return a text's passages, and how many words in other scripts they leave out."""
+        document, passages = read_document(text, skip_unspeakable=True), []
+        with suppress(NoWords):
+            passages = self.model.read(document)
+        languages = self.model.synthesizer.text_encoder.languages
+        return passages, len(unspeakable_words(document, languages))
+
+    async def plan(self, asked: SpeechRequest) -> tuple[list[Cue], int]:
+        """Return cues in place of `read`'s passages. All that can be wrong is found here."""
         parts = self.model.synthesizer
         cast: dict[str | None, Any] = {None: await self.voices.find(asked.voice, "voice")}
         try:
-            passages = await asyncio.to_thread(self.model.read, asked.input)
+            passages, skipped = await asyncio.to_thread(self.read, asked.input)
         except InputError as error:
             raise Refusal(400, str(error), "invalid_value", "input") from None
         for name in sorted({passage.style.voice or "" for passage in passages} - {""}):
             cast[name] = await self.voices.find(name, "input")
         settings = parts.settings(speed=asked.speed or parts.decoding.speed)
         seed = self.seed if asked.seed is None else asked.seed
-        return cue(parts, restyle(passages, asked.pitch, asked.volume), cast, seed, settings)
+        return cue(
+            parts, restyle(passages, asked.pitch, asked.volume), cast, seed, settings
+        ), skipped
 
     async def speak(self, cues: Sequence[Cue]) -> AsyncGenerator[Samples]:
         """A chunk is asked for only when the last was sent, so requests take turns."""
+        if not cues:
+            yield np.zeros(round(SILENCE_SECONDS * self.model.fs), np.float32)
         samples = 0
         for own in cues:
             with self.batcher.order(own, count_frames(samples, self.model.fs)) as order:
@@ -101,7 +112,7 @@ class Service:
     async def answer(self, asked: SpeechRequest, cues: Sequence[Cue]) -> AsyncGenerator[bytes]:
         fs, name, samples = self.model.fs, asked.response_format, 0
         wrap = delta_event if asked.stream_format == "sse" else bytes
-        at_hand = waits_for_length(name, len(cues) == 1)
+        at_hand = waits_for_length(name, len(cues) <= 1)
         with closing(
             StreamEncoder(name, fs, {"comment": SYNTHETIC}, STREAM_FS, at_hand)
         ) as encoder:
@@ -118,8 +129,8 @@ class Service:
             yield done_event(sum(len(c.job.passage.ids) for c in cues), count_frames(samples, fs))
 
 
-def build_app(service: Service, key: str) -> FastAPI:
-    """With an empty `key`, none is asked for."""
+def build_app(service: Service, key: str, open_list: bool = False) -> FastAPI:
+    """With an empty `key`, none is asked for. Nor is it for the voices' names, with `open_list`."""
 
     async def caller(request: Request) -> None:
         check_caller(request, key)
@@ -143,7 +154,7 @@ def build_app(service: Service, key: str) -> FastAPI:
     async def models() -> dict[str, Any]:
         return {"object": "list", "data": [MODEL]}
 
-    @api.get("/audio/voices")
+    @app.get("/v1/audio/voices", dependencies=[] if open_list else api.dependencies)
     async def voices() -> dict[str, Any]:
         return {"voices": [{"id": name, "name": name} for name in service.voices.names()]}
 
@@ -153,8 +164,10 @@ def build_app(service: Service, key: str) -> FastAPI:
         _: Annotated[None, Depends(service.place)],
     ) -> Answer:
         kind = STREAM_FORMATS[asked.response_format].media_type
+        cues, skipped = await service.plan(asked)
         return Answer(
-            service.answer(asked, await service.plan(asked)),
+            service.answer(asked, cues),
+            headers={SKIPPED: str(skipped)},
             media_type="text/event-stream" if asked.stream_format == "sse" else kind,
         )
 

@@ -9,10 +9,8 @@ import traceback
 from contextlib import closing, suppress
 from typing import Any
 
-import uvicorn
-
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.web.pages import url_of
+from espnet_pgpt.web.pages import server_of, url_of
 from espnet_pgpt.web.speech.app import Service, build_app
 
 GRACE_SECONDS = 8
@@ -42,22 +40,15 @@ def warm_up(service: Service) -> None:
             service.batcher.submit(service.model.say, WARM_UP[language]).result()
 
 
-def run(service: Service, listener: socket.socket, key: str) -> None:
+def run(service: Service, listener: socket.socket, key: str, open_list: bool) -> None:
     """Serve until SIGINT or SIGTERM."""
     handler = logging.StreamHandler()
     handler.setFormatter(WithoutText("%(asctime)s %(message)s"))
     handler.addFilter(is_news)
     logging.basicConfig(handlers=[handler], force=True)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
-    config = uvicorn.Config(
-        build_app(service, key),
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        timeout_graceful_shutdown=GRACE_SECONDS,
-    )
-    server = uvicorn.Server(config)
+    options = {"headers": [], "log_config": None, "timeout_graceful_shutdown": GRACE_SECONDS}
+    server = server_of(build_app(service, key, open_list), lifespan="off", **options)
     with closing(service):
         warm_up(service)
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again when it has ended
