@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -14,6 +15,7 @@ import anyio.from_thread
 from fastapi import Depends, FastAPI, Form, HTTPException, Request, UploadFile
 from PIL import Image
 
+from espnet_pgpt.constants import VOICE_ENDING
 from espnet_pgpt.data.audio import Upload, check_speech, read_audio
 from espnet_pgpt.data.encoders import StreamEncoder
 from espnet_pgpt.errors import InputError
@@ -21,6 +23,7 @@ from espnet_pgpt.frontend.spectrogram import picture
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.outputs import SYNTHETIC
 from espnet_pgpt.synthesis.speech import Speech
+from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.encoder import LANGUAGES
 from espnet_pgpt.web.pages import page_app
 
@@ -42,13 +45,23 @@ def named(sent: UploadFile | None) -> Upload | None:
     return Upload(sent.filename or "The recording", sent.file) if sent else None
 
 
+def reference(sent: UploadFile | None) -> Upload | Voice | None:
+    if not (upload := named(sent)) or not upload.name.lower().endswith(VOICE_ENDING):
+        return upload
+    descriptor = Path(f"/dev/fd/{upload.file.fileno()}")  # safetensors opens only paths
+    try:
+        return Voice.read(descriptor)
+    except InputError as error:
+        raise InputError(str(error).replace(str(descriptor), upload.name)) from error
+
+
 def data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def check_connected(request: Request) -> None:
     if anyio.from_thread.run(request.is_disconnected):
-        raise HTTPException(499, "The page was closed.")
+        raise HTTPException(499, "The page was closed, or its request cancelled.")
 
 
 def collect(stream: Iterable[Speech], request: Request) -> Speech:
@@ -130,7 +143,7 @@ def build_app(model: ParallelGPT, seed: int) -> FastAPI:
                 f"This page speaks up to {MAX_CHARACTERS:,} characters. For more, use pgpt say.",
             )
         with turn(request):
-            stream = model.stream(text, named(voice), seed, chunked=False, speed=speed)
+            stream = model.stream(text, reference(voice), seed, chunked=False, speed=speed)
             return present(collect(stream, request), named(voice))
 
     @app.post("/convert", dependencies=[Depends(same_origin)])
@@ -147,7 +160,7 @@ def build_app(model: ParallelGPT, seed: int) -> FastAPI:
             if len(samples) > 60 * MAX_MINUTES * model.fs:
                 raise InputError(f"{upload} lasts over {MAX_MINUTES} minutes. Use pgpt convert.")
             check_speech(samples, upload.name)
-            stream = model.convert_stream((samples, model.fs), named(voice), seed)
+            stream = model.convert_stream((samples, model.fs), reference(voice), seed)
             return present(collect(stream, request), named(voice))
 
     return app

@@ -1,5 +1,4 @@
 import io
-import socket
 import tempfile
 import threading
 import time
@@ -47,7 +46,7 @@ def page(url, voice, browser):
 def outcome(page):
     """Wait for Speak to end, and return what the page says."""
     page.wait(page.find("#speak").is_enabled)
-    return page.find("#status").text or page.find("#error").text
+    return page.find("#error").text or page.find("#status").text
 
 
 def speak(page):
@@ -90,10 +89,11 @@ def test_from_an_upload_to_audio(page, url, starter, voice, tmp_path):
 
     page.type("#text", "<speak><b>Hi</b></speak>")
     assert "<b>" in speak(page)
-    assert not page.find("#output").is_displayed()
+    assert page.find("#output").is_displayed()
+    assert page.text("#status") == "Spoken in the voice of: my <i>voice.webm"
 
     page.press("#convert")
-    assert speak(page) == "Record or upload the speech to convert."
+    assert speak(page) == "Record or upload the speech to convert. Your last result is below."
     upload(page, "#source", voice)
     page.press("#voice .remove")
     assert speak(page) == "Spoken in the built-in voice"
@@ -105,14 +105,39 @@ def test_from_an_upload_to_audio(page, url, starter, voice, tmp_path):
     assert [r["name"] for r in fetched if not r["name"].startswith(url)] == []
 
 
+def test_another_script_gets_a_short_message_with_no_flags(page):
+    page.type("#text", "\n".join(f"Привет{'а' * (n % 7)}{'б' * (n // 7)} мир." for n in range(99)))
+    assert "Cyrillic" in (message := speak(page))
+    assert len(message) < 1000 and "--" not in message
+
+
+def test_a_saved_voice_and_a_file_that_was_saved_again(page, starter, voice, tmp_path):
+    assert ".voice" in page.find("#voice input").get_attribute("accept")
+    starter.voice(voice).save(saved := tmp_path / "me.voice")
+    upload(page, "#voice", saved)
+    assert not page.find("#voice audio").is_displayed()
+    assert speak(page) == "Spoken in the voice of: me.voice"
+    expected = starter.say("Good morning.", saved).samples
+    assert download(page).read() == pytest.approx(expected, abs=1e-4)
+    saved.write_bytes(b"Saved again")
+    assert speak(page).startswith("me.voice was changed or moved after you chose it. Upload it")
+    upload(page, "#voice", saved)
+    assert speak(page).startswith("me.voice is not a saved voice")
+
+
 def test_the_microphone(page, starter, tmp_path):
     page.browser.set_permissions("microphone", "denied")
     page.press("#voice .record")
     assert page.text("#voice [role=alert]").startswith("The microphone is blocked.")
 
     page.browser.set_permissions("microphone", "granted")
+    speak(page)
+    page.run("speech.loop = true; return speech.play()")
     page.press("#voice .record")
     page.wait(lambda: page.find("#voice .record").text == "Stop")
+    assert page.find("#speech").get_property("paused")
+    page.run("speech.play().catch(() => {})")
+    page.wait(lambda: page.find("#speech").get_property("paused"))
     assert not page.find("#voice [role=alert]").text
     time.sleep(3)
     assert speak(page) == "Spoken in the voice of: Your recording"  # with no press of Stop
@@ -175,24 +200,24 @@ def test_every_request_waits_its_turn_and_one_too_many_is_refused(url, starter, 
     assert together == [1] * demo.MAX_JOBS
 
 
-def test_a_closed_page_stops_its_work(url, starter, monkeypatch):
+def test_cancel_stops_the_work(page, starter, monkeypatch):
     def stream(*_, **__):
         try:
-            for _ in range(1000):
-                started.set()
+            for _ in range(3000):
                 time.sleep(0.02)
                 spoken.append(None)
                 yield Speech(tiny.sound(160), starter.fs)
         finally:
             ended.set()
 
-    spoken, started, ended = [], threading.Event(), threading.Event()
+    spoken, ended = [], threading.Event()
     monkeypatch.setattr(starter, "stream", stream)
-    with socket.create_connection(("127.0.0.1", httpx.URL(url).port)) as connection:
-        connection.sendall(b"POST /say HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 0\r\n\r\n")
-        assert started.wait(120)
-    assert ended.wait(120)
-    assert len(spoken) < 1000
+    page.press("#speak")
+    page.wait(lambda: spoken)
+    page.press("#cancel")
+    assert outcome(page) == "Cancelled."
+    assert ended.wait(120) and len(spoken) < 3000
+    assert not page.find("#cancel").is_displayed()
 
 
 def test_limits(url, voice, monkeypatch):

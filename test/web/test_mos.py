@@ -96,6 +96,8 @@ def test_from_the_first_clip_to_the_table(new, browser, capsys):
         rate(1, 2)
         choose(3)
         browser.refresh()
+        page.wait(lambda: page.find("#returning").text)
+        page.press("#returning button")
         rate(3, 4)
         choose(5)
     page.press("#next")
@@ -121,6 +123,72 @@ def test_from_the_first_clip_to_the_table(new, browser, capsys):
     assert "| ours | recordings | -1.00 | -1.00 |" in printed
     assert r"| 1 | \<b>A\|B | 12/12 |" in printed
     assert "| 2 |  | 1/12 | 0 | no |" in printed
+
+
+@pytest.fixture
+def begun(new, browser):
+    """Yield a test of one sentence, and its page at the first listener's first clip."""
+    test, page = new("--sentences", "1"), Page(browser)
+    with served(build_app(test)) as url:
+        browser.get(f"{url}{test.key}/")
+        page.press("#start")
+        page.text("#count")
+        yield test, page
+
+
+def give(page, score, then):
+    page.press(f"[value='{score}']")
+    page.press("#next")
+    page.wait(lambda: page.find("#count").text == f"Clip {then} of 6")
+
+
+def test_the_next_person_at_a_browser_is_asked_who_they_are(begun):
+    test, page = begun
+    give(page, 5, then=2)
+    page.browser.refresh()
+    assert page.text("#returning") == "Go on as listener 1, from clip 2 of 6"
+    assert not page.find("#trial").is_displayed()
+    page.press("#start")
+    give(page, 1, then=2)
+    page.press("#leave")
+    page.wait(lambda: "listener 2" in page.find("#returning").text)
+    page.press("#returning button")
+    give(page, 4, then=3)
+    assert sorted(rating[::4] for rating in test.ratings()) == [(1, 4), (1, 5), (2, 1)]
+
+
+def test_smos_waits_until_the_whole_reference_is_heard(begun):
+    _, page = begun
+    page.run("""
+        const [prompt, clip] = document.querySelectorAll("audio");
+        window.ends = [];
+        for (const audio of [prompt, clip])
+            audio.addEventListener("ended", () => ends.push([audio.id, scores.disabled]));
+        prompt.addEventListener("playing", () => setTimeout(() => {
+            ends.length = 0;
+            document.getElementById("play-clip").click();
+        }, 50), { once: true });
+        prompt.defaultPlaybackRate = 0.25;""")
+    for trial in (2, 3, 4):
+        give(page, 3, then=trial)
+    page.wait(page.find("#next").is_enabled)
+    assert page.run("return ends") == [["clip", True], ["prompt", False]]
+
+
+def test_a_rating_changed_after_a_lost_answer_counts(begun):
+    test, page = begun
+    page.run("""
+        const sending = fetch;
+        window.fetch = (...request) => {
+            window.fetch = sending;
+            return sending(...request).then(() => Promise.reject(TypeError()));
+        };""")
+    page.press("[value='5']")
+    page.press("#next")
+    assert "did not answer" in page.text("#error")
+    assert test.ratings()[0][4] == 5
+    give(page, 2, then=2)
+    assert [rating[4] for rating in test.ratings()] == [2]
 
 
 def test_only_the_sound_tells_the_systems_apart(new):
@@ -180,7 +248,7 @@ def test_the_server_takes_only_what_the_page_would_send(new, monkeypatch):
             )
         for score in 4, 2:
             assert client.put(f"listeners/{token}/1", json={"score": score}).is_success
-    assert [rating[4] for rating in test.ratings()] == [4]
+    assert [rating[4] for rating in test.ratings()] == [2]
     assert len(test.listeners()) == 1
     assert test.path.stat().st_mode & 0o077 == 0
 

@@ -125,10 +125,8 @@ class ListeningTest:
         return {"clip": clip, "prompt": prompt}
 
     def rate(self, listener: int, trial: int, score: int) -> None:
-        """Keep a trial's first score, so that a request may be sent again."""
-        sql = """
-            UPDATE trials SET score = ?, time = datetime('now')
-            WHERE listener = ? AND number = ? AND score IS NULL"""
+        """Keep a trial's last score. After a fault, a listener may have sent another."""
+        sql = "UPDATE trials SET score = ?, time = datetime() WHERE listener = ? AND number = ?"
         self.query(sql, score, listener, trial)
 
     def ratings(self) -> list[tuple[int, str, str, str, int]]:

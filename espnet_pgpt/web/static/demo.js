@@ -15,6 +15,10 @@ function load(player, blob) {
   if (blob) player.src = URL.createObjectURL(blob);
 }
 
+function pauseAll(but) {
+  for (const player of document.querySelectorAll("audio")) if (player !== but) player.pause();
+}
+
 /** A recording that is uploaded, dropped or made with the microphone. */
 class Picker {
   file = null;
@@ -24,6 +28,7 @@ class Picker {
     box.append($("picker").content.cloneNode(true));
     this.box = box;
     const input = this.find("input");
+    input.accept += box.dataset.accept ?? "";
     this.find(".record").onclick = () => (this.recording ? this.stop() : this.record());
     this.find(".upload").onclick = () => input.click();
     this.find(".remove").onclick = () => this.replace(null);
@@ -46,7 +51,8 @@ class Picker {
   hold(file) {
     this.file = file;
     load(this.find("audio"), file);
-    this.find("audio").hidden = this.find(".remove").hidden = !file;
+    this.find("audio").hidden = !file || /\.voice$/i.test(file.name);
+    this.find(".remove").hidden = !file;
     this.find("[role=alert]").textContent = "";
     this.find(".state").textContent = file?.name ?? this.box.dataset.empty;
   }
@@ -62,6 +68,7 @@ class Picker {
   }
 
   record() {
+    pauseAll();
     this.recording = this.start().catch(({ name }) => {
       const cause = MICROPHONE_ERRORS[name] ?? "The microphone did not open. Try again";
       this.find("[role=alert]").textContent = `${cause}, or upload a recording.`;
@@ -94,22 +101,33 @@ class Picker {
 }
 
 const pickers = { voice: new Picker($("voice")), source: new Picker($("source")) };
+let outcome = ""; // what is said of the speech that is shown
 const settings = await (await fetch("settings")).json();
 
-async function request(job) {
+// One sound at a time, and none that the microphone would hear.
+addEventListener(
+  "play",
+  ({ target }) => pauseAll(pickers.voice.recording || pickers.source.recording ? null : target),
+  true,
+);
+
+async function request(job, signal) {
   const body = new FormData();
   let bytes = 0;
   for (const id of job === "say" ? ["text", "speed", "seed"] : ["seed"]) body.set(id, $(id).value);
   for (const [id, picker] of Object.entries(pickers)) {
     if (!(await picker.stop())) throw Error("Nothing was recorded, as the microphone did not open.");
     if (!picker.file || picker.box.hidden) continue;
+    await picker.file.slice(0, 1).arrayBuffer().catch(() => {
+      throw Error(`${picker.file.name} was changed or moved after you chose it. Upload it again.`);
+    });
     body.set(id, picker.file);
     bytes += picker.file.size;
   }
   if (bytes > settings.max_bytes) {
     throw Error(`This page takes up to ${settings.max_bytes / 1e6} MB of audio. Cut out a part.`);
   }
-  const response = await fetch(job, { method: "POST", body }).catch(() => {
+  const response = await fetch(job, { method: "POST", body, signal }).catch(() => {
     throw Error("The server did not answer. Is pgpt demo still running?");
   });
   const answer = await response.json().catch(() => ({}));
@@ -125,29 +143,30 @@ async function present({ audio, spectrogram, seconds, pictured, voice }) {
     pictured < seconds
       ? `Mel spectrogram of the first ${pictured} of ${Math.ceil(seconds)} seconds`
       : "Mel spectrogram";
-  $("status").textContent = voice ? `Spoken in the voice of: ${voice}` : "Spoken in the built-in voice";
+  outcome = voice ? `Spoken in the voice of: ${voice}` : "Spoken in the built-in voice";
   $("output").hidden = false;
   $("speech").play().catch(() => {}); // a browser may wait for a press of Play
 }
 
 function showWorking(working) {
   $("speak").disabled = working;
-  $("working").hidden = !working;
+  $("working").hidden = $("cancel").hidden = !working;
+  $("status").textContent = working ? "Speaking…" : outcome;
   $("result").scrollIntoView({ block: "nearest" }); // on a phone it is below the button
 }
 
 $("form").onsubmit = async (event) => {
   event.preventDefault();
   $("speech").pause();
-  $("output").hidden = true;
   $("error").textContent = "";
-  $("status").textContent = "Speaking…";
+  const work = new AbortController();
+  $("cancel").onclick = () => work.abort();
   showWorking(true);
   try {
-    await present(await request($("form").elements.job.value));
+    await present(await request($("form").elements.job.value, work.signal));
   } catch (error) {
-    $("status").textContent = "";
-    $("error").textContent = error.message;
+    const cause = work.signal.aborted ? "Cancelled." : error.message;
+    $("error").textContent = outcome ? `${cause} Your last result is below.` : cause;
   }
   showWorking(false);
 };
