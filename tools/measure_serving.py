@@ -114,9 +114,7 @@ def load(client: openai.OpenAI, pid: int, requests: int) -> None:
                 send(0)  # so that no work is under way
                 memory.append(megabytes(pid))
         alone = {number: send(number) for number in whole}
-    unlike = sum(
-        bool(found) and found != alone[n] for (n, _), found in zip(plan, answers, strict=True)
-    )
+    unlike = sum(own not in (None, alone.get(n)) for (n, _), own in zip(plan, answers, strict=True))
     hung_up, growth = sum(luck < HANG_UPS for _, luck in plan), memory[1] / memory[0] - 1
     print(f"{requests} requests: {hung_up} hung up, {len(failures)} failed, {unlike} unlike alone")
     for name, before, after, share in zip(("Peak", "Resident"), *memory, growth, strict=True):

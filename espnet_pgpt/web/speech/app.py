@@ -92,9 +92,8 @@ class Service:
             cast[name] = await self.voices.find(name, "input")
         settings = parts.settings(speed=asked.speed or parts.decoding.speed)
         seed = self.seed if asked.seed is None else asked.seed
-        return cue(
-            parts, restyle(passages, asked.pitch, asked.volume), cast, seed, settings
-        ), skipped
+        passages = restyle(passages, asked.pitch, asked.volume)
+        return cue(parts, passages, cast, seed, settings), skipped
 
     async def speak(self, cues: Sequence[Cue]) -> AsyncGenerator[Samples]:
         """A chunk is asked for only when the last was sent, so requests take turns."""
