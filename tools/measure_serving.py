@@ -132,6 +132,7 @@ def main() -> None:
     args, others = parser.parse_known_args()
     pgpt, key = Path(sys.executable).with_name("pgpt"), random.randbytes(16).hex()
     command = [pgpt, "serve", "--port", "0", "--api-key", key, *others]
+    print("Starting the server.", file=sys.stderr)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             if not (ready := server.stdout.readline()):

@@ -64,7 +64,7 @@ class Book:
             self.folder, kind = output.with_name(f"{output.name}.chapters"), "flac"
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder} is a file, and a book needs a folder of that name.")
-        self.tags = {"album": document.title, "artist": "", "genre": "Audiobook"}
+        self.tags = {"album": document.title, "artist": document.author, "genre": "Audiobook"}
         self.mark = f"{CHAPTER}{digest(document.title, kind)} "
         chapters = [
             (document.chapters[index].title, [replace(passage, chapter=0) for passage in own])
@@ -123,7 +123,7 @@ class Book:
         paths = [track.path for track in self.tracks]
         ends = list(itertools.accumulate(soundfile.info(path).frames for path in paths))
         marks = list(map(ChapterMark, (track.title for track in self.tracks), [0, *ends], ends))
-        tags, cover = self.tags | {"title": self.document.title}, b""
+        tags, cover = self.tags | {"title": self.document.title}, self.document.cover
         with writing_speech(self.output, fs, tags=tags, chapters=marks, cover=cover) as write:
             for path in paths:
                 for block in soundfile.blocks(path, BLOCK_SAMPLES, dtype="float32"):

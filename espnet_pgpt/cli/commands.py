@@ -121,6 +121,10 @@ def upload(args: argparse.Namespace) -> None:
 
 def serve(args: argparse.Namespace) -> None:
     """Serve speech to other programs, by OpenAI's /v1/audio/speech."""
+    # OpenMP's waiting threads spin for milliseconds. Where other programs share the cores, they
+    # starve the very thread that they wait for. It reads this when torch is imported.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     try:
         from espnet_pgpt.web.pages import listen
         from espnet_pgpt.web.speech.access import check_address

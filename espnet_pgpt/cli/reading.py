@@ -33,6 +33,18 @@ def document_of(args: argparse.Namespace) -> "Document":
     return read_document(source, args.lexicon, args.skip_unspeakable)
 
 
+@contextmanager
+def advising() -> Iterator[None]:
+    """Name the options that mend a text with words in another script."""
+    from espnet_pgpt.text.passages import Unspeakable
+
+    try:
+        yield
+    except Unspeakable as error:
+        advice = "Give them a reading in a --lexicon, or leave them out with --skip-unspeakable."
+        raise InputError(f"{error}\n{advice}") from error
+
+
 def find_voices(document: "Document", folder: Path) -> dict[str, Path]:
     """Return the file of each voice that SSML names: by its path from `folder`, or by its stem."""
     from espnet_pgpt.data.audio import ENDINGS
@@ -65,7 +77,8 @@ class Narrator:
     def read(self, document: "Document") -> list["Passage"]:
         from espnet_pgpt.synthesis.narration import restyle
 
-        return restyle(self.model.read(document), self.pitch, self.volume)
+        with advising():
+            return restyle(self.model.read(document), self.pitch, self.volume)
 
     def fingerprint(self) -> object:
         """Return all but the text that decides the audio."""
@@ -194,7 +207,8 @@ def text(args: argparse.Namespace) -> None:
     """Print each word as it will be spoken, with its phonemes. No audio is made."""
     from espnet_pgpt.text.passages import pronounce
 
-    words = pronounce(document_of(args), encoder_of(args.model))
+    with advising():
+        words = pronounce(document_of(args), encoder_of(args.model))
     if args.json:
         print(json.dumps(words, ensure_ascii=False))
     else:

@@ -11,6 +11,7 @@ import books
 import numpy as np
 import pytest
 import soundfile
+from PIL import Image
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.cli.main import main
@@ -56,6 +57,9 @@ def test_text_prints_what_pronounce_gives(pgpt, starter, capsys):
     Path("names").write_text("Nguyen = W IH1 N")
     pgpt("text", "Nguyen да 好", "--lexicon", "names", "--skip-unspeakable")
     assert capsys.readouterr().out == "Nguyen\tW IH1 N\n好\th ao3\n"
+    for command in (["text"], ["say", "-o", "a.wav"]):
+        with pytest.raises(SystemExit, match=r"(?s)да.*--skip-unspeakable"):
+            pgpt(*command, "Say да")
 
 
 def test_plain_text_waits_for_no_heavy_import():
@@ -159,6 +163,20 @@ def test_an_m4b_has_its_chapter_marks(pgpt):
     assert 2 < marks[1]["start"] * marks[1]["time_base"] < seconds
     assert marks[1]["end"] * marks[1]["time_base"] == pytest.approx(seconds, abs=0.2)
     assert not Path("a.m4b.chapters").exists()
+
+
+def test_an_m4b_has_the_books_author_and_cover(pgpt):
+    Image.new("RGB", (8, 8)).save(cover := io.BytesIO(), "PNG")
+    items = '<item id="p" href="a.png" properties="cover-image"/>'
+    items += '<item id="c" href="text/c%201.xhtml" media-type="application/xhtml+xml"/>'
+    package = books.PACKAGE.format(items, '<itemref idref="c"/>')
+    package = package.replace("</metadata>", "<dc:creator>Zoë</dc:creator></metadata>")
+    others = {"OEBPS/book.opf": package, "OEBPS/a.png": cover.getvalue()}
+    pgpt("say", "--file", books.write_epub("a.epub", ["<p>Go.</p>"], others), "-o", "a.m4b")
+    with av.open("a.m4b") as book:
+        assert [book.metadata[tag] for tag in ("title", "artist")] == ["A Tale", "Zoë"]
+        assert bytes(next(book.demux(book.streams.video[0]))) == cover.getvalue()
+        assert len(book.chapters()) == 1
 
 
 def test_a_book_may_be_in_m4a_files(pgpt):
