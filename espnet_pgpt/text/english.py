@@ -24,8 +24,8 @@ FROM_IPA = dict(
 )
 STRESS = {"ˈ": "1", "'": "1", "ˌ": "2"}
 NOISES = table("""
-    s+h+=SH, h+m+=HH M, m{2}m+=M, hm+ph=HH M F, ps+t=P S T, pf+t=P F T, br+r=B ER1, gr+r=G ER1,
-    zz+=Z, sss+=S, tsk=T IH1 S K
+    sh+=SH, s+hh+=SH, sss+h=SH, h+m+=HH M, mmm+=M, hm+ph=HH M F, ps+t=P S T, pf+t=P F T,
+    br+r=B ER1, gr+r=G ER1, zz+=Z, sss+=S, tsk=T IH1 S K
 """)
 IPA_SOUND = re.compile("|".join([*FROM_IPA, *STRESS]))
 

@@ -40,6 +40,7 @@ ABBREVIATION = (
 )
 CUTS = [
     re.compile(rf"[;:,\u2013\u2014][{CLOSERS}]*\s(?!\d{{4}}\b)|[，；：、\u2014]"),
+    re.compile(r"(?<![\d.])\s(?=(?:and|but|or|that|which|who|when|where|while|because|if) )"),
     re.compile(r"(?<![\d.])\s(?!\d|[IVX]+\b|[mb]illion)"),  # a number stays with its unit
     re.compile(r"\s"),
     re.compile(r"\D(?![\d%])"),
@@ -65,7 +66,7 @@ def solid(text: str, lexicon: Lexicon | None) -> str:
 
 
 def shorten(sentence: str, lexicon: Lexicon | None = None) -> Iterator[str]:
-    """Cut at punctuation, or else between words, and never so as to leave a stub."""
+    """Cut at punctuation, or else before a clause or between words, and never leave a stub."""
     hidden, start = solid(sentence, lexicon), 0
     while (end := reach(sentence, start)) < len(sentence):
         size = end - start

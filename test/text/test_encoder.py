@@ -49,6 +49,8 @@ def test_letters_are_said_by_their_names(text, sounds):
         ("W-where", "W AH0 <space> W EH1 R"),
         ("th-th-that", "DH AH0 <space> DH AH0 <space> DH AE1 T"),
         ("I-I", "AY1 <space> AY1"),
+        ("a B-ball", "AH0 <space> B IY1 <space> B AO1 L"),
+        ("F-4", "EH1 F <space> F AO1 R"),
         ("D-Day", "D IY1 <space> D EY1"),
     ],
 )

@@ -28,6 +28,7 @@ def marks_in(ids, encoder=ENCODER):
         ("When he came, did you go?", [COMMA, QUESTION]),
         ("In which year? Is it? Who's there?", [WH_QUESTION, QUESTION, WH_QUESTION]),
         ("Dr. J. Lee paid $3.50 at 5 p.m. today", []),
+        ("It is 70 ft. higher, L. Frank says", [COMMA]),
         ("We left at 5 p.m.", [PERIOD]),
         ("你好，再见。好！", [COMMA, PERIOD, EXCLAMATION]),
         ("你叫什么？", [WH_QUESTION]),

@@ -64,6 +64,8 @@ v1.2.10 at a.org/x_1 | version one point two point ten at a dot org slash x unde
 £2 5s. 3d. | two pounds five shillings and three pence
 2s. 6d, in 5s | two shillings and six pence in five s
 THERE WAS A time, PLAN A was | there was a time plan A was
+Genesis 1:1, a ratio of 2:1 | genesis one one a ratio of two to one
+at 30°31′39″ | at thirty degrees thirty one minutes thirty nine seconds
 B-A-D, c-a-t | B A D C A T
 I paid 5 for the 饺子 today | i paid five for the 饺子 today
 """

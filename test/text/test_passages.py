@@ -42,6 +42,11 @@ def test_sentences(sentences):
     assert list(split_sentences(" ".join(sentences))) == sentences
 
 
+def test_a_long_sentence_is_cut_before_a_clause():
+    first, second = "It was " + "very " * 20 + "late", "when the " + "old " * 20 + "man came."
+    assert list(shorten(f"{first} {second}")) == [first, second]
+
+
 def test_a_blank_line_ends_a_heading_and_a_line_break_ends_nothing():
     passages = read_passages("Part one\r\n\r\nit was\r\nlate", ENCODER)
     assert [passage.text for passage in passages] == ["Part one", "it was late"]

@@ -12,7 +12,9 @@ FORMULA = re.compile(
 )
 """Code comes first, so that its dollars stay."""
 
-PROSE = re.compile(r"[A-Za-z]{3} |\b(?:to|or|in|is|of|vs) ")
+PROSE = re.compile(r"[A-Za-z]{3},? |^\d[^=+*/^<>-]*[a-z] [^=+*/^<>-]*$")
+"""What stands between two prices."""
+
 GROUP = r"\s*\{((?:[^{}]|\{[^{}]*+\})*+)\}"
 COMMANDS = {"cdot": "×", "neq": "≠", "infty": "∞", "to": "→", "sqrt": "√", "circ": "°"}
 

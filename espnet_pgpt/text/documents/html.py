@@ -60,7 +60,7 @@ class BlockReader:
             raise InputError("The text nests its elements too deeply to be read.") from None
         self.anchors |= dict.fromkeys(self.ids, len(self.blocks))
 
-    def flush(self, inside: frozenset[str]) -> None:
+    def flush(self, inside: frozenset[str], may_be_verse: bool = False) -> None:
         text, self.parts = "".join(self.parts), []
         level = min((HEADINGS[tag] for tag in inside if tag in HEADINGS), default=0)
         kind = "heading" if level else "item" if inside & {*ITEMS, "pre"} else "paragraph"
@@ -69,7 +69,11 @@ class BlockReader:
             if kind != "item" and is_ornament(line):
                 self.blocks.append(Block("", PAUSES["scene"]))
             elif line:
-                self.blocks.append(Block(self.label + line, PAUSES[kind], level))
+                runs_on = may_be_verse and kind == "paragraph" and re.match(r"[\w,]", line[-1])
+                pause = 0.0 if runs_on else PAUSES[kind]
+                self.blocks.append(
+                    Block(self.label + line, pause, level, ends_sentence=not runs_on)
+                )
                 self.label = ""
 
     def add(self, text: str, inside: frozenset[str]) -> None:
@@ -110,10 +114,10 @@ class BlockReader:
             self.initial = alt
         elif tag == "sup" and re.fullmatch(r"[-\u2212]?[0-9,]+|n", text):
             self.parts.append(text.translate(RAISED))
-        elif not re.fullmatch(r"\[.{1,30}\]" if tag == "sup" else r"\[\w{1,3}\]", text):
+        elif not re.fullmatch(r"\[.{1,30}\]" if tag == "sup" else r"\[(?:\d+|[A-Z])\]", text):
             self.read_inside(node, outside | {tag})
         if tag in BLOCKS:
-            self.flush(outside | {tag})
+            self.flush(outside | {tag}, may_be_verse=tag == "div" and "div" in outside)
         if tag in ("ol", "ul", "table", "pre", "li", "hr"):
             kind = "scene" if tag == "hr" else "item" if ITEMS & {*outside, tag} else "paragraph"
             self.blocks.append(Block(self.label.strip(), PAUSES[kind]))  # an item may be empty

@@ -46,7 +46,11 @@ PREPARATIONS: list[Rule] = [
     (r"(?<![^\s])>(?==|[$-]?\.?\d)", f"{LITERAL}>"),  # no quotation
     (rf"\]:(?!\s*+{URL})", f"]{LITERAL}:"),  # no link's definition
 ]
-PLAIN_PREPARATIONS: list[Rule] = [(r"(?m)^[ \t]*+~{3,}+", "\n***\n")]
+PLAIN_PREPARATIONS: list[Rule] = [
+    (r"(?m)^[ \t]*+~{3,}+", "\n***\n"),
+    (r"(?<!\S)=([A-Za-z][^=\n]{0,99}[A-Za-z.,])=(?!\S)", r"\1"),  # bold
+    (r"(?m)^ *+(.{0,99}?[^\s.])(?=  | ?\. ?\.)[ .]++(\d+) *$", r"- \1, \2"),  # a title and its page
+]
 MARKDOWN_PREPARATIONS: list[Rule] = [(r"(?<!\S):[a-z][a-z0-9_+-]{1,30}:(?!\S)", "")]  # an emoji
 
 
@@ -84,6 +88,7 @@ def part_paragraphs(text: str) -> str:
 def escape_tags(text: str, is_markdown: bool) -> str:
     """A tag is text if HTML has none such, if it is never closed, or if it stands as a word."""
     closed, opened = {name.lower() for name in re.findall(r"</(\w+)>", text)}, set()
+    closed |= {"td", "th", "tr", "li"} if closed & {"table", "tr", "ol", "ul"} else set()
 
     def escape(match: re.Match[str]) -> str:
         name, (start, end) = (match[2] or "").lower(), match.span()

@@ -9,7 +9,7 @@ from espnet_pgpt.text.normalize.dates import CODES_AND_DATES
 from espnet_pgpt.text.normalize.mandarin import normalize_mandarin
 from espnet_pgpt.text.normalize.names import ABBREVIATIONS, ADDRESSES
 from espnet_pgpt.text.normalize.rules import rewrite
-from espnet_pgpt.text.normalize.signs import COMPARISONS, LETTERS_AND_SIGNS
+from espnet_pgpt.text.normalize.signs import COMPARISONS, LETTERS_AND_SIGNS, STAMMERING
 
 
 def is_mandarin(text: str, default: bool = False) -> bool:
@@ -28,7 +28,7 @@ def normalize(text: str, mandarin: bool) -> str:
         return rewrite(normalize_mandarin(text), LETTERS_AND_SIGNS)
     if re.search(r"\w[.@]\w|://", text):
         text = rewrite(text, ADDRESSES)
-    text = rewrite(text, [*COMPARISONS, *ABBREVIATIONS])
+    text = rewrite(text, [STAMMERING, *COMPARISONS, *ABBREVIATIONS])
     if re.search(r"\d", text):
         text = rewrite(text, [*CODES_AND_DATES, *AMOUNTS])
     return rewrite(text, LETTERS_AND_SIGNS)

@@ -104,7 +104,7 @@ AMOUNTS: list[Rule] = [
         numbers.scaled,
     ),
     (
-        rf"{ALONE}([1-8])'(?: ?(\d|1[01])(?:\"|''|\b))",
+        rf"{ALONE}(?<!°)([1-8])'(?: ?(\d|1[01])(?:\"|''|\b))",
         lambda feet, inches: f"{numbers.counted(feet, 'foot')} {numbers.counted(inches, 'inch')}",
     ),
     (
@@ -114,6 +114,10 @@ AMOUNTS: list[Rule] = [
             f"{slashed(whole, top, bottom)} {numbers.unit(symbol, bool(whole)) if symbol else ''}"
         ),
     ),
+    (
+        r"(?<=\d°) ?(\d\d?)'(?!')(?: ?(\d\d?)(?:\"|''))?",
+        lambda m, s: f"{numbers.counted(m, 'minute')} {numbers.counted(s, 'second') if s else ''}",
+    ),
     (r"(?<=\d) ?° ([CF])\b", r"°\1"),
     (r"(?<=\d)(° ?)([NSEW])\b", lambda degrees, side: f"{degrees} {COMPASS[side]}"),
     (rf"(?<=\d)(%|°[CF]?|[a-z]{{2}}){DASH}(?=\d[\d.,]*(?:\1|{TH}\b))", r"\1 to "),
@@ -122,7 +126,8 @@ AMOUNTS: list[Rule] = [
     (r"(?<=[\d)])(?: x | ?\* ?)(?=[\d(])", " times "),
     (
         rf"(?<![A-Za-z\d.])(?:({FIGURE}) ?{DASH} ?)?({FIGURE})( (?:thousand|[mb]illion))?([ -]?)"
-        rf"({UNIT}){POWER}(?![\w']|(?<=\b[A-Z])(?<!°[CF])\.(?![\s.]*$))(?<!\+\d m2)",
+        rf"({UNIT}){POWER}(?![\w']|(?<=\b[A-Z])(?<!°[CF])\.(?![\s.]*$))(?<!\+\d m2)"
+        r"(?:\.(?=,| [a-z]))?",
         measure,
     ),
     (rf"{ALONE}({FIGURE}) ?([a-zA-Z][a-z]{{1,3}})\b(?<!\d{TH})(?!')", other_measure),

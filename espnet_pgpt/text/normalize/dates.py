@@ -118,6 +118,7 @@ CODES_AND_DATES: list[Rule] = [
     (rf"{ALONE}(\d\d?){DASH}(?=\d\d?(?::\d\d)? ?[apAP]\.?[mM]\b)", r"\1 to "),
     (rf"{ALONE}([01]?\d|2[0-3])(?:[:.]([0-5]\d)(?::([0-5]\d))?)?{HALF_OF_DAY}{ZONE}", time),
     (rf"{ALONE}([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d))?(?!\d|[:.]\d)(){ZONE}", time),
+    (r"\b((?!Ratio|Odds|Scale|About)[A-Z][a-z]{3,} \d+):(?=\d\b)", r"\1 "),  # chapter and verse
     (r"(?<=\d):(?=\d\b)", " to "),
     (r"(?<=\d):(?=\d)", " "),
     (rf"(?<=0s){DASH}(?='?\d+0s)", " to "),

@@ -17,19 +17,21 @@ def stammer(starts: str, word: str) -> str | None:
     """`W-where` is one, and `D-Day` is not."""
     parts = starts.split("-")[:-1]
     is_start = all(word.lower().startswith(part.lower()) for part in parts)
-    if not is_start or re.match("(?i)day|test|shape|cl(?:amp|ass)|series|axis", word):
+    if not is_start or re.match("(?i)day|test|shape|cl(?:amp|ass)|series|rated|axis", word):
         return None
     return " ".join(STAMMER + part for part in parts)
 
 
+STAMMERING: Rule = (
+    r"(?<![\w'-])(?!(?<=[a-z] )[A-Z]-[a-z]{2})"
+    r"((?:(?i:[a-z]|[cstw]h|[bcdfgpst][lrt])-)++)(?=([A-Za-z]{2,}|I\b))",
+    stammer,
+)
+
 LETTERS_AND_SIGNS: list[Rule] = [
-    (
-        r"(?<![\w'-])((?:(?i:[a-z]|[cstw]h|[bcdfgpst][lrt])-)++)(?=([A-Za-z]{2,}|I\b))",
-        stammer,
-    ),
     (r"(?<![\w'-])([A-Za-z](?:-[A-Za-z]){2,}+)(?![\w-])", lambda w: " ".join(map(letters, w[::2]))),
     (r"(?<![\w.])((?:[A-Za-z]\.){2,}+|(?:[A-Za-z]\.)+[A-Za-z]\b(?!\.))(?!\w)", letters),
-    (r"(?<![\w.'])((?:[A-Z]\. ){2,}|(?<=[a-z] )(?!I)[A-Z]\. |^[A-Z]\. )(?=[A-Z][a-z])", letters),
+    (r"(?<![\w.'])((?:[A-Z]\. ){2,}|(?<=[a-z,] )(?!I)[A-Z]\. |^[A-Z]\. )(?=[A-Z][a-z])", letters),
     (r"(?<=[A-Za-z])\.(?=[a-z])|(?<![^\s(])\.(?=[a-z]{2})", " dot "),
     (r"([=#+~*_<>^@%$&])\1{2,}|##|<<|>>", " "),  # rules and ornaments
     (r"(?<=\b[A-G])#", " sharp "),

@@ -57,6 +57,16 @@ def test_a_headings_numeral_is_a_number():
     assert said("ADVENTURE I. THE LOST KEY\n\nI") == "adventure one the lost key i"
 
 
+def test_verse_runs_on_and_each_line_of_the_contents_stands_alone():
+    verse = "<html><div><div>The fingers of leaf</div><div>Clutch and sink.</div></div>"
+    assert [block.ends_sentence for block in read_document(verse).chapters[0].blocks] == [
+        False,
+        True,
+    ]
+    (contents,) = read_document("The Key . . . 11\nA =Door=   17").chapters
+    assert [block.text for block in contents.blocks if block.text] == ["The Key, 11", "A Door, 17"]
+
+
 def test_a_gutenberg_text_gives_its_title_and_author_and_not_its_licence():
     mark = "*** {} OF THE PROJECT GUTENBERG EBOOK A TALE ***"
     parts = ["Title: A Tale", "Author: Ann Lee", mark.format("START"), "Go.", mark.format("END")]

@@ -85,6 +85,8 @@ def test_markup_is_not_spoken_and_each_block_has_its_pause(name, tmp_path):
             "Put <del> here and </del> there, or a <br> tag",
             "put del here and del there or a BR tag",
         ),
+        ("<table><td>12<td>34</table>", "twelve thirty four"),
+        ("a $5 bill, or 6$", "a five dollars bill or six dollars"),
         ("copy <source> <img>", "copy source img"),
         (">50% of voters\n\n> 5 came", "greater than fifty percent of voters five came"),
         ("``` then we left\nhome\n```", "then we left home"),
