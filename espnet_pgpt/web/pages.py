@@ -99,5 +99,6 @@ class Connection(H11Protocol):
 
 def server_of(app: FastAPI, **options: Any) -> uvicorn.Server:
     """Return a server that logs no request, so no address, link or text."""
-    options = {"log_level": "warning", "headers": HEADERS, "timeout_graceful_shutdown": 2} | options
-    return uvicorn.Server(uvicorn.Config(app, http=Connection, ws="none", **options))
+    usual: dict[str, Any] = {"headers": HEADERS, "timeout_graceful_shutdown": 2, "ws": "none"}
+    config = uvicorn.Config(app, http=Connection, log_level="warning", **usual | options)
+    return uvicorn.Server(config)

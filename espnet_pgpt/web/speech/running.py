@@ -47,8 +47,8 @@ def run(service: Service, listener: socket.socket, key: str, open_list: bool) ->
     handler.addFilter(is_news)
     logging.basicConfig(handlers=[handler], force=True)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
-    options = {"headers": [], "log_config": None, "timeout_graceful_shutdown": GRACE_SECONDS}
-    server = server_of(build_app(service, key, open_list), lifespan="off", **options)
+    app = build_app(service, key, open_list)
+    server = server_of(app, headers=[], log_config=None, timeout_graceful_shutdown=GRACE_SECONDS)
     with closing(service):
         warm_up(service)
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again when it has ended
