@@ -94,9 +94,10 @@ class Encoder:
             av.open(io.BytesIO(cover), container_options=only_pictures) as image,
         ):
             if (picture := image.streams.video[0]).width:
+                stream = self.container.add_stream_from_template(picture)
+                stream.disposition = av.stream.Disposition.attached_pic
                 packet = av.Packet(cover)
-                packet.stream = self.container.add_stream_from_template(picture)
-                packet.stream.disposition = av.stream.Disposition.attached_pic
+                packet.stream = stream
                 self.container.mux(packet)
 
     def write(self, samples: Samples) -> None:
