@@ -128,17 +128,6 @@ class Aligner:
         own, wrong = self.own_and_wrong_fits(examples)
         return float((own > wrong).mean())
 
-    def least_fit(self, examples: Sequence[tuple[Chain, Ints]]) -> float:
-        """Return the `fit_of` below which a text is likelier another's than the recording's own.
-
-        It is minus infinity if the examples are too few, or the tokens too poor, to tell.
-        """
-        if len(examples) < FEWEST:
-            return -np.inf
-        own, wrong = self.own_and_wrong_fits(examples)
-        middle = float(np.median(own) + np.median(wrong)) / 2
-        return middle if np.quantile(wrong, 0.8) < middle < np.quantile(own, 0.2) else -np.inf
-
     def align(
         self, text: Ints, tokens: Ints, least_fit: float = -np.inf, marks: Sequence[int] = ()
     ) -> tuple[Ints, Ints]:

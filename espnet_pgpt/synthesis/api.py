@@ -25,19 +25,10 @@ from espnet_pgpt.synthesis.tokens import Tokens, check_tokens
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.documents.document import Document
 from espnet_pgpt.text.passages import Passage, pronounce, read_passages
+from espnet_pgpt.utils.hardware import find_device
 
 type Audio = str | Path | Upload | tuple[ArrayLike, int]
 type Reference = Audio | Voice | None
-
-
-def find_device(name: str | None) -> torch.device:
-    """Return the named device, or else a GPU if there is one."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"Cannot use the device {name!r}: {str(error).splitlines()[0]}") from error
-    return device
 
 
 def blocks_of(audio: Audio, fs: int, role: str) -> tuple[Iterable[Samples], int, str]:

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
-FEWEST_CHANGES, FOREIGN_STEP = 20, 0.85
-"""Among so many changes of the top token, a tokenizer's own move by about half the distance
-between any two of their codes, and another's by all of it."""
+FEWEST_CHANGES, FOREIGN_STEP = 20, 0.75
+"""Among so many changes of the top token, a tokenizer's own move by about 0.4 of the squared
+distance between any two of their codes, and another's by all of it."""
 
 
 class Tokens(np.ndarray):

@@ -26,15 +26,15 @@ def examples(random):
     return [(Chain(text, len(tokens)), tokens) for text, tokens in pairs]
 
 
-def test_another_recordings_text_is_refused_unless_the_tokens_cannot_tell():
+def test_another_recordings_text_is_refused_and_noise_matches_no_text():
     random, aligner = np.random.default_rng(0), Aligner(14, 28)
     aligner.fit(known := examples(random))
-    least, (text, tokens, *_) = aligner.least_fit(known), utterance(random)
+    own, wrong = aligner.own_and_wrong_fits(known)
+    least, (text, tokens, *_) = (own.min() + wrong.max()) / 2, utterance(random)
     assert aligner.align(text, tokens, least)[1].sum() == len(tokens)
     with pytest.raises(InputError, match="does not match the speech"):
         aligner.align(utterance(random)[0], tokens, least)
     noise = [(chain, random.integers(28, size=len(tokens))) for chain, tokens in known]
-    assert aligner.least_fit(noise) == -np.inf
     assert (aligner.matched(known), aligner.matched(noise)) == pytest.approx((1, 0.5), abs=0.15)
 
 
