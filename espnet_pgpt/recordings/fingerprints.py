@@ -65,7 +65,7 @@ def change(stretch: NDArray, found: NDArray) -> float:
     ours, theirs = (rows.astype(np.float32) - rows.mean(0, np.float32) for rows in (stretch, found))
     gains = (ours * theirs).sum(0) / np.maximum((theirs**2).sum(0), 1e-9)
     errors = np.convolve(((ours - gains * theirs) ** 2).mean(1), np.ones(SYLLABLE) / SYLLABLE)
-    return float(errors.max() / max((ours**2).mean(), 1e-9))
+    return float(errors.max() / ((ours**2).mean() + 1e-9))
 
 
 class Finder:

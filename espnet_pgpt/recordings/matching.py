@@ -13,7 +13,6 @@ from espnet_pgpt.constants import HAN
 from espnet_pgpt.data.corpora.transcripts import WORD
 from espnet_pgpt.text.documents.reading import read_document
 from espnet_pgpt.text.normalize import normalize
-from espnet_pgpt.utils import subtitles
 
 WRITTEN = re.compile(rf"[{HAN}][^\s\w]*|(?:(?!--)[^\s—{HAN}])+(?:—|--)*")
 """A word as it stands in the text, with its punctuation."""
@@ -29,8 +28,6 @@ LEAST_AGREEMENT = 0.6
 
 
 def read_script(path: Path) -> str:
-    if path.suffix.lower() in subtitles.ENDINGS:
-        return subtitles.read_subtitles(path)
     return "\n".join(b.text for chapter in read_document(path).chapters for b in chapter.blocks)
 
 

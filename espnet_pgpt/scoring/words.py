@@ -53,12 +53,17 @@ def count_tones(said: Sequence[str], heard: Sequence[str]) -> tuple[int, int]:
     """Return how many syllables were heard but for their tone, and how many with any tone."""
     from pypinyin import Style, lazy_pinyin  # loads its dictionaries on import
 
-    options = {"errors": "ignore", "neutral_tone_with_five": True, "tone_sandhi": True}
-    ours, theirs = (lazy_pinyin("".join(words), Style.TONE3, **options) for words in (said, heard))
-    bare = (" ".join(syllable[:-1] for syllable in own) for own in (ours, theirs))
+    def syllables(words: Sequence[str]) -> list[str]:
+        text = "".join(words)
+        return lazy_pinyin(
+            text, Style.TONE3, "ignore", neutral_tone_with_five=True, tone_sandhi=True
+        )
+
+    ours, theirs = syllables(said), syllables(heard)
+    reference, hypothesis = (" ".join(s[:-1] for s in own) for own in (ours, theirs))
     wrong = [
         ours[chunk.ref_start_idx + n] != theirs[chunk.hyp_start_idx + n]
-        for chunk in jiwer.process_words(*bare).alignments[0]
+        for chunk in jiwer.process_words(reference, hypothesis).alignments[0]
         if chunk.type == "equal"
         for n in range(chunk.ref_end_idx - chunk.ref_start_idx)
     ]

@@ -3,10 +3,6 @@
 import html
 import itertools
 import re
-from pathlib import Path
-
-from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import read_text
 
 ENDINGS = (".srt", ".vtt")
 TIMING = re.compile(r"(?m)^[^\S\n]*\d+(?:[:.,]\d+)+[^\S\n]*[-–—]+>.*$")
@@ -18,15 +14,6 @@ MARKUP = re.compile(r"</?[a-zA-Z\d][^<>]{0,200}>|\{\\[^{}]{0,200}\}")
 SOUNDS = re.compile(r"\[[^][]*\]|\([^()]*\)|♪[^♪]*♪?")
 LABEL = re.compile(r"^(?:>>|[-–](?!\d))?\s*(?:[A-Z][A-Z\d .]{1,20}:(?=\s|$))?")
 """The sign of a new speaker, and a name in capitals."""
-
-
-def read_subtitles(path: Path) -> str:
-    if not TIMING.search(text := read_text(path)):
-        raise InputError(
-            f"{path} has no cue, such as `00:00:01,000 --> 00:00:04,000` above its words. "
-            "Give a plain text the ending .txt."
-        )
-    return spoken_words(text)
 
 
 def spoken_lines(cue: str) -> list[str]:

@@ -1,7 +1,7 @@
 import pytest
 
-from espnet_pgpt import InputError
-from espnet_pgpt.utils.subtitles import read_subtitles, spoken_words
+from espnet_pgpt.recordings.matching import read_script
+from espnet_pgpt.utils.subtitles import spoken_words
 
 SRT = """\
 1
@@ -70,13 +70,7 @@ ROLLING = "WEBVTT\n" + "".join(
 )
 def test_only_the_spoken_words_are_read_and_each_once(tmp_path, content):
     (tmp_path / "a.srt").write_bytes(content)
-    assert read_subtitles(tmp_path / "a.srt") == "It was 1984 Tom & I left. No. No."
-
-
-def test_a_file_with_no_cue_is_refused(tmp_path):
-    (tmp_path / "a.srt").write_text("Just words.")
-    with pytest.raises(InputError, match=r"a\.srt has no cue"):
-        read_subtitles(tmp_path / "a.srt")
+    assert read_script(tmp_path / "a.srt") == "It was 1984 Tom & I left. No. No."
 
 
 @pytest.mark.parametrize("header", ["WEBVTT\n\n", ""])

@@ -51,7 +51,7 @@ def edition_of(root: Path, edition: str | None) -> str | None:
 
 def failure_lists(root: Path) -> list[str]:
     """Return the texts of `FAILURES`: packed or not, in the corpus or beside it."""
-    texts = []
+    texts: list[str] = []
     for folder in root, root.parent:
         texts += map(read_text, folder.glob(f"{FAILURES}/[!.]*_bad_sample_list.txt"))
         if (packed := folder / f"{FAILURES}.tar.gz").exists():
@@ -104,7 +104,7 @@ def fetch(root: Path, edition: str | None, mirror: str, complete: bool) -> None:
 
 def find_sets(root: Path, edition: str | None) -> dict[str, Iterator[Utterance]]:
     """Return the paper's splits, less LibriTTS-R's failed restorations."""
-    edition, sets = edition_of(root, edition), {}
+    edition, sets = edition_of(root, edition), dict[str, Iterator[Utterance]]()
     # Lists beside LibriTTS are those of the other edition.
     lists = [] if edition == "LibriTTS" else failure_lists(root)
     if edition == "LibriTTS_R" and not lists:
