@@ -76,13 +76,16 @@ class Scorer:
         edits, target = align(said, heard), self.voices.get(row.recording)
         voice = scores.embedding if scores else np.zeros_like(self.voices[row.prompt])
         quality: dict[str, Any] = {n: getattr(scores, n, 1.0) for n in self.metrics.predictors}
+        wrong, syllables = (
+            count_tones(said, heard if scores else said) if language == "zh" else (0, 0)
+        )
         return Result(
             row.id,
             len(said),
             sum(edit.kind != "correct" for edit in edits),
             text,
             language,
-            count_tones(said, heard) if language == "zh" else (0, 0),
+            (wrong if scores else syllables, syllables),
             sim=float(self.voices[row.prompt] @ voice),
             sim_target=None if target is None else float(target @ voice),
             sim_others=self.to_others(row, scores.embedding) if scores else None,

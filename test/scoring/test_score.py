@@ -31,7 +31,7 @@ TEXTS = {"good": "The children played in the garden.", "<i>bad": "Bring me <b>se
 
 
 def test_recordings_beat_swapped_ones(real_speech, tmp_path, capsys):
-    rows = read_list(real_speech / "eval/meta.lst")[::30]
+    rows = read_list(real_speech / "eval/meta.lst")[0:4:3]  # a man and a woman
     write_list(tmp_path / "list", rows)
     folders = [tmp_path / name for name in ("swapped", "empty")]
     for folder in folders:
@@ -154,6 +154,14 @@ def test_sim_others_leaves_out_the_speakers_own_prompts(speakers, expected, monk
     scorer = Scorer(rows, SimpleNamespace(metrics=judge))
     found = [scorer.result(row, cache.Scores("Hi", scorer.embed(row.prompt))) for row in rows]
     assert [result.sim_others for result in found] == expected
+
+
+def test_a_missing_file_has_every_tone_wrong(monkeypatch):
+    monkeypatch.setattr(Scorer, "embed", lambda *_: np.ones(1))
+    judge = SimpleNamespace(protocol=Protocol(), predictors={}, words=lambda text, _: [*text])
+    scorer = Scorer([row := Row("a", "", Path("a"), "你好")], SimpleNamespace(metrics=judge))
+    found = summarize({"ours": [scorer.result(row, None)]})["ours"]
+    assert (found["cer"], found["wrong_tones"], found["sim"]) == (100, 100, 0)
 
 
 def test_every_word_counts_and_no_punctuation_does():
