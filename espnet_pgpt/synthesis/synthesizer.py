@@ -83,6 +83,7 @@ class Synthesizer(nn.Module):
         with np.load(aligner) as stored:
             self.aligner_counts = torch.from_numpy(stored["counts"])
             self.corpus_rate = float(stored.get("rate", 0))
+            self.least_fit = float(stored.get("least_fit", -np.inf))
         self.text_encoder = TextEncoder(**text)
         self.extractor = build(FeatureExtractor, features, "features", s3prl=False)
         self.extractor.frontends |= frontends or {}
@@ -246,10 +247,15 @@ class Synthesizer(nn.Module):
         return self.tokenizer.remember(voice.tokens[None], voice.mel[None], voice.speaker[None])
 
     def conditions(
-        self, tokens: Tensor, voice: Voice, memory: Memory | None, residual: float = 1.0
+        self,
+        tokens: Tensor,
+        voice: Voice,
+        memory: Memory | None,
+        residual: float = 1.0,
+        f0: Tensor | None = None,
     ) -> Conditions:
         """Return what the decoder takes to say `tokens` in `voice`, as a batch of one."""
-        f0 = self.f0(tokens, voice.register)
+        f0 = self.f0(tokens, voice.register) if f0 is None else f0
         return self.tokenizer.conditions(
             *padded([tokens]),
             voice.speaker[None],
