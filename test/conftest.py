@@ -25,7 +25,7 @@ os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="1024", LRU_CACHE_CAPACITY="10
 
 
 SLOW_FIXTURES = {"corpus", "starter", "browser", "real_speech"}
-SLOW_FILES = {"test_recipes.py", "test_migration.py", "test_properties.py", "test_score.py"}
+SLOW_FILES = {"test_recipes.py", "test_guard.py", "test_properties.py", "test_score.py"}
 
 
 def pytest_collection_modifyitems(items):

@@ -1,12 +1,12 @@
-"""Recipes that run in this process: with their real jobs, or with stubs that need no model."""
+"""Recipes whose real pgpt.sh has this process run its Python: the real jobs, or stubs of them."""
 
 import argparse
 import contextlib
 import io
 import json
 import os
-import re
 import shutil
+import subprocess
 import zlib
 from pathlib import Path
 from unittest import mock
@@ -14,20 +14,31 @@ from unittest import mock
 import stages
 import tiny
 
+from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.data.tables import read_table
-from espnet_pgpt.recipe import driver, launcher, selection, stage
-from espnet_pgpt.recipe.options import Options
+from espnet_pgpt.recipe import jobs, selection, stage, training
 from espnet_pgpt.utils.files import replacing, write_text
+from espnet_pgpt.utils.ownership import save_text
 
-SCRIPT = (tiny.TEMPLATE / "pgpt.sh").read_text()
-STAGES = [(int(n), name) for n, name in re.findall(r"(?m)^ +(\d+) +(\w+:\w+)", SCRIPT)]
-DEFAULTS = {k: v.strip('"') for k, v in re.findall(r"(?m)^(\w+)=([^\s(]*) +#", SCRIPT)}
-DEFAULTS |= {"corpus": "recordings", "nj": "1", "vocoder_config": "", "check_tokenizer": "false"}
-RUNNERS = dict.fromkeys(["train_cmd", "cuda_cmd", "decode_cmd"], "run.pl")
-REAL = ("sort_data", "check_audio", "select_utterances", "merge_shards", "split_tables")
-SOUND = tiny.sound(16000)
+DEFAULTS = {"corpus": "recordings", "nj": 1, "vocoder_config": "", "check_tokenizer": "false"}
+REAL = ("sort_data", "check_audio", "select_utterances", "merge_shards")
+SOUND, CALL = tiny.sound(16000), jobs.call
+
+SHELL = """
+python() {
+    [[ $1 == -m && $2 == espnet_pgpt.* ]] || { command python "$@"; return; }
+    local status said
+    printf '%s\\0' $# "$PWD" "${@:2}" >&$ASKING
+    read -r status <&$TOLD && IFS= read -rd '' said <&$TOLD
+    printf %s "$said"
+    return "$status"
+}
+pgpt() { python -m espnet_pgpt.cli.main "$@"; }
+export -f python pgpt
+. "$0"
+"""
 
 
 def load(path):
@@ -42,7 +53,9 @@ def parse(words):
     options = {}
     for word in words:
         if word.startswith("--"):
-            values = options.setdefault(word[2:], [])
+            name, equals, value = word[2:].partition("=")
+            values = options.setdefault(name, [])
+            values += [value] * bool(equals)
         elif options:
             values.append(word)
     return options
@@ -53,8 +66,17 @@ def each_utterance(options, work):
     stage.run_job(argparse.Namespace(**places, sets=options["sets"], job=1, nj=1), work)
 
 
+def requests(stream):
+    """Yield the arguments of each call of `python`."""
+    words = iter(lambda: b"".join(iter(lambda: stream.read(1) or b"\0", b"\0")).decode(), None)
+    while count := next(words):
+        yield [next(words) for _ in range(int(count))]
+
+
 class InProcess:
     """Runs a recipe's real jobs in this process, which saves their imports."""
+
+    script = tiny.TEMPLATE / "pgpt.sh"
 
     def __init__(self, folder, **options):
         self.folder, self.options, self.jobs, self.trained = folder, DEFAULTS | options, [], []
@@ -64,29 +86,61 @@ class InProcess:
 
     def run(self, **given):
         """Return the tasks that trained. `jobs` has all that ran, and `output` what was printed."""
-        words = [f"{name}={value}" for name, value in (self.options | given).items()]
-        self.jobs, self.trained, self.checks, output = [], [], [], io.StringIO()
-        try:
-            with (
-                contextlib.chdir(self.folder),
-                contextlib.redirect_stdout(output),
-                mock.patch.dict(os.environ, RUNNERS),
-                mock.patch.object(launcher, "call", self.call),
-            ):
-                driver.run_stages(STAGES, Options.parse(words))
-        finally:
-            self.output = output.getvalue()
+        return self.bash(self.script, *(f"--{k}={v}" for k, v in (self.options | given).items()))
+
+    def bash(self, script, *words):
+        self.jobs, self.trained, self.checks, self.output, self.errors = [], [], [], "", []
+        (asked, asking), (told, telling) = os.pipe(), os.pipe()
+        with (
+            contextlib.chdir(self.folder),
+            mock.patch.object(jobs, "call", self.call),
+            subprocess.Popen(
+                ["bash", "-c", SHELL, script, *words],
+                env=os.environ | {"ASKING": str(asking), "TOLD": str(told)},
+                pass_fds=(asking, told),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                text=True,
+            ) as shell,
+            os.fdopen(asked, "rb") as questions,
+            os.fdopen(telling, "w") as answers,
+        ):
+            os.close(asking), os.close(told)
+            try:
+                for folder, program, *arguments in requests(questions):
+                    os.chdir(folder)
+                    print(self.answer(program, arguments), end="\0", file=answers, flush=True)
+            except BaseException:
+                shell.kill()
+                raise
+            self.errors.append(shell.stderr.read())
+        if shell.returncode:
+            raise InputError("".join(self.errors))
         return self.trained
 
-    def call(self, *command):
-        words = ["1" if word == "JOB" else str(word) for word in command]
-        start = next(n for n, word in enumerate(words) if word in ("-m", "pgpt", "local/data.sh"))
-        if words[start] == "local/data.sh":
+    def answer(self, program, arguments):
+        status, name = 0, program.rpartition(".")[2]
+        with contextlib.redirect_stdout(said := io.StringIO()):
+            try:
+                main(arguments) if name == "main" else stages.run(name, *arguments)
+            except (InputError, SystemExit) as error:
+                status, self.errors = 1, [*self.errors, f"{error}\n"]
+        self.output += said.getvalue() * (name not in ("setting", "current"))
+        return f"{status}\n{said.getvalue()}"
+
+    def call(self, command):
+        words = ["1" if word == "JOB" else word for word in jobs.split_runner(command)[1]]
+        if words[0] == "cat":
+            return None
+        if words[0] == "python" and words[1] != "-m":
+            return CALL(command)
+        if words[0] == "local/data.sh":
             self.jobs.append("prepare")
-            return stages.run("prepare_own", words[-1], "data")
-        name, arguments = words[start + 1].rpartition(".")[2], words[start + 2 :]
-        if "/preflight/" in "".join(words[:start]):
-            self.checks.append(" ".join([name, *parse(arguments).get("parts", ())]))
+            return stages.run("prepare_own", words[1], "data")
+        name, *arguments = words[1 if words[0] == "pgpt" else 2 :]
+        name = name.rpartition(".")[2]
+        if name in ("preflight", "check_gpus") or "--fetch_only" in arguments:
+            self.checks.append(name)
             return self.check(name, arguments)
         self.jobs.append(name)
         self.trained += arguments[:1] * (name == "train")
@@ -109,6 +163,8 @@ class Recipe(InProcess):
             self.write(f"recordings/{number:02d}.wav", f"sound {number:02d}")
             self.write(f"recordings/{number:02d}.txt", f"Line {number:02d} FORM the book.")
         self.write("local/data.sh", "")
+        self.write("path.sh", "")
+        shutil.copy(tiny.TEMPLATE / "cmd.sh", folder)
         self.write("conf/features.yaml", "mel: {fs: 16000}")
         self.write("conf/decode.yaml", "flow_steps: 4")
         for task in ("tokenizer", "ar", "nar"):
@@ -128,12 +184,18 @@ class Recipe(InProcess):
         self.folder = self.folder.rename(self.folder.with_name(f"{self.folder.name}+"))
 
     def check(self, name, words):
-        """The preflight's jobs pass."""
+        """The preflight builds no model."""
+        if name == "preflight":
+            with mock.patch("espnet_pgpt.recipe.rehearsing.build_all"):
+                stages.run(name, *words)
 
     def check_tokenizer(self, _, options):
         tiny.write(Path(options["output"][0], "figures.yaml"), self.figures)
 
     def work(self, name, words):
+        if name == "train":
+            with mock.patch.object(training.pkgutil, "resolve_name", self.task):
+                return stages.run(name, *words)
         if name not in REAL:
             return getattr(self, name)(words, parse(words))
         with mock.patch.object(selection, "read_audio", lambda path, *_: path.stat() and SOUND):
@@ -148,13 +210,19 @@ class Recipe(InProcess):
         fs = tiny.read(options["features_config"][0])["mel"]["fs"]
         each_utterance(options, lambda u: {"mel.scp": f"{u.audio.read_text()} at {fs}"})
 
+    def task(self, place):
+        name = place.partition(":")[0].rpartition(".")[2]
+        return argparse.Namespace(main=lambda cmd: self.train([name], parse(cmd)))
+
     def train(self, words, options):
         folder, config = Path(options["output_dir"][0]), tiny.read(options["config"][0])
         triples = (triple.split(",") for triple in options["train_data_path_and_name_and_type"])
         tables = {name: read_table(Path(path)) for path, name, _ in triples}
         stored = {key: tiny.read(options[key][0]) for key in ("text", "tokens") if key in options}
-        tiny.write(folder / "config.yaml", stored)
         rate = options.get("optim_conf", [f"lr={config['optim_conf']['lr']}"])[0]
+        last = int(options.get("max_epoch", [config["max_epoch"]])[0])
+        used = {"max_epoch": last, "optim_conf": {"lr": int(rate[3:])}}
+        write_text(folder / "config.yaml", json.dumps(stored | used))
         weights = {"task": words[0], "rate": rate, "sounds": tables.get("mel") or tables["tokens"]}
         weights |= {"texts": tables["text"] if words[0] == "ar" else None, "epoch": 0}
         weights |= {
@@ -166,7 +234,6 @@ class Recipe(InProcess):
             weights |= {"epoch": resumed["epoch"], "mixed": resumed["mixed"]}
             weights["mixed"] |= resumed != weights
         weights.setdefault("mixed", False)
-        last = int(options.get("max_epoch", [config["max_epoch"]])[0])
         last = min(last, 1 + int(options.get("patience", [last])[0]))
         for epoch in range(weights["epoch"] + 1, last + 1):
             weights = weights | {"epoch": epoch}
@@ -183,9 +250,8 @@ class Recipe(InProcess):
     def dump_tokens(self, _, options):
         codebooks = fingerprint(load(options["checkpoint"][0]))
         tiny.write(Path(options["output"][0], "tokens.yaml"), {"fingerprint": codebooks})
-        cache = {
-            k: v for f in options["features"] for k, v in read_table(Path(f, "mel.scp")).items()
-        }
+        tables = (Path(options["cache"][0], name, "mel.scp") for name in options["sets"])
+        cache = {key: mel for table in tables for key, mel in read_table(table).items()}
         each_utterance(options, lambda u: {"tokens.scp": f"{cache[u.id]} by {codebooks}"})
 
     def train_aligner(self, _, options):
@@ -200,7 +266,8 @@ class Recipe(InProcess):
         model = {part: load(options[part][0]) for part in ("tokenizer", "ar", "nar")}
         model["aligner"] = tiny.read(options["aligner"][0])["fingerprint"]
         save(Path(options["output"][0], "model.pth"), model)
-        shutil.copy(options["inference_config"][0], Path(options["output"][0], "config.yaml"))
+        for name in ("config.yaml", "meta.yaml"):
+            shutil.copy(options["inference_config"][0], Path(options["output"][0], name))
 
     def decode(self, words, options):
         model = Path(options["model"][0])
@@ -210,7 +277,7 @@ class Recipe(InProcess):
 
     def score(self, words, _):
         names = [word.partition("=")[0] for word in words if "=" in word]
-        write_text(Path(words[-1], "RESULTS.md"), "".join(f"| {name} | 0 |\n" for name in names))
+        save_text(Path(words[-1], "RESULTS.md"), "".join(f"| {name} | 0 |\n" for name in names))
 
     def pack(self, words, options):
         save(words[1], [Path(path).read_text() for path in options["results"]])

@@ -3,4 +3,6 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 tools/setup.sh
-exec tools/venv/bin/python -m pytest --numprocesses 2 --dist worksteal "$@"
+processes=2
+[[ " $* " != *" -m cuda "* ]] || processes=0 # those tests time the GPU, and print
+exec tools/venv/bin/python -m pytest --numprocesses $processes --dist worksteal "$@"

@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("--pretrained", help="the model that was fine-tuned")
     parser.add_argument("--license", default="unknown")
     parser.add_argument("--results", type=Path, nargs="*", default=[], help="<set>/RESULTS.md")
+    parser.add_argument("--system", default=packing.SYSTEM, help="the model's row in those")
     packing.pack(parser.parse_args())
 
 

@@ -1,6 +1,13 @@
 """Run jobs on this machine: `[options] [JOB=1:n] LOG command...`."""
 
-from espnet_pgpt.recipe import jobs, local
+import sys
+
+from espnet_pgpt.recipe import jobs, local, stage
+
+
+def main() -> None:
+    sys.exit(local.run(sys.argv[1:]))
+
 
 if __name__ == "__main__":
-    jobs.main(local.run)
+    stage.run(lambda: jobs.interruptible(main))

@@ -1,6 +1,13 @@
 """Run jobs through Slurm: `[options] [JOB=1:n] LOG command...`."""
 
-from espnet_pgpt.recipe import jobs, slurm
+import sys
+
+from espnet_pgpt.recipe import jobs, slurm, stage
+
+
+def main() -> None:
+    sys.exit(slurm.run(sys.argv[1:]))
+
 
 if __name__ == "__main__":
-    jobs.main(slurm.run)
+    stage.run(lambda: jobs.interruptible(main))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from humanfriendly import format_timespan
 
-from espnet_pgpt.data.lists import read_list
+from espnet_pgpt.data.lists import Row, read_list
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.ownership import check_replaceable
 
@@ -72,15 +72,30 @@ def voice(args: argparse.Namespace) -> None:
     load(args).voice(args.ref).save(args.output)
 
 
+def own_rows(args: argparse.Namespace) -> list[Row]:
+    job, jobs = args.shard or (1, 1)
+    if not 1 <= job <= jobs:
+        raise InputError("--shard K N takes a K from 1 to N.")
+    return read_list(args.list, args.root)[job - 1 :: jobs]
+
+
 def decode(args: argparse.Namespace) -> None:
     """Speak every row of a Seed-TTS list, to DIR/<id>.wav."""
-    rows = read_list(args.list, args.root)
+    if not (rows := own_rows(args)):
+        return
     from espnet_pgpt.synthesis import decode
 
     failures, cut_off = decode.decode(load(args), rows, args.output, args.seed, **decoding(args))
     if cut_off:
         print(f"{len(cut_off)} did not end, and were cut off: {' '.join(cut_off)}", file=sys.stderr)
     report_failures(failures, len(rows))
+
+
+def encode(args: argparse.Namespace) -> None:
+    """Write the tokens of a corpus's recordings to Kaldi archives."""
+    from espnet_pgpt.recipe import encoding
+
+    encoding.encode(args.data, args.output, lambda: load(args))
 
 
 def report_failures(failures: dict[str, str], rows: int) -> None:
@@ -91,11 +106,12 @@ def report_failures(failures: dict[str, str], rows: int) -> None:
 
 def new_recipe(args: argparse.Namespace) -> None:
     """Write a recipe that trains on your own recordings."""
-    from espnet_pgpt.recipe.scaffold import upgrade_recipe, write_recipe
+    from espnet_pgpt.recipe.scaffold import write_recipe
+    from espnet_pgpt.recordings.prepare import check_corpus
 
-    if args.upgrade:
-        return upgrade_recipe(args.directory)
-    long = write_recipe(args.directory, args.data, "" if args.anew else args.model, args.anew)
+    corpus = args.data and check_corpus(args.data, args.allow_commands, "--allow-commands")
+    long, data_opts = corpus.recordings if corpus else [], "--allow_commands" * args.allow_commands
+    write_recipe(args.directory, args.data, "" if args.anew else args.model, args.anew, data_opts)
     for recording in long[:10]:
         words = f"No {recording.audio.stem}.txt, .srt or .vtt is beside it, so Whisper transcribes."
         words = f"Its words come from {recording.script.name}." if recording.script else words

@@ -35,6 +35,12 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--fetch_only": {"action": "store_true", "help": "only download the models that it runs"},
     "--json": {"action": "store_true", "help": "print JSON"},
     "--root": {"type": Path, "help": "the folder of the list's audio; default: the list's own"},
+    "--shard": {
+        "type": int,
+        "nargs": 2,
+        "metavar": ("K", "N"),
+        "help": "only every Nth row, from K",
+    },
     "list": {"type": Path, "metavar": "LIST", "help": f"rows of {LAYOUT}"},
 }
 METRICS = ("--protocol", "--whisper", "--wavlm", "--speaker-model", "--utmos", "--json")
@@ -93,7 +99,13 @@ def build_parser() -> Parser:
     sub.set_defaults(precision="float32")
     sub.add_argument("ref", type=Path, metavar="WAV")
 
-    command(commands.decode, *LIST, "--speed", *MODEL, output="DIR")
+    command(commands.decode, *LIST, "--shard", "--speed", *MODEL, output="DIR")
+    sub = command(commands.encode, "--model", "--device", output="DIR")
+    sub.set_defaults(precision="float32")
+    sub.add_argument(
+        "data", type=Path, metavar="DATA", help="a Kaldi data directory, or recordings"
+    )
+
     command(measuring.ladder, *LIST, *MODEL, output="DIR")
 
     sub = command(measuring.score, *LIST, *METRICS, "--device", "--fetch_only")
@@ -107,7 +119,9 @@ def build_parser() -> Parser:
 
     mos.add_commands(subparsers.add_parser("mos", help=mos.HELP, description=mos.HELP), OPTIONS)
 
-    sub = command(measuring.baseline, *LIST, "--device", "--seed", "--fetch_only", output="DIR")
+    sub = command(
+        measuring.baseline, *LIST, "--shard", "--device", "--seed", "--fetch_only", output="DIR"
+    )
     sub.add_argument("--model", required=True, help="a zoo tag, a pack, or a checkpoint")
     sub.add_argument("--spembs", help="kaldi:DIR, espnet:MODEL or pgpt:MODEL; default: as trained")
     sub.add_argument("--config", type=Path, help="YAML: Text2Speech's options, by --model")
@@ -150,9 +164,6 @@ def build_parser() -> Parser:
     )
     sub.add_argument("--allow-commands", action="store_true", help="run those in --data's wav.scp")
     start = sub.add_mutually_exclusive_group()
-    start.add_argument(
-        "--upgrade", action="store_true", help="give a recipe of release 0.2.0 today's stages"
-    )
     start.add_argument(
         "--model", default="starter", help="the pack to fine-tune; default: the starter"
     )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from espnet_pgpt.cli.commands import load, report_failures
+from espnet_pgpt.cli.commands import load, own_rows, report_failures
 from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.data.tables import by_speaker, read_data_dir
 from espnet_pgpt.errors import InputError
@@ -81,7 +81,9 @@ def ladder(args: argparse.Namespace) -> None:
 
 def baseline(args: argparse.Namespace) -> None:
     """Speak a list through a stock ESPnet model, to DIR/<id>.wav."""
-    rows = [] if args.fetch_only else read_list(args.list, args.root)
+    rows = [] if args.fetch_only else own_rows(args)
+    if not (rows or args.fetch_only):
+        return
     options = (read_yaml(args.config).get(args.model) or {}) if args.config else {}
     if args.spembs:
         options["spembs"] = args.spembs

@@ -22,7 +22,6 @@ from espnet_pgpt.utils.config import build
 LEVEL = 0.05
 """The RMS that every utterance is brought to, so that no model learns a recording's gain."""
 
-FRONTENDS = {name: point.value for name, point in frontend_choices.classes.data.items()}
 ROLES = ("semantic", "acoustic", "f0", "teacher")
 
 

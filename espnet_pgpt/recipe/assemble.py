@@ -8,17 +8,21 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from espnet_pgpt.choices import vocoder_choices
+from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.data.tables import Follower, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.pack.folder import write_folder
-from espnet_pgpt.recipe.token_list import beside
+from espnet_pgpt.recipe.training import beside
 from espnet_pgpt.synthesis.api import ParallelGPT
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.utils.config import build, read_training_config
 from espnet_pgpt.utils.files import read_yaml
-from espnet_pgpt.utils.weights import fingerprint, load_strictly, read_weights
-from espnet_pgpt.vocoder.kinds import load_pretrained
+from espnet_pgpt.utils.weights import load_strictly, read_weights
+
+VOICE_SECONDS = 10
 
 
 def assemble(
@@ -63,7 +67,7 @@ def assemble(
         weights |= {f"{part}.{k}": v for k, v in needed(part, own).items()}
     synthesizer = build(Synthesizer, conf)
     load_strictly(synthesizer, weights, "the experiments")
-    codebooks = fingerprint(synthesizer.tokenizer.streams.values())
+    codebooks = synthesizer.tokenizer.fingerprint
     for part in sorted(configs.keys() & {"ar", "nar"}):
         if configs[part]["tokens"]["fingerprint"] != codebooks:
             raise InputError(
@@ -81,10 +85,22 @@ def assemble(
         write_folder(output, conf, weights)
 
 
+def find_voice(directory: Path, key: str) -> Path:
+    """Return an utterance's recording. `auto` takes the one that is nearest to `VOICE_SECONDS`."""
+    if key == "auto":
+        lengths = iter_table(directory / "utt2num_frames")
+        key, _ = min(lengths, key=lambda row: abs(int(row[1]) - VOICE_SECONDS * FRAME_RATE))
+    return Path(Follower([directory / "wav.scp"])[key])
+
+
 def pretrained_vocoder(config: Path, mel: Mapping[str, Any]) -> tuple[dict[str, Any], nn.Module]:
     """Fetch and load the vocoder that `config` names, and refuse one that does not fit `mel`."""
-    spectrogram = build(MelSpectrogram, mel, "mel")
-    return build(load_pretrained, read_yaml(config), str(config), mel=spectrogram)
+    conf, spectrogram = read_yaml(config), build(MelSpectrogram, mel, "mel")
+    kind, given = vocoder_choices.split(conf)
+    if not hasattr(kind, "pretrained"):
+        raise InputError(f"{config}: its `type` must name a pretrained vocoder, such as vocos.")
+    settings, model = build(kind.pretrained, given, str(config), mel=spectrogram)
+    return {"type": conf["type"]} | settings, model
 
 
 def interpolate(

@@ -24,10 +24,10 @@ def dump_baseline(args: argparse.Namespace) -> None:
     import torch
 
     from espnet_pgpt.frontend.extractor import normalize_level
-    from espnet_pgpt.frontend.pitch import Pitch, contour
+    from espnet_pgpt.frontend.f0 import contour
     from espnet_pgpt.synthesis.loading import load
 
-    model, pitch = load(args.model), Pitch()
+    model = load(args.model)
     frames = sum(int(n) for _, n in iter_table(args.data / args.sets[0] / "utt2num_frames"))
     held = sum(path.stat().st_size for path in args.output.glob("*/shards/*/speech.ark"))
     require_space(args.output, 2 * frames * model.fs / FRAME_RATE - held, "The baseline's audio")
@@ -50,7 +50,7 @@ def dump_baseline(args: argparse.Namespace) -> None:
         missing = sum(durations) * model.fs // FRAME_RATE - len(speech)
         speech = torch.nn.functional.pad(speech, (0, missing))
         narrow = torch.from_numpy(resample(speech.numpy(), model.fs, FRONTEND_FS))
-        octaves = (contour(pitch.magnitude(narrow)) / 150).log2()
+        octaves = (contour(narrow) / 150).log2()
         level = narrow.view(-1, FRONTEND_HOP).std(1).clamp(min=1e-4).log() + 4
         return {
             "text": " ".join(symbols[index] for index in ids),

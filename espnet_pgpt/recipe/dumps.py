@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from espnet_pgpt.frontend.extractor import FeatureExtractor
+    from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
 
 def frames_left(args: argparse.Namespace, name: str) -> float:
@@ -53,22 +54,11 @@ def dump_features(args: argparse.Namespace) -> None:
     stage.run_job(args, extract)
 
 
-def cached_tables(cache: Path) -> dict[str, Path]:
-    """Return a set's cached features by name. Releases up to 0.3.0 wrote `prompt_*` too."""
-    return {p.stem: p for p in sorted(cache.glob("*.scp")) if not p.match("prompt_*")}
-
-
 def add_inputs(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     """Add the options of a program that runs the trained tokenizer."""
     parser.add_argument("--checkpoint", type=Path, required=True)
-    parser.add_argument("--features", type=Path, nargs="+", help="the feature cache, or each set's")
+    parser.add_argument("--cache", help="holds each set's features; without it they are computed")
     return parser
-
-
-def cached_sets(args: argparse.Namespace) -> list[Path]:
-    """Return each set's feature cache. A single `--features` folder may hold them all."""
-    whole = [args.features[0] / name for name in args.sets]
-    return whole if whole[0].is_dir() else args.features
 
 
 def feature_reader(
@@ -78,8 +68,8 @@ def feature_reader(
     import torch
 
     cache = {
-        name: Follower(folder / f"{name}.scp" for folder in cached_sets(args))
-        for name in (names if args.features else [])
+        name: Follower(Path(args.cache, own, f"{name}.scp") for own in args.sets)
+        for name in (names if args.cache else [])
     }
 
     def read(utterance: Utterance) -> dict[str, "Tensor"]:
@@ -111,24 +101,29 @@ def dump_mels(args: argparse.Namespace) -> None:
     stage.run_job(args, predict)
 
 
-def dump_tokens(args: argparse.Namespace) -> None:
+def token_writer(
+    tokenizer: "ParallelTokenizer", read: Callable[[Utterance], dict[str, "Tensor"]], output: Path
+) -> Callable[[Utterance], Results]:
+    """Begin a token dump in `output`, and return what makes an utterance's part of it."""
     import torch
 
-    from espnet_pgpt.tasks.tokenizer import TokenizerTask
-    from espnet_pgpt.utils.weights import fingerprint
-
-    device = stage.job_device(args)
-    tokenizer = TokenizerTask.load(args.checkpoint).to(device)
     if tokenizer.token_shape["codebook_size"] > 2**15:
         raise InputError("A token dump holds codebooks of at most 32,768 entries.")
-    description = describe_tokens(tokenizer.token_shape, fingerprint(tokenizer.streams.values()))
-    write_yaml(args.output / "tokens.yaml", description)
-    read = feature_reader(args, tokenizer.extractor, ["mel", *tokenizer.roles], device)
+    write_yaml(
+        output / "tokens.yaml", describe_tokens(tokenizer.token_shape, tokenizer.fingerprint)
+    )
 
     @torch.no_grad()
     def tokenize(utterance: Utterance) -> Results:
-        batch = {name: value[None].float() for name, value in read(utterance).items()}
-        frames = torch.tensor([tokenizer.stack(batch["mel"]).shape[1]], device=device)
-        return {"tokens": tokenizer.encode(batch, frames)[0].short().cpu().numpy()}
+        return {"tokens": tokenizer.tokenize(read(utterance)).short().cpu().numpy()}
 
-    stage.run_job(args, tokenize)
+    return tokenize
+
+
+def dump_tokens(args: argparse.Namespace) -> None:
+    from espnet_pgpt.tasks.tokenizer import TokenizerTask
+
+    device = stage.job_device(args)
+    tokenizer = TokenizerTask.load(args.checkpoint).to(device)
+    read = feature_reader(args, tokenizer.extractor, tokenizer.inputs, device)
+    stage.run_job(args, token_writer(tokenizer, read, args.output))

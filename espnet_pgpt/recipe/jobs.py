@@ -2,18 +2,64 @@
 
 import os
 import re
+import shlex
 import signal
+import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from espnet_pgpt.errors import InputError
+
 CAUSE_LINES, SIGNALS = 12, (signal.SIGINT, signal.SIGTERM)
+OPERATOR = re.compile(r"\|\|?|&&|;|<|[12&]?>>?|2>&1")
+ENDED = "# Ended with status "
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def shell_line(words: Sequence[str]) -> str:
+    """Join words as Kaldi's runners do, which quote only those that are empty or hold a space."""
+    quoted = (w if re.fullmatch(r"\S+", w) else f"'{w}'" if '"' in w else f'"{w}"' for w in words)
+    return " ".join(quoted)
+
+
+def protected(word: str) -> str:
+    """Return what `shell_line` and bash turn into this very word. An operator stays one."""
+    if re.fullmatch(r"\S+", word):
+        return word if OPERATOR.fullmatch(word) else shlex.quote(word)
+    if word.isprintable() and not re.search(r'["$`\\!]', word):
+        return word
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
+
+
+def split_runner(command: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """Part any runner, with its options and its log, from the words of the job."""
+    named = (os.environ.get(f"{kind}_cmd", "").split()[:1] for kind in ("train", "cuda", "decode"))
+    has_runner = command[0].endswith(".pl") or "--cmd" in command or [command[0]] in named
+    end = next((n + 1 for n, word in enumerate(command) if word.endswith(".log")), 0) * has_runner
+    return command[:end], command[end:]
+
+
+def call(command: Sequence[str]) -> None:
+    """Run a command, which inherits our locks and any interruption, and says why it fails."""
+    runner, job = split_runner(command)
+    try:
+        words = [*runner, *map(protected, job)] if runner else job
+        process = subprocess.Popen(words, close_fds=False)
+    except OSError as error:
+        raise InputError(f"Cannot run {command[0]}: {error.strerror}.") from error
+    try:
+        if process.wait():
+            sys.exit(1)
+    except KeyboardInterrupt:
+        process.terminate()
+        process.wait()
+        raise
 
 
 def progress_in(line: str) -> str | None:
@@ -29,11 +75,11 @@ def progress_in(line: str) -> str | None:
 
 @dataclass
 class Job:
-    """One command, and the log that its output goes to."""
+    """One line for bash, and the log that its output goes to."""
 
     number: str
     log: Path
-    command: list[str]
+    line: str
     label: str
 
     def __post_init__(self) -> None:
@@ -52,32 +98,40 @@ class Job:
         return "\n".join([*self.last, f"The job {ending}. Its log: {self.log.absolute()}"])
 
 
-def parse(arguments: list[str]) -> tuple[dict[str, str], list[Job]]:
-    """Read `[--name value]... [JOB=1:n] LOG command...`. No shell sees the command's words."""
-    options: dict[str, str] = {}
-    while arguments[0].startswith("--"):
-        name, equals, value = arguments[0][2:].partition("=")
-        # The first counts, which is the one in cmd.sh.
-        options.setdefault(name.replace("_", "-"), value if equals else arguments[1])
-        arguments = arguments[1 if equals else 2 :]
-    numbers = [""]
-    if match := re.fullmatch(r"JOB=(\d+):(\d+)", arguments[0]):
-        numbers = [str(n) for n in range(int(match[1]), int(match[2]) + 1)]
-        arguments = arguments[1:]
-    jobs = []
+def parse(arguments: list[str]) -> tuple[dict[str, str], list[str], list[Job]]:
+    """Read `[options] [JOB=1:n] LOG command...`.
+
+    Return the long options by name, the short ones for the scheduler as they are, and the jobs.
+    """
+    words, options, others, name, numbers = deque(arguments), {}, [], "", [""]
+    while len(words) > 2:
+        if array := re.fullmatch(r"([^\W\d]\w*)=(\d+)(?::(\d+))?", words[0]):
+            name, last = array[1], int(array[3] or array[2])
+            numbers = [*map(str, range(int(array[2]), last + 1))]
+            words.popleft()
+        elif words[0].startswith("--"):
+            option, equals, value = words.popleft()[2:].partition("=")
+            options[option.replace("-", "_")] = value if equals else words.popleft()
+        elif words[0].startswith("-"):
+            others += [words.popleft() for _ in range({"-V": 1, "-pe": 3}.get(words[0], 2))]
+        else:
+            break
+    if len(words) < 2 or not numbers or (numbers[1:] and name not in words[0]):
+        raise InputError(
+            "A runner takes [options] [JOB=1:n] LOG command..., with JOB in the log's name."
+        )
+    log, line, jobs = words.popleft(), shell_line(words), []
     for number in numbers:
-        log = Path(number.join(arguments[0].rsplit("JOB", 1)) if number else arguments[0])
-        command = [number if number and word == "JOB" else word for word in arguments[1:]]
-        log.parent.mkdir(parents=True, exist_ok=True)
-        jobs.append(Job(number, log, command, f"job {number}: " if len(numbers) > 1 else ""))
-    return options, jobs
+        label = f"job {number}: " if numbers[1:] else ""
+        jobs.append(Job(number, Path(log.replace(name, number)), line.replace(name, number), label))
+        jobs[-1].log.parent.mkdir(parents=True, exist_ok=True)
+    return options, others, jobs
 
 
-def main(run: Callable[[list[str]], str | None]) -> None:
-    """End with the report that `run` returns, if any."""
+def interruptible(work: Callable[[], object]) -> None:
+    """Stop once, and in order: a terminal and the recipe may both send a signal."""
 
     def interrupt(*_: object) -> None:
-        """Stop once: a terminal and the recipe may both send a signal."""
         for number in SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         raise KeyboardInterrupt
@@ -85,6 +139,6 @@ def main(run: Callable[[list[str]], str | None]) -> None:
     for number in SIGNALS:
         signal.signal(number, interrupt)
     try:
-        sys.exit(run(sys.argv[1:]))
+        work()
     except KeyboardInterrupt:
-        sys.exit("The job was interrupted.")
+        sys.exit(130)

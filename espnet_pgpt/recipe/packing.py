@@ -1,12 +1,15 @@
 """A recipe's zipped pack, and what its model card says of the data."""
 
 import argparse
+import re
 
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.pack import archive
 from espnet_pgpt.pack.card import write_card
 from espnet_pgpt.utils.files import count_lines, read_text
+
+SYSTEM = "parallel_gpt"
 
 
 def describe_data(args: argparse.Namespace) -> str:
@@ -29,7 +32,10 @@ def describe_data(args: argparse.Namespace) -> str:
 
 
 def pack(args: argparse.Namespace) -> None:
-    results = {path.parent.name: read_text(path) for path in args.results}
+    """The card gets its own system's scores and the baselines', and no other experiment's."""
+    other = rf"(?m)^(\|[^|\n]*)?\| (?!{re.escape(args.system)} ){SYSTEM}\S* \|.*\n"
+    pages = {path.parent.name: re.sub(other, "", read_text(path)) for path in args.results}
+    results = {name: page for name, page in pages.items() if f"| {args.system} |" in page}
     settings = archive.read_settings(args.model, args.model)
     card = write_card(settings, describe_data(args), args.license, results)
     archive.write_zip(args.model, card, args.output)

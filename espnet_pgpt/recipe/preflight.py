@@ -1,114 +1,57 @@
-"""Before stage 1: build the models, try the GPUs and fetch the weights, unless that has passed."""
+"""What can be seen of a run's needs without building a model, checked all at once."""
 
-import os
-import platform
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from importlib.metadata import version
+import argparse
+import difflib
+import importlib.util
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from espnet_pgpt.constants import VERSION
-from espnet_pgpt.recipe import digests
-from espnet_pgpt.recipe.checks import TRAINING_STAGES, checks_tokenizer
-from espnet_pgpt.recipe.experiment import Experiment, describe_features, describe_weights
-from espnet_pgpt.recipe.launcher import JobFailed, module, runner
-from espnet_pgpt.recipe.locks import locked
-from espnet_pgpt.recipe.options import Options
-from espnet_pgpt.recipe.outputs import read_record, write_record
-from espnet_pgpt.recipe.settings import is_pretrained
-from espnet_pgpt.recipe.stages.results import score_options
-from espnet_pgpt.utils.files import read_yaml
+from espnet_pgpt.errors import InputError
+from espnet_pgpt.pack.archive import is_hub_name
+from espnet_pgpt.recipe.settings import read_settings
+from espnet_pgpt.synthesis.settings import Decoding
+from espnet_pgpt.tasks import TASKS
+from espnet_pgpt.utils.config import build
 
-PASSED = ".passed.json"
-
-ENVIRONMENT = ("HF_HOME", "HF_HUB_CACHE", "CUDA_VISIBLE_DEVICES")
-
-
-class Preflight:
-    """Its folder has the jobs' logs, and a digest of what each check that passed has read."""
-
-    def __init__(self, options: Options) -> None:
-        self.options, self.x = options, Experiment(options)
-        self.folder = options.expdir / "preflight"
-        self.setting = [VERSION, version("torch"), platform.node(), *map(os.getenv, ENVIRONMENT)]
-
-    def once(self, title: str, parts: Mapping[str, object], job: Callable[..., None]) -> None:
-        """Call `job` with the names of the `parts` that have not passed with these inputs."""
-        passed = (read_record(self.folder / PASSED) or {}).get("digests", [])
-        keys = {name: digests.digest([name, own, self.setting]) for name, own in parts.items()}
-        if new := {name: key for name, key in keys.items() if key not in passed}:
-            print(f"Preflight: {title}", flush=True)
-            job(*new)
-            write_record(self.folder / PASSED, {"digests": [*passed, *new.values()]})
-
-    def asks_for(self, stage: int) -> bool:
-        return self.options.stage <= stage <= self.options.stop_stage
-
-    def build_models(self) -> None:
-        options = self.options
-        features = self.x.pack() or describe_features(read_yaml(Path(options.features_config)))
-        parts: dict[str, object] = {"features": features} if options.stage <= 7 else {}
-        for task, stage in TRAINING_STAGES.items():
-            config, words = getattr(options, f"{task}_config"), getattr(options, f"{task}_args")
-            if config and self.asks_for(stage) and (options.whisper or task != "baseline"):
-                gpus = options.ngpu * options.num_nodes
-                parts[task] = digests.content(Path(config)), words, features, gpus
-        if is_pretrained(config := options.vocoder_config):
-            parts.pop("vocoder", None)
-            if options.vocoder_checkpoint and self.asks_for(11):
-                parts["pretrained_vocoder"] = describe_weights(read_yaml(Path(config))), features
-
-        def job(*names: str) -> None:
-            arguments = ["--parts", *names, "--options", *options.words()]
-            self.x.launch.here(self.folder / "models.log", *module("build_models"), *arguments)
-
-        self.once("build the models and load the frozen ones", parts, job)
-
-    def try_gpus(self) -> None:
-        def job(_: str) -> None:
-            self.x.launch.on_all_gpus(self.folder / "gpus.log", *module("check_gpus"), count)
-
-        if count := self.options.ngpu:
-            self.once("try the GPUs", {"gpus": [count, runner("cuda")]}, job)
-
-    def fetch(self, command: str, *arguments: object) -> None:
-        """Neither command reads its list when it only fetches."""
-        log = self.folder / f"{command}.log"
-        self.x.launch.here(log, "pgpt", command, "meta.lst", *arguments, "--fetch_only")
-
-    def fetch_scorers(self) -> None:
-        options = self.options
-        wanted = [score_options(options)] * self.asks_for(12)
-        wanted += [["--whisper", options.whisper]] * checks_tokenizer(options)
-        parts = {"\n".join(words): None for words in wanted if options.whisper}
-
-        def job(*choices: str) -> None:
-            for choice in choices:
-                self.fetch("score", ".", *choice.split("\n"))
-
-        self.once("fetch the scorers", parts, job)
-
-    def fetch_baselines(self) -> None:
-        options, config = self.options, self.options.baselines_config
-
-        def job(model: str) -> None:
-            more = ["--config", config] if config else []
-            with suppress(JobFailed):
-                return self.fetch("baseline", "--model", model, *more, "--device", "cpu", "-o", ".")
-            print(f"  The run goes on without {model}, which stage 12 tries again.", flush=True)
-
-        for model in options.baselines.split() if options.whisper and self.asks_for(12) else ():
-            own = read_yaml(Path(config)).get(model) if config else None
-            self.once(f"fetch {model}", {model: own}, job)
+LICENCES = """
+    unknown other afl-3.0 agpl-3.0 apache-2.0 artistic-2.0 bigcode-openrail-m
+    bigscience-bloom-rail-1.0 bigscience-openrail-m bsd bsd-2-clause bsd-3-clause bsd-3-clause-clear
+    bsl-1.0 c-uda cc cc-by-2.0 cc-by-2.5 cc-by-3.0 cc-by-4.0 cc-by-nc-2.0 cc-by-nc-3.0 cc-by-nc-4.0
+    cc-by-nc-nd-3.0 cc-by-nc-nd-4.0 cc-by-nc-sa-2.0 cc-by-nc-sa-3.0 cc-by-nc-sa-4.0 cc-by-nd-4.0
+    cc-by-sa-3.0 cc-by-sa-4.0 cc0-1.0 cdla-permissive-1.0 cdla-permissive-2.0 cdla-sharing-1.0
+    creativeml-openrail-m ecl-2.0 epl-1.0 epl-2.0 etalab-2.0 eupl-1.1 eupl-1.2 gfdl gpl gpl-2.0
+    gpl-3.0 isc lgpl lgpl-2.1 lgpl-3.0 lgpl-lr lppl-1.3c mit mpl-2.0 ms-pl ncsa odbl odc-by ofl-1.1
+    openmdw-1.0 openrail openrail++ osl-3.0 pddl postgresql unlicense wtfpl zlib
+""".split()
+"""The names that the Hub takes in a card, but for those of single vendors' models."""
 
 
-def run_preflight(options: Options) -> None:
-    """The quick checks come before the large downloads, and before a wait in a cluster's queue."""
-    if options.stop_stage < 4:
-        return
-    preflight = Preflight(options)
-    checks = [preflight.build_models, preflight.fetch_scorers, preflight.fetch_baselines]
-    checks.insert(0 if runner("cuda")[0] == "run.pl" else 2, preflight.try_gpus)
-    with locked(preflight.folder):
-        for check in checks:
-            check()
+def report(problems: Iterable[str]) -> None:
+    if found := list(problems):
+        raise InputError("\n".join(found))
+
+
+def trainings(args: argparse.Namespace) -> list[tuple[str, str, str]]:
+    """Return each task that will train, with its config and the options that override it."""
+    named = ((task, vars(args)[f"{task}_config"], vars(args)[f"{task}_args"]) for task in TASKS)
+    return [(task, config, words) for task, config, words in named if config]
+
+
+def problems(args: argparse.Namespace) -> Iterator[str]:
+    if args.license not in LICENCES:
+        (nearest,) = difflib.get_close_matches(args.license.lower(), LICENCES, 1, 0)
+        yield f"--license: the Hub has no `{args.license}`. Did you mean {nearest}, or other?"
+    for task, config, words in trainings(args):
+        settings = read_settings(Path(config), words)
+        for path in (Path(value.partition(":")[0]) for value in settings.get("init_param") or ()):
+            if not path.exists():
+                yield f"init_param of the {task}: {path} does not exist."
+        if args.nar_config and (settings.get("model_conf") or {}).get("all_layers"):
+            yield "This AR predicts every layer, so it takes no NAR: pass --nar_config ''."
+    if args.inference_config:
+        settings = read_settings(Path(args.inference_config), args.inference_args)
+        build(Decoding, settings, f"{args.inference_config} {args.inference_args}".strip())
+    if args.whisper and not importlib.util.find_spec("jiwer"):
+        yield "Scoring needs espnet_pgpt's `score` extra. Install it, or pass --whisper ''."
+    if args.whisper and not Path(args.whisper).is_dir() and not is_hub_name(args.whisper):
+        yield f"--whisper: {args.whisper} is neither a folder nor a name on the Hub."

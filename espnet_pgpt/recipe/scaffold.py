@@ -7,8 +7,7 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import own
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recordings.matching import read_script
-from espnet_pgpt.utils.files import read_text, read_yaml, replacing, write_text, write_yaml
+from espnet_pgpt.utils.files import read_yaml, write_text, write_yaml
 
 TEMPLATE = Path(__file__).parents[1] / "template"
 
@@ -28,18 +27,9 @@ exec ./pgpt.sh \\
 {options}    "$@"
 """
 
-STAGES = """\
-#!/usr/bin/env bash
-# The stages come with the installed espnet_pgpt.
-set -euo pipefail
-. ./path.sh
-package=$(python -c 'import espnet_pgpt; print(espnet_pgpt.__path__[0])')
-exec bash "$package/template/pgpt.sh" "$@"
-"""
-
 PATH = """\
-# The environment that espnet_pgpt is installed in, and the job runners.
-export PATH={bin}:$PWD/utils:$PATH
+# The environment that espnet_pgpt is installed in.
+export PATH={bin}:$PATH
 """
 
 DATA = """\
@@ -50,26 +40,23 @@ exec python -m espnet_pgpt.bin.prepare_own "$1" data "${@:2}"
 
 
 def write_recipe(
-    directory: Path, corpus: Path | None, pretrained: str, size: str
-) -> list[own.Recording]:
+    directory: Path, corpus: Path | None, pretrained: str, size: str, data_opts: str = ""
+) -> None:
     """Write a recipe that fine-tunes `pretrained`, or with "" trains a model of `size`.
 
-    Its recordings are at `corpus`, or else in a new folder of its own. Return those it will cut.
+    Its recordings are at `corpus`, or else in a new folder of its own.
     """
     if directory.exists() and (directory.is_file() or any(directory.iterdir())):
         raise InputError(
             f"{directory} is not empty. Name a new folder, and the recordings by --data."
         )
-    long = own.find_corpus(corpus).recordings if corpus else []
-    for script in filter(None, (recording.script for recording in long)):
-        read_script(script)
     (directory / "utils").mkdir(parents=True)
-    for name in ("utils/run.pl", "utils/slurm.pl", "cmd.sh"):
-        shutil.copyfile(TEMPLATE / name, directory / name)
-    write_text(directory / "pgpt.sh", STAGES)
+    for script in (TEMPLATE / "pgpt.sh", TEMPLATE / "cmd.sh", *TEMPLATE.glob("utils/*")):
+        shutil.copyfile(script, directory / script.relative_to(TEMPLATE))
     (directory / "conf").mkdir()
     source = own.absolute(corpus) if corpus else "recordings"
     options = {"corpus": str(source), "builtin_voice": "auto"}
+    options |= {"local_data_opts": data_opts} if data_opts else {}
     if pretrained:
         conf = TEMPLATE / "conf/finetune"
         local = Path(pretrained).expanduser()
@@ -97,18 +84,3 @@ def write_recipe(
         (directory / name).chmod(0o755)
     if not corpus:
         (directory / "recordings").mkdir()
-    return long
-
-
-def upgrade_recipe(directory: Path) -> None:
-    """Replace a recipe's copy of release 0.2.0's stages by a call to the installed ones."""
-    script, kept = directory / "pgpt.sh", directory / "pgpt.sh.old"
-    if not script.is_file() or script.is_symlink():
-        raise InputError(f"{directory} is not a recipe that `pgpt new-recipe` wrote.")
-    if read_text(script) != STAGES:
-        if kept.exists() and read_text(kept) != read_text(script):
-            raise InputError(f"{kept} is in the way of a copy of {script}. Move it away.")
-        shutil.copy2(script, kept)
-        with replacing(script) as temporary:
-            temporary.write_text(STAGES)
-            temporary.chmod(0o755)

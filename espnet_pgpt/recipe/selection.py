@@ -1,6 +1,7 @@
 """Checking the audio, and selecting the usable utterances."""
 
 import argparse
+import hashlib
 import itertools
 import os
 from collections.abc import Iterator
@@ -9,9 +10,9 @@ from pathlib import Path
 from humanfriendly import format_timespan
 
 from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, count_frames
-from espnet_pgpt.data.audio import check_speech, read_audio
+from espnet_pgpt.data.audio import check_speech, open_audio, read_audio
 from espnet_pgpt.data.lists import Row, write_list
-from espnet_pgpt.data.locations import file_of
+from espnet_pgpt.data.locations import Segment, file_of
 from espnet_pgpt.data.pipes import failure
 from espnet_pgpt.data.prompts import fixed_prompts
 from espnet_pgpt.data.tables import (
@@ -23,11 +24,19 @@ from espnet_pgpt.data.tables import (
 )
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import stage
-from espnet_pgpt.recipe.digests import checksum
-from espnet_pgpt.recipe.outputs import published
+from espnet_pgpt.recipe.inputs import PREFIX, content, digest
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.utils.files import count_lines
+from espnet_pgpt.utils.ownership import DIGITS
 from espnet_pgpt.utils.progress import announce
+
+
+def checksum(audio: Path) -> str:
+    """A segment goes by its recording and its times: a lossy decoder's samples may vary."""
+    if segment := Segment.named(audio):
+        return digest([content(segment.recording), *segment[1:]]).removeprefix(PREFIX)
+    with open_audio(audio) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]
 
 
 def check_audio(args: argparse.Namespace) -> None:
@@ -76,7 +85,7 @@ def speaker_ids(utt2spk: Path) -> dict[str, int]:
 
 def list_rows(directory: Path) -> Iterator[Row]:
     """A path that starts at the recipe starts at the list instead, so that both can move."""
-    recipe = Path(os.path.relpath(".", published(directory).resolve()))
+    recipe = Path(os.path.relpath(".", directory.resolve()))
     for own, prompt in pairs(directory):
         yield Row(own.id, prompt.text, recipe / prompt.audio, own.text, recipe / own.audio)
 

@@ -1,7 +1,8 @@
-"""What a training config and its overrides say, without the seconds that ESPnet's parser takes."""
+"""What a config and its overrides say, without the seconds that ESPnet's parser takes."""
 
 import functools
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -56,16 +57,9 @@ def update(section: Any, text: str) -> dict[str, Any]:
     return section | {key: update(section.get(key), f"{rest}={value}") if dot else scalar(value)}
 
 
-def is_pretrained(config: str) -> bool:
-    """Tell a `--vocoder_config` that names a pretrained vocoder from one that trains HiFi-GAN."""
-    return bool(config and read_yaml(Path(config)).keys() & {"type", "weights"})
-
-
-def read_settings(config: str, arguments: str, fine_tuning: bool) -> tuple[dict[str, Any], int]:
-    """Return the settings that decide what is learnt, and `max_epoch`."""
-    settings = read_yaml(Path(config))
-    if fine_tuning:
-        settings.pop("model_conf", None)  # the pack's takes its place
+def read_settings(config: Path, arguments: str, replaced: Collection[str] = ()) -> dict[str, Any]:
+    """Return a config's values, but for the `replaced`, after the options that override them."""
+    settings = {name: value for name, value in read_yaml(config).items() if name not in replaced}
     for name, words in overrides(arguments.split()):
         if name in RESERVED:
             raise InputError(f"The recipe sets --{name} itself. Take it out of `{arguments}`.")
@@ -75,6 +69,11 @@ def read_settings(config: str, arguments: str, fine_tuning: bool) -> tuple[dict[
             settings[name] = words
         else:
             settings[name] = scalar(words[0]) if len(words) == 1 else [*map(scalar, words)]
+    return settings
+
+
+def split_epochs(settings: dict[str, Any]) -> tuple[dict[str, Any], int]:
+    """Return the settings that decide what is learnt, and `max_epoch`."""
     if not isinstance(epochs := settings.pop("max_epoch", DEFAULT_EPOCHS), int):
         raise InputError(f"max_epoch takes a whole number, not {epochs!r}.")
     return {k: v for k, v in settings.items() if not HARMLESS.fullmatch(str(k))}, epochs

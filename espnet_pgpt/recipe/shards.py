@@ -14,8 +14,8 @@ import numpy as np
 
 from espnet_pgpt.data.tables import Utterance, write_table
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe.outputs import published
 from espnet_pgpt.utils.files import read_text, writing
+from espnet_pgpt.utils.ownership import published
 from espnet_pgpt.utils.progress import progress
 
 MIN_SIZE, MAX_SHARDS = 100, 2000

@@ -9,7 +9,6 @@ from pathlib import Path
 from espnet_pgpt.data.tables import Utterance, iter_data_dir, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import shards
-from espnet_pgpt.recipe.outputs import published
 from espnet_pgpt.utils.files import count_lines
 from espnet_pgpt.utils.progress import announce
 
@@ -45,14 +44,10 @@ def job_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def job_device(args: argparse.Namespace) -> str:
-    """Share this machine's GPUs out between its jobs."""
-    import torch
+    """The job's runner decides which GPU it sees."""
+    from espnet_pgpt.utils.hardware import find_device
 
-    if args.device == "cpu":
-        return "cpu"
-    if not torch.cuda.device_count():
-        raise InputError("No GPU is visible here. Pass --ngpu 0 to use the CPU.")
-    return f"cuda:{(args.job - 1) % torch.cuda.device_count()}"
+    return str(find_device(args.device))
 
 
 def set_size(args: argparse.Namespace, name: str) -> int:
@@ -62,7 +57,10 @@ def set_size(args: argparse.Namespace, name: str) -> int:
 def has_work(args: argparse.Namespace) -> bool:
     """Tell whether any shard falls to this job. One with none need load no model."""
     left = (shards.pending(args.output / name, set_size(args, name)) for name in args.sets)
-    return any(int(shard.name) % args.nj == args.job - 1 for own in left for shard in own)
+    found = any(int(shard.name) % args.nj == args.job - 1 for own in left for shard in own)
+    if not found:
+        print(f"No unfinished shard in {args.output} falls to this job.")
+    return found
 
 
 def run_job(args: argparse.Namespace, work: Callable[[Utterance], shards.Results]) -> None:
@@ -81,4 +79,4 @@ def merge_kept(directory: Path, utterances: int) -> None:
         key, reason = next(iter_table(directory / "skipped"))
         raise InputError(f"{summary}{directory / 'skipped'}. The first is {key}: {reason}")
     if skipped:
-        announce(f"{summary}{published(directory) / 'skipped'}")
+        announce(f"{summary}{directory / 'skipped'}")

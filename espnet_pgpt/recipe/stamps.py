@@ -1,15 +1,20 @@
-"""A folder's record of what it was made from."""
+"""What the guard keeps beside its outputs: a record of their inputs, locks and links."""
 
-import json
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from espnet_pgpt.recipe.digests import PREFIX
-from espnet_pgpt.recipe.outputs import read_record, write_record
+from espnet_pgpt.utils.files import replacing
+from espnet_pgpt.utils.ownership import read_record, write_record
 
-STAMP = ".stamp.json"
+STAMP, LOCKS = ".guard.json", ".locks"
+
+EARLIER_STAMP = ".stamp.json"
+"""That of releases 0.3.0 to 0.5.0. Where it names an input as we do, it describes it as we do."""
 
 type Inputs = dict[str, Any]
 """Settings and digests by name, in JSON's types. Neither code nor a version is among them."""
@@ -17,25 +22,28 @@ type Inputs = dict[str, Any]
 
 @dataclass
 class Stamp:
-    """`.stamp.json`.
+    """`.guard.json`.
 
     Attributes:
-        owner: The experiment that made it.
+        found: The guard did not make the folder, but found it with these inputs.
+        time: When it was made or found.
+        sources: The checksum of each input file, by its path.
+        left: Describes the files that the command itself updates, as it left them.
         epochs: For a training run, how far it goes.
         accepted: Later inputs, under which the user chose to keep a training run.
     """
 
     inputs: Inputs
     done: bool = False
-    owner: str = ""
+    found: bool = False
+    time: float = 0.0
+    sources: dict[str, str | None] = field(default_factory=dict)
+    left: str = ""
     epochs: int = 0
     accepted: list[Inputs] = field(default_factory=list)
 
     def matches(self, inputs: Inputs) -> bool:
         return inputs == self.inputs or inputs in self.accepted
-
-    def accepting(self, inputs: Inputs) -> "Stamp":
-        return self if self.matches(inputs) else replace(self, accepted=[*self.accepted, inputs])
 
     def write(self, folder: Path) -> None:
         write_record(folder / STAMP, asdict(self))
@@ -46,17 +54,21 @@ def read_stamp(folder: Path) -> Stamp | None:
     return Stamp(**record) if record else None
 
 
-def as_stored(value: Any) -> Any:
-    return json.loads(json.dumps(value, default=str))
+@contextmanager
+def locked(folder: Path, alone: bool = True) -> Iterator[None]:
+    """Lock a folder, alone to write it. Jobs inherit the lock, and the system frees a dead one."""
+    (folder.parent / LOCKS).mkdir(parents=True, exist_ok=True)
+    with (folder.parent / LOCKS / folder.name).open("ab+") as file:
+        os.set_inheritable(file.fileno(), True)
+        kind = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
+        try:
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print(f"Waiting for another run, which is at work in {folder.parent}.", flush=True)
+            fcntl.flock(file, kind)
+        yield
 
 
-def changes(old: Mapping[str, Any], new: Mapping[str, Any], within: str = "") -> Iterator[str]:
-    """Yield a line for each value that differs, at any depth."""
-    for key in {**old, **new}:
-        name, before, now = within + key, old.get(key), new.get(key)
-        if isinstance(before, dict) and isinstance(now, dict):
-            yield from changes(before, now, "" if name == "settings" else f"{name}.")
-        elif before != now or (key in old) != (key in new):
-            shown = [json.dumps(side[key]) if key in side else "not set" for side in (old, new)]
-            opaque = PREFIX in "".join(shown)
-            yield f"{name}: changed" if opaque else f"{name}: was {shown[0]}, is now {shown[1]}"
+def link(path: Path, target: Path) -> None:
+    with replacing(path) as temporary:
+        temporary.symlink_to(os.path.relpath(target, path.parent))

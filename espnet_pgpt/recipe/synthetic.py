@@ -7,8 +7,8 @@ import numpy as np
 
 from espnet_pgpt.data.audio import resample, write_audio
 from espnet_pgpt.data.tables import Utterance
-from espnet_pgpt.recipe.outputs import building, published
 from espnet_pgpt.text import espeak
+from espnet_pgpt.utils.ownership import building, published
 
 FS = 16000
 MARGIN = FS // 5

@@ -1,180 +1,79 @@
-"""The rule for training: a run is resumed or reused, and never restarted or overwritten."""
+"""Starting ESPnet's trainer on a recipe's tables, in whose paths the folder `SET` is each set."""
 
-import os
-import re
+import argparse
+import pkgutil
 import shutil
-from collections.abc import Callable, Collection
-from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe.stamps import STAMP, Inputs, Stamp, read_stamp
-from espnet_pgpt.recipe.steps import Choice, Step, aliases, followed, is_alias, link
+from espnet_pgpt.recipe.splitting import split_tables
+from espnet_pgpt.tasks import TASKS
+from espnet_pgpt.utils.files import count_lines, read_yaml, replacing, write_yaml
 
-CHECKPOINT, UNRECORDED = "checkpoint.pth", "unrecorded"
-
-
-class Conflict(InputError):
-    """A trained model is in the way."""
+PIECES, SPLITS = "bpe.model", ".splits"
 
 
-def has_weights(folder: Path) -> bool:
-    return any(map(Path.exists, folder.glob("*.pth")))
+def beside(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Prefer the folder's own sentencepiece model to the one at the path that was stored."""
+    own = table["bpemodel"] and (folder / PIECES).exists()
+    return table | {"bpemodel": str(folder / PIECES)} if own else table
 
 
-def last_epoch(folder: Path) -> int:
-    found = (re.fullmatch(r"(\d+)epoch\.pth", path.name) for path in folder.glob("*.pth"))
-    return max((int(match[1]) for match in found if match), default=0)
+def copy_token_list(source: Path, folder: Path) -> Path:
+    """Give a run its own copy, so that no new list changes its ids."""
+    table = beside(read_yaml(source), source.parent)
+    if table["bpemodel"]:
+        with replacing(folder / PIECES) as temporary:
+            shutil.copyfile(table["bpemodel"], temporary)
+    write_yaml(folder / "text.yaml", beside(table, folder))
+    return folder / "text.yaml"
 
 
-def copy_run(source: Path, target: Path) -> None:
-    """Copy a run but for its stamp. Weights are hard-linked: the trainer never writes into them."""
-    target.mkdir(exist_ok=True)
-    for path in sorted(source.glob("[!.]*")):
-        copy = target / path.name
-        if path.suffix == ".pth" and not path.is_symlink():
-            with suppress(OSError):  # a file system with no hard links
-                copy.hardlink_to(path)
-        if path.is_file() and not os.path.lexists(copy):
-            shutil.copy2(path, copy, follow_symlinks=False)
+def check_tokens(tokens: Path, folder: Path) -> None:
+    """A resumed run writes its config anew, and would forget which tokens it has learnt."""
+    if (folder / "checkpoint.pth").exists():
+        learnt = read_yaml(folder / "config.yaml")["tokens"]["fingerprint"]
+        if learnt != read_yaml(tokens)["fingerprint"]:
+            raise InputError(f"{folder} has learnt other tokens than those of {tokens}.")
 
 
-def keep_finished(folder: Path, epochs: int) -> Path:
-    """Copy a finished run that is about to train on to `<folder>.epoch<n>`."""
-    kept = folder.with_name(f"{folder.name}.epoch{epochs}")
-    while kept.exists():
-        kept = kept.with_name(f"{kept.name}+")
-    copy_run(folder, kept)
-    return kept
+def tables_of(args: argparse.Namespace, name: str) -> dict[str, tuple[Path, str]]:
+    """Return a set's tables and their types, by ESPnet's data names."""
+    tables = {}
+    for triple in args.table:
+        path, key, kind = triple.replace("/SET/", f"/{name}/").rsplit(",", 2)
+        rate = f"_{read_yaml(args.features)['mel']['fs']}" if kind == "audio" else ""
+        tables[key] = Path(path), kind + rate
+    cached = sorted(Path(args.cache, name).glob("*.scp")) if args.cache else []
+    # Releases up to 0.3.0 also wrote `prompt_*`.
+    return tables | {p.stem: (p, "kaldiio") for p in cached if not p.match("prompt_*")}
 
 
-@dataclass(eq=False, kw_only=True)
-class Training(Step):
-    """A training run, which works in its own folder. Its length is not among its inputs.
+def data_options(args: argparse.Namespace) -> list[object]:
+    """Name both sets' tables to ESPnet. A large training set is dealt out to splits first."""
+    options: list[object] = []
+    for side, name in zip(("train", "valid"), args.sets, strict=False):
+        shape, tables = Path(args.shape.replace("/SET/", f"/{name}/")), tables_of(args, name)
+        if side == "train" and (splits := -(-count_lines(shape) // args.split_size)) > 1:
+            dealt = args.output_dir / SPLITS
+            split_tables([shape, *(path for path, _ in tables.values())], dealt, splits)
+            shape = dealt / shape.name
+            tables = {key: (dealt / path.name, kind) for key, (path, kind) in tables.items()}
+            options += ["--multiple_iterator", "true"]
+        options += [f"--{side}_shape_file", shape]
+        for key, (path, kind) in tables.items():
+            options += [f"--{side}_data_path_and_name_and_type", f"{path},{key},{kind}"]
+    return options
 
-    Attributes:
-        accept: Keep a run whose inputs have changed, and go on with it.
-        binding: The inputs without which the weights mean nothing. No change to them is accepted.
-        renews: Whether training anew voids the models that learn from this one's output.
-        evidence: Tells what it can of the inputs of a run that has no stamp.
-    """
 
-    max_epoch: Callable[[], int]
-    accept: bool = False
-    binding: Collection[str] = ()
-    renews: bool = False
-    evidence: Callable[[Path], Stamp] = lambda _: Stamp({})
-    linked: bool = True
-
-    @property
-    def epochs(self) -> int:
-        return self.max_epoch()
-
-    def own(self, inputs: Inputs) -> tuple[Path, Stamp | None]:
-        """Return the experiment's folder, and its stamp if it holds any weights."""
-        place = followed(self.home())
-        if not has_weights(place):
-            return self.home(), None
-        if not (stamp := read_stamp(place)):
-            stamp = self.evidence(place)
-            stamp.inputs = inputs | stamp.inputs | {UNRECORDED: True}
-        return place, stamp
-
-    def differences(self, stamp: Stamp, inputs: Inputs) -> list[str]:
-        unknown = "nothing records what data it learnt from"
-        lines = super().differences(stamp, inputs)
-        return [unknown if line.startswith(UNRECORDED) else line for line in lines]
-
-    def check(self, inputs: Inputs, void: Collection[str] = ()) -> None:
-        """Stop if the experiment's run is from other inputs. Those in `void` will change."""
-        place, stamp = self.own(inputs)
-        if not stamp:
-            return
-        lines = self.differences(stamp, inputs) + [f"{n}: would be made anew" for n in void]
-        fixed = {name: inputs[name] for name in self.binding if name in inputs}
-        acceptable = not void and all(stamp.inputs.get(n) == v for n, v in fixed.items())
-        if lines and not (self.accept and acceptable):
-            ways = ["Take the change back.", "Pass a new --tag NAME, to train beside it."]
-            ways += ["Pass --accept_changes true, to keep it and go on with it."] * acceptable
-            shared = "".join(f" {path} links to it." for path in aliases(self.home()))
-            ways += [f"Delete {self.home()}, to train it anew.{shared}"]
-            raise Conflict(
-                f"{place} was trained from other inputs, and is left as it is."
-                + "".join(f"\n  {line}" for line in lines)
-                + "\nThe ways forward:"
-                + "".join(f"\n  {way}" for way in ways)
-            )
-
-    def runs(self, inputs: Inputs) -> dict[Path, Stamp]:
-        """Return every run from these inputs, of any length, with the experiment's own first."""
-        place, own = self.own(inputs)
-        others = ((sibling, read_stamp(sibling)) for sibling in self.siblings())
-        runs = {place: own} if own else {}
-        for sibling, stamp in others:
-            if stamp and stamp.matches(inputs) and (has_weights(sibling) or not stamp.done):
-                runs.setdefault(sibling, stamp)
-        return runs
-
-    def choose(self, inputs: Inputs) -> Choice:
-        self.check(inputs)
-        place, own = self.own(inputs)
-        exact = {p: stamp for p, stamp in self.runs(inputs).items() if stamp.epochs == self.epochs}
-        if finished := [path for path, stamp in exact.items() if stamp.done]:
-            return Choice(finished[0], True)
-        if own and own.done and own.epochs > self.epochs:
-            return Choice(place, True, f"it has {own.epochs} epochs")
-        if not (own and place == self.home()):
-            place = next(iter(exact), self.home())
-        if not is_alias(place) and has_weights(place) and not (place / CHECKPOINT).exists():
-            raise Conflict(
-                f"{place} cannot train on, as its {CHECKPOINT} is gone. Put that back, "
-                "or pass a new --tag NAME, or delete the folder to train it anew."
-            )
-        return Choice(place, False)
-
-    def as_it_stands(self, inputs: Inputs, complete: bool) -> Choice | None:
-        place, own = self.own(inputs)
-        if own and own.done:
-            return Choice(place, True, "; ".join(self.differences(own, inputs)))
-        runs = self.runs(inputs) if complete and not own else {}
-        finished = (p for p, stamp in runs.items() if stamp.done and stamp.epochs == self.epochs)
-        return next((Choice(path, True) for path in finished), None)
-
-    def start(self, inputs: Inputs) -> Path | None:
-        """Return the longest finished run that a new one can go on from."""
-        shorter = {
-            path: stamp.epochs
-            for path, stamp in self.runs(inputs).items()
-            if stamp.done and stamp.epochs < self.epochs and (path / CHECKPOINT).exists()
-        }
-        return max(shorter, key=shorter.__getitem__, default=None)
-
-    def begins_anew(self, inputs: Inputs) -> bool:
-        return not any(map(has_weights, self.runs(inputs)))
-
-    def claim(self, place: Path, inputs: Inputs) -> None:
-        if is_alias(place) or not has_weights(place):
-            source = self.start(inputs)
-            stamp = self.runs(inputs)[source] if source else Stamp(inputs)
-            (place if is_alias(place) else place / STAMP).unlink(missing_ok=True)
-            if source:
-                copy_run(source, place)
-        elif (stamp := self.runs(inputs)[place]).done:
-            stamp.write(kept := keep_finished(place, stamp.epochs))
-            for path in aliases(place):
-                link(path, kept)
-        replace(stamp.accepting(inputs), done=False, epochs=self.epochs).write(place)
-
-    def run(self, place: Path, inputs: Inputs) -> None:
-        self.make(place)
-        if not has_weights(place):
-            raise InputError(f"Training wrote no weights to {place}. Check its options.")
-        stamp = read_stamp(place)
-        assert stamp is not None
-        replace(stamp, done=True, epochs=max(stamp.epochs, last_epoch(place))).write(place)
-
-    def settle(self, place: Path, inputs: Inputs) -> None:
-        if not (stamp := self.runs(inputs)[place]).matches(inputs):
-            stamp.accepting(inputs).write(place)
-        super().settle(place, inputs)
+def train(args: argparse.Namespace, others: list[str]) -> None:
+    if args.tokens:
+        check_tokens(args.tokens, args.output_dir)
+    if args.text:
+        args.text = copy_token_list(args.text, args.output_dir)
+    options = data_options(args)
+    for name in ("output_dir", "features", "tokens", "text"):
+        options += [f"--{name}", vars(args)[name]] * bool(vars(args)[name])
+    pkgutil.resolve_name(TASKS[args.task]).main(cmd=[*map(str, options), *others])
+    shutil.rmtree(args.output_dir / SPLITS, ignore_errors=True)

@@ -10,7 +10,6 @@ from torch import Tensor
 from espnet_pgpt.constants import FORMAT_VERSION
 from espnet_pgpt.pack import archive
 from espnet_pgpt.pack.folder import read_folder
-from espnet_pgpt.recipe.outputs import published
 from espnet_pgpt.utils.files import write_yaml
 
 HIDDEN = shutil.ignore_patterns(".*")
@@ -36,13 +35,6 @@ def unpack(model: str, output: Path) -> None:
         read_folder(directory, model)  # refuses anything else before it is copied
         shutil.copytree(directory, output / "pack", ignore=HIDDEN, dirs_exist_ok=True)
     conf, weights = read_folder(output / "pack", model)
-
-    for frontend in conf["features"].values():
-        if "weights" in frontend:
-            frontend["weights"] = str(published(Path(frontend["weights"])))
-    if pieces := conf["text"]["bpemodel"]:
-        conf["text"]["bpemodel"] = str(published(Path(pieces)))
-
     write_yaml(output / "features.yaml", conf["features"])
     write_yaml(output / "text.yaml", conf["text"])
     write_yaml(output / "decode.yaml", conf["decoding"])

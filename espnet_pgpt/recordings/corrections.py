@@ -107,10 +107,3 @@ def guess_keys(
     found = spans.get(span, ())
     own = [digest for digest in found if digest == digests.get(recording)]
     return [str(Stretch(digest, span)) for digest in own or found]
-
-
-def changes() -> dict[str, object]:
-    """Return what calls for preparing the data again, which its corpus's digest does not show."""
-    ours = (read_record(RECORD) or {}).get("texts", {})
-    texts = read_transcripts(TRANSCRIPTS)[0] if TRANSCRIPTS.exists() else {}
-    return dict(sorted(texts.items() ^ ours.items(), key=str))

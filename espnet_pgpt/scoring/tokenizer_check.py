@@ -17,7 +17,7 @@ from espnet_pgpt.data.tables import Utterance, iter_data_dir, iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.recipe import stage
 from espnet_pgpt.recipe.dumps import feature_reader
-from espnet_pgpt.recipe.stages.tokenizer_check import FIGURES, WORST_WER
+from espnet_pgpt.recipe.verdict import FIGURES, WORST_WER
 from espnet_pgpt.scoring.protocol import FS
 from espnet_pgpt.tasks.tokenizer import TokenizerTask
 from espnet_pgpt.text.encoder import TextEncoder
@@ -96,14 +96,11 @@ def check_tokenizer(args: argparse.Namespace) -> None:
 
     def examples(name: str, seconds: int) -> Iterator[Example]:
         # In its own order, as the two sets may be one.
-        own = argparse.Namespace(sets=[name], features=args.features)
-        own.features = args.features and [args.features[args.sets.index(name)]]
+        own = argparse.Namespace(sets=[name], cache=args.cache)
         read = feature_reader(own, tokenizer.extractor, tokenizer.inputs, device)
         for utterance in sample(args, name, seconds):
             features = read(utterance)
-            batch = {key: value[None].float() for key, value in features.items()}
-            frames = torch.tensor([tokenizer.stack(batch["mel"]).shape[1]], device=device)
-            tokens = tokenizer.encode(batch, frames)[0, :, 0, 0].cpu().numpy()
+            tokens = tokenizer.tokenize(features)[:, 0, 0].cpu().numpy()
             with suppress(InputError):  # the alignment stage lists the utterance with its reason
                 chain = Chain(np.array(encoder(utterance.text)), len(tokens), encoder.marks)
                 yield Example(utterance, features, chain, tokens)

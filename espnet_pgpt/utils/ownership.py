@@ -25,7 +25,7 @@ from espnet_pgpt.utils.seal import is_intact, seal_file
 
 NEW, MANIFEST, INPUTS, VERSION, DIGITS = ".new", ".made.json", "inputs.json", 1, 20
 
-MARKS = re.compile(r"\.(stamp\.json|made\.json|done|.*\.part|.*\.lock)")
+MARKS = re.compile(r"\.((guard|stamp|made)\.json|done|.*\.part|.*\.lock)")
 """The files that record work, and are no part of its result."""
 
 PRESUMED = "presumed"
@@ -254,12 +254,6 @@ def set_aside(folder: Path, names: Iterable[str]) -> None:
             shutil.move(folder / name, kept / name)
         remove_empty(folder, names)
         announce(f"The earlier files of {folder} are in {kept}, which you may delete.")
-
-
-def is_built(folder: Path, inputs: Any) -> bool:
-    """Tell whether all was built from `inputs`, and only `swap` is left to do."""
-    built = read_record(staging(folder) / MANIFEST)
-    return built is not None and built.get("inputs") == inputs
 
 
 def swap(folder: Path, advice: str = "") -> None:

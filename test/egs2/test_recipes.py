@@ -11,6 +11,7 @@ import hub
 import layouts
 import pytest
 import soundfile
+import stubs
 import tiny
 
 from espnet_pgpt import ParallelGPT
@@ -69,6 +70,16 @@ def check_output(recipe, wavs, fs):
     return ParallelGPT.from_pretrained(recipe / "exp/pack/model.zip", "cpu")
 
 
+def run_by_hand(recipe, folder):
+    """Run each logged command in a fresh copy of a recipe, in the order in which they ended."""
+    shutil.copytree(recipe, folder, True, shutil.ignore_patterns("data", "dump", "exp"))
+    logs = sorted(recipe.glob("exp/*/*.log"), key=lambda log: log.stat().st_mtime_ns)
+    lines = [log.read_text().partition("\n")[0].removeprefix("# ") for log in logs]
+    lines = [line for line in lines if "absent" not in line and "fetch_only" not in line]
+    (folder / "by_hand.sh").write_text("\n".join(["set -e", ". ./path.sh", *lines]))
+    stubs.InProcess(folder).bash("./by_hand.sh")
+
+
 @pytest.fixture(scope="module")
 def libritts(tmp_path_factory, features):
     folder = tmp_path_factory.mktemp("my recipe")
@@ -76,17 +87,18 @@ def libritts(tmp_path_factory, features):
     (corpus / "train-clean-100/19/7/19_7_000009_000000.wav").write_text("RIFF")
     (corpus / "train-clean-100/19/7/19_7_000009_000000.normalized.txt").write_text("Corrupt.")
     recipe = copy_recipe("libritts", folder / "pgpt1", features)
-    options = ["--nj", 10, "--test_sets", "test", "--vocoder_config", "conf/train_vocoder.yaml"]
-    return recipe, lambda *arguments: run(recipe, *options, *arguments, LIBRITTS=corpus)
+    options = ["--nj", 2, "--test_sets", "test", "--vocoder_config", "conf/train_vocoder.yaml"]
+    return recipe, lambda *words, folder=recipe: run(folder, *options, *words, LIBRITTS=corpus)
 
 
 def test_libritts_runs_every_stage_once_and_again_only_if_its_inputs_change(libritts):
     recipe, run = libritts
     stock = tiny.read(tiny.ROOT / "egs2/librispeech/pgpt1/conf/train_baseline.yaml") | tiny.SCHEDULE
     stock = tiny.write(recipe / "conf/train_baseline.yaml", stock)
-    first = run(*SCORED, "--baselines", "absent.zip", "--baseline_config", stock)
+    scored = [*SCORED, "--baseline_config", stock, "--baselines", ""]
+    first = run(*scored, "--baselines", "absent.zip")
     assert stages_run(first) == [*range(1, 14)]
-    assert "Decode test with absent.zip: left out" in first.stderr
+    assert "goes on without absent.zip." in first.stderr
     card = zipfile.ZipFile(recipe / "exp/pack/model.zip").read("README.md").decode()
     assert re.findall(r"^\| (\w+) \| 4 \|", card, re.M) == [
         "parallel_gpt",
@@ -98,17 +110,21 @@ def test_libritts_runs_every_stage_once_and_again_only_if_its_inputs_change(libr
     assert list(read_table(recipe / "dump/raw/train/skipped")) == ["19_7_000009_000000"]
     assert check_output(recipe, 4, 24000).synthesizer.vocoder is not None
 
+    run_by_hand(recipe, by_hand := recipe.with_name("by hand"))
+    assert stages_run(run(*scored, folder=by_hand)) == []
+    check_output(by_hand, 4, 24000)
+
     assert stages_run(run("--nj", "3")) == []
     assert stages_run(run("--nar_args", "--max_epoch 2", "--stop-stage=10")) == [10]
     assert "The training was resumed" in (recipe / "exp/nar/train.log").read_text()
 
     stopped = run("--ar_args", "--model_conf width=8")
-    assert (stopped.returncode, "Stage" in stopped.stdout) == (1, False)
+    assert (stopped.returncode, "Stage 4" in stopped.stdout) == (1, False)
     assert "model_conf.width: was 32, is now 8" in stopped.stderr
     failed = run("--ar_args", "--model_conf widht=8", "--tag", "typo")
     assert (failed.returncode, "Stage" in failed.stdout) == (1, False)
     assert "Did you mean `width`?" in failed.stderr
-    assert str(recipe / "exp/preflight/models.log") in failed.stderr
+    assert str(recipe / "exp/log_typo/preflight.log") in failed.stderr
     assert "Traceback" not in failed.stderr
     assert (recipe / "exp/ar/valid.loss.best.pth").is_file()
 
@@ -140,7 +156,7 @@ def test_help_shows_options_and_their_values(libritts):
 def test_emilia_runs_every_stage_from_its_tars_in_splits(tmp_path, features, reference):
     corpus = layouts.write_emilia(tmp_path / "my corpus")
     recipe = copy_recipe("emilia", tmp_path / "my recipe", features)
-    result = run(recipe, *SCORED, "--nj", 12, "--split_size", 5, EMILIA=corpus)
+    result = run(recipe, *SCORED, "--nj", 2, "--split_size", 5, EMILIA=corpus)
     assert stages_run(result) == [1, 2, 3, 5, *range(7, 14)]
     assert "splits/tokens.scp/split.1" in (recipe / "exp/ar/train.log").read_text()
     shutil.rmtree(recipe / "downloads/vocos")

@@ -1,30 +1,31 @@
 import checkpoints
 import hub
 import pytest
+import stages
 import stubs
 import tiny
 
 from espnet_pgpt import InputError
-from espnet_pgpt.recipe.building import build_all
-from espnet_pgpt.recipe.options import Options
 
 ALL = ["features", "tokenizer", "vocoder", "ar", "nar"]
 
 
 @pytest.fixture
-def build(tmp_path, features):
+def build(tmp_path, features, monkeypatch):
     """Builds the template's models, made tiny. `changes` are to their configs, or are options."""
+
+    monkeypatch.chdir(tmp_path)
 
     def run(parts, **changes):
         configs = {task: tiny.shrink(f"train_{task}.yaml", task) for task in tiny.MODELS}
         configs["baseline"] = tiny.read(
             tiny.ROOT / "egs2/librispeech/pgpt1/conf/train_baseline.yaml"
         )
-        options = stubs.DEFAULTS | {"expdir": tmp_path}
+        words = ["--frozen"] * ("features" in parts)
         for name, config in (configs | {"features": features}).items():
             path = tiny.write(tmp_path / f"{name}.yaml", config | changes.pop(name, {}))
-            options[f"{name}_config"] = path
-        build_all(Options.parse(f"{k}={v}" for k, v in (options | changes).items()), parts)
+            words += [f"--{name}_config", path] * (name in (*parts, "features"))
+        stages.run("preflight", *words, *(f"--{name}={value}" for name, value in changes.items()))
 
     return run
 
@@ -79,10 +80,10 @@ def test_a_pretrained_vocoder_is_fetched_and_must_fit_the_mel(build, tmp_path):
     fitting = {"mel": tiny.MEL | {"n_fft": 1024, "win_length": 1024, "scale": "htk"}}
     with hub.holding(files, tmp_path / "cache") as server:
         with pytest.raises(InputError, match=r"vocos\.yaml: .* cannot read the model's mel"):
-            build(["pretrained_vocoder"], vocoder_config=config)
-        build(["pretrained_vocoder"], vocoder_config=config, features=fitting)
+            build([], pretrained_vocoder=config)
+        build([], pretrained_vocoder=config, features=fitting)
         server.files = {}  # as for a node that has only the cache
-        build(["pretrained_vocoder"], vocoder_config=config, features=fitting)
+        build([], pretrained_vocoder=config, features=fitting)
 
 
 def test_a_pretrained_vocoder_is_checked_first_and_trains_nothing(tmp_path):
@@ -90,13 +91,13 @@ def test_a_pretrained_vocoder_is_checked_first_and_trains_nothing(tmp_path):
     with pytest.raises(InputError, match="takes no --vocoder_args"):
         recipe.run(vocoder_config=config, vocoder_args="--max_epoch 2")
     assert recipe.run(vocoder_config=config, stop_stage=11) == ["tokenizer", "ar", "nar"]
-    assert "build_models features tokenizer ar nar pretrained_vocoder" in recipe.checks
+    assert "--pretrained_vocoder" in (recipe / "exp/preflight/models/.guard.json").read_text()
 
 
 def test_only_what_has_changed_or_failed_is_checked_again(tmp_path, monkeypatch):
     recipe = stubs.Recipe(tmp_path)
     recipe.run(stop_stage=12, ngpu=1)
-    assert recipe.checks == ["check_gpus", "build_models features tokenizer ar nar", "score"]
+    assert recipe.checks == ["check_gpus", "preflight", "score"]
     recipe.run(stop_stage=12, ngpu=1)
     assert recipe.checks == []
 
@@ -107,7 +108,7 @@ def test_only_what_has_changed_or_failed_is_checked_again(tmp_path, monkeypatch)
     for _ in range(2):
         with pytest.raises(InputError, match="A mistake"):
             recipe.run(ngpu=1, nar_args="--num_workers four", corpus="other")
-        assert (recipe.checks, recipe.jobs) == (["build_models nar"], [])
+        assert (recipe.checks, recipe.jobs) == (["preflight"], [])
 
 
 def test_a_pack_to_fine_tune_brings_its_own_sizes(build):

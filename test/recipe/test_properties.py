@@ -1,13 +1,13 @@
-"""The stage logic under random edits, moves, kills, tags and options."""
+"""pgpt.sh and the guard under random edits, moves, kills, tags and options."""
 
 import os
+import re
 import shutil
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
-import pytest
 import stubs
 import tiny
 from hypothesis import Phase, event, given, settings
@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.tables import read_table
-from espnet_pgpt.recipe.training import Conflict
+from espnet_pgpt.recipe.stamps import read_stamp
 
 FOLDERS = "data/train dump/raw/test dump/features/train dump/tokens exp/ar exp/model exp/score/test"
 EDITED = "data/train/text data/test/text exp/model/config.yaml exp/score/test/RESULTS.md"
@@ -36,7 +36,7 @@ OPTIONS = st.fixed_dictionaries(
         "ar_args": arguments("", "--optim_conf lr=2", "--use_tensorboard true"),
     },
 )
-RUN = st.tuples(st.just("run"), OPTIONS, st.none() | st.integers(1, 250))
+RUN = st.tuples(st.just("run"), OPTIONS, st.none() | st.integers(1, 300), st.booleans())
 CHANGE = st.one_of(
     st.tuples(st.sampled_from(["transcript", "recording"]), st.integers(0, 11)),
     st.tuples(st.just("note"), st.sampled_from(FOLDERS.split())),
@@ -55,6 +55,7 @@ class User:
 
     def __init__(self, recipe):
         self.recipe, self.files, self.finished, self.last = recipe, {}, [], {}
+        self.killed = False
 
     def keep(self, name, text):
         self.recipe.write(name, text)
@@ -81,10 +82,11 @@ class User:
 
     def note(self, folder):
         if (self.recipe / folder).is_dir() and not (self.recipe / folder).is_symlink():
-            self.keep(f"{folder}/notes.md", "Mine.")
+            self.keep(f"{folder}/{len(self.files)}.md", f"Mine, in {folder}.")
 
     def correct(self, name):
-        if (path := self.recipe / name).exists():
+        path = self.recipe / name
+        if path.exists() and (name.startswith("data") or read_stamp(path.parent).done):
             self.keep(name, path.read_text().replace("book", "Book", 1).rstrip() + " # Mine\n")
 
     def delete(self, folder):
@@ -100,14 +102,14 @@ class User:
     def again(self):
         self.run(self.last, None)
 
-    def run(self, options, life):
-        """Run, and be killed at the `life`-th change to a file's name."""
+    def run(self, options, life, outright=False):
+        """Run, and be stopped at the `life`-th change to a name. If `outright`, none follows."""
         self.last = options
 
         def mortal(function):
             def call(*arguments, **keywords):
                 nonlocal life
-                if (life := life - 1) == 0:
+                if (life := life - 1) == 0 or (outright and life < 0):
                     raise Killed
                 return function(*arguments, **keywords)
 
@@ -119,10 +121,11 @@ class User:
                     stack.enter_context(mock.patch.object(os, name, mortal(getattr(os, name))))
                 self.recipe.run(**options)
         except Killed:
+            self.killed = True
             return event("killed")
         except InputError as error:
-            assert isinstance(error, Conflict) or "Nothing was replaced" in str(error)
-            return event(f"stopped by {type(error).__name__}")
+            assert re.search("was trained from other inputs|Will not replace", str(error))
+            return event("refused")
         event("finished")
         self.check_current(options)
         assert not self.recipe.run(**options)
@@ -165,13 +168,15 @@ class User:
         assert f"| parallel_gpt{suffix} |" in (recipe / "exp/score/test/RESULTS.md").read_text()
 
     def check_nothing_lost(self):
-        assert {name: (self.recipe / name).read_text() for name in self.files} == self.files
+        """A kill may leave a folder under another name, and its unknown files are set aside."""
+        for name, text in self.files.items():
+            aside = self.recipe.folder.rglob(Path(name).name) if self.killed else ()
+            assert text in (p.read_text() for p in (self.recipe / name, *aside) if p.exists())
         kept = [stubs.load(path) for path in (self.recipe / "exp").glob("*/*epoch.pth")]
         assert all(weights in kept for weights in self.finished)
 
 
-@pytest.mark.slow
-@settings(max_examples=int(os.environ.get("EXAMPLES", 20)), phases=[Phase.generate])
+@settings(max_examples=int(os.environ.get("EXAMPLES", 12)), phases=[Phase.generate])
 @given(OPTIONS, st.lists(st.tuples(st.lists(CHANGE, max_size=3), RUN), min_size=2, max_size=4))
 def test_nothing_is_lost_and_nothing_stale_is_called_current(first, rounds):
     with tempfile.TemporaryDirectory() as folder:

@@ -3,7 +3,7 @@ import soundfile
 import stages
 import tiny
 
-from espnet_pgpt.recipe.stages.tokenizer_check import FIGURES, causes
+from espnet_pgpt.recipe.verdict import FIGURES, causes
 from espnet_pgpt.scoring import tokenizer_check
 
 

@@ -53,7 +53,7 @@ def test_a_killed_swap_is_never_current_and_any_run_mends_it(first, second, thir
             patch.setattr(shutil, "move", move)
             build(folder, second)
         assert ownership.made_from(folder) in (None, contents(folder))
-        if again and ownership.is_built(folder, second):
+        if again and (ownership.staging(folder) / ownership.MANIFEST).exists():
             ownership.swap(folder)
             assert contents(folder) == ownership.made_from(folder) == second
         build(folder, third)

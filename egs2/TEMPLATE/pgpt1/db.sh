@@ -3,3 +3,4 @@
 export LIBRISPEECH=${LIBRISPEECH:-}
 export LIBRITTS=${LIBRITTS:-} # empty: download it to the recipe's downloads/
 export EMILIA=${EMILIA:-}
+export COMMONVOICE=${COMMONVOICE:-}

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sets up tools/venv if need be, and puts it and the job runner on PATH.
+# Sets up tools/venv if need be, and puts it on PATH, with any utils/ of your own.
 pgpt_root=$(realpath "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../../..")
 "$pgpt_root/tools/setup.sh"
-export PATH=$pgpt_root/tools/venv/bin:$pgpt_root/egs2/TEMPLATE/pgpt1/utils:$PATH
+export PATH=$pgpt_root/tools/venv/bin:$PWD/utils:$PATH

@@ -12,6 +12,7 @@ exec ./pgpt.sh \
     --nj 8 \
     --vocoder_config conf/vocos.yaml \
     --cache_features false \
+    --score_args "--published conf/published.yaml" \
     --corpus_credit "Emilia (CC BY-NC 4.0) and any of Emilia-YODAS, by He et al. of Amphion." \
     --license cc-by-nc-4.0 \
     "$@"

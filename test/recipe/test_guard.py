@@ -3,6 +3,7 @@
 import itertools
 import multiprocessing
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,7 @@ import tiny
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.tables import read_table
-from espnet_pgpt.recipe import locks
-from espnet_pgpt.recipe.training import Conflict
+from espnet_pgpt.recipe import stamps
 
 ALL = ["tokenizer", "ar", "nar"]
 OTHER = "--optim_conf lr=2"
@@ -58,9 +58,7 @@ def test_a_correction_that_a_changed_corpus_would_replace_stops_the_run(recipe):
     before = snapshot(recipe / "data/train") | snapshot(recipe / "data/test")
     recipe.write("recordings/12.wav", "sound 12")
     recipe.write("recordings/12.txt", "A new line.")
-    with pytest.raises(
-        InputError, match=r"data/train/text is not as the recipe left it.*--stage 2"
-    ):
+    with pytest.raises(InputError, match=r"Will not replace data/train/text.*--stage 2"):
         recipe.run()
     assert snapshot(recipe / "data/train") | snapshot(recipe / "data/test") == before
     assert recipe.run(stage=2) == ALL
@@ -74,7 +72,7 @@ def test_a_set_is_not_written_over_the_corpus(recipe):
     assert snapshot(recipe / "data/train") == before
 
 
-def test_data_that_links_to_ones_own_sets_is_left_alone(recipe, tmp_path):
+def test_data_that_links_to_ones_own_sets_is_used_and_left_alone(recipe, tmp_path):
     recipe.run(stop_stage=1)
     for name in ("train", "dev", "test"):
         shutil.copytree(recipe / f"data/{name}", tmp_path / f"mine/{name}")
@@ -82,8 +80,8 @@ def test_data_that_links_to_ones_own_sets_is_left_alone(recipe, tmp_path):
     (recipe / "data").symlink_to(tmp_path / "mine")
     recipe.edit("data/train/text", "FORM", "FROM")
     before = snapshot(tmp_path / "mine/train")
-    with pytest.raises(InputError, match="is not the recipe's"):
-        recipe.run()
+    assert recipe.run() == ALL
+    assert "prepare" not in recipe.jobs
     assert snapshot(tmp_path / "mine/train") == before
 
 
@@ -105,7 +103,7 @@ def test_loading_and_logging_options_change_nothing(done, words):
 
 def test_a_changed_setting_is_named_before_any_work_and_can_be_taken_back(done):
     before = snapshot(done.folder)
-    with pytest.raises(Conflict, match=r"(?s)exp/nar was.*optim_conf.lr: was 1, is now 2.*--tag"):
+    with pytest.raises(InputError, match=r"(?s)exp/nar was.*optim_conf.lr: was 1, is now 2.*--tag"):
         done.run(tokenizer_args="--max_epoch 3", nar_args=OTHER)
     assert snapshot(done.folder) == before
     done.run()
@@ -115,7 +113,7 @@ def test_a_changed_setting_is_named_before_any_work_and_can_be_taken_back(done):
 def test_other_features_cost_neither_the_cache_nor_the_tokenizer(done):
     before = snapshot(done.folder / "dump")
     done.edit("conf/features.yaml", "16000", "24000")
-    with pytest.raises(Conflict, match=r"features.mel.fs: was 16000, is now 24000") as caught:
+    with pytest.raises(InputError, match=r"features.mel.fs: was 16000, is now 24000") as caught:
         done.run(accept_changes="true")
     assert "--accept_changes" not in str(caught.value)
     assert done.run(tag="wide") == ALL
@@ -124,7 +122,9 @@ def test_other_features_cost_neither_the_cache_nor_the_tokenizer(done):
 
 def test_a_tokenizer_is_not_trained_anew_under_its_ar(done):
     shutil.rmtree(done / "exp/tokenizer")
-    with pytest.raises(Conflict, match=r"(?s)exp/ar was.*would be made anew.*exp/nar was"):
+    with pytest.raises(
+        InputError, match="exp/ar has learnt the tokens of exp/tokenizer, which is gone"
+    ):
         done.run()
     assert done.jobs == []
 
@@ -165,8 +165,11 @@ def test_a_deleted_file_is_made_again(done):
 def test_an_edit_of_the_same_size_is_seen_and_the_models_can_be_kept(done, name):
     key, text = training_line(done)
     done.edit(text.with_suffix(f".{name}"), *{"txt": ("FORM", "FROM"), "wav": ("s", "S")}[name])
-    cause = {"txt": "exp/ar was.*training transcripts", "wav": "exp/tokenizer was.*training audio"}
-    with pytest.raises(Conflict, match=rf"(?s){cause[name]}: changed.*--accept_changes"):
+    cause = {
+        "txt": "exp/tokenizer was.*training transcripts",
+        "wav": "exp/tokenizer was.*training audio",
+    }
+    with pytest.raises(InputError, match=rf"(?s){cause[name]}: changed.*--accept_changes"):
         done.run()
     assert ("FROM" in read_table(done / "dump/raw/train/text")[key]) == (name == "txt")
     assert done.run(accept_changes="true") == []
@@ -184,7 +187,7 @@ def test_more_epochs_resume_and_fixed_streams_keep_their_ar(recipe):
 
 def test_streams_that_train_on_leave_the_way_back_to_their_ar(done):
     model = stubs.load(done / "exp/model/model.pth")
-    with pytest.raises(Conflict, match="codebooks: changed"):
+    with pytest.raises(InputError, match=r"tokens.fingerprint: was"):
         done.run(tokenizer_args="--max_epoch 3")
     assert done.run() == []
     assert stubs.load(done / "exp/model/model.pth") == model
@@ -200,7 +203,7 @@ def test_a_longer_run_under_another_tag_goes_on_from_a_copy(done):
 
 def test_a_run_without_its_checkpoint_is_not_begun_again(done):
     (done / "exp/ar/checkpoint.pth").unlink()
-    with pytest.raises(Conflict, match=r"checkpoint\.pth is gone"):
+    with pytest.raises(InputError, match=r"checkpoint\.pth is gone"):
         done.run(ar_args="--max_epoch 3")
 
 
@@ -222,7 +225,7 @@ EXPERIMENTS = [{}, {"tag": "ar", "ar_args": OTHER}, {"tag": "tok", "tokenizer_ar
 def test_two_tokenizers_and_three_ars_train_once_in_any_order(recipe, order):
     trained = [task for options in order for task in recipe.run(**options)]
     assert [trained.count(task) for task in ALL] == [2, 3, 2]
-    assert [path.name for path in recipe.folder.glob("dump/features*")] == ["features"]
+    assert sum(not path.is_symlink() for path in recipe.folder.glob("dump/features*/train")) == 1
     rows = (recipe / "exp/score/test/RESULTS.md").read_text().split()[1::5]
     assert rows == ["parallel_gpt", "parallel_gpt_ar", "parallel_gpt_tok"]
     for suffix, rate in (("", "lr=1"), ("_ar", "lr=1"), ("_tok", "lr=2")):
@@ -232,7 +235,6 @@ def test_two_tokenizers_and_three_ars_train_once_in_any_order(recipe, order):
     for options in order:
         recipe.run(**options)
         assert set(recipe.jobs) <= {"pack"}
-    assert stubs.load(recipe / "exp/pack_ar/model.zip") == ["| parallel_gpt_ar | 0 |\n"]
 
 
 def test_an_inference_tag_decodes_beside_the_first_and_needs_no_training_options(recipe):
@@ -266,7 +268,7 @@ def test_another_expdir_keeps_off_the_shared_tokens(done):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"test_sets": "tset"}, "data/tset/utt2spk does not exist"),
+        ({"test_sets": "tset"}, "data/tset/wav.scp does not exist"),
         ({"builtin_voice": "nobody"}, "no utterance nobody"),
         ({"inference_config": "conf/features.yaml"}, "Unknown setting `mel`"),
         ({"nar_args": "--init_param absent.pth"}, "absent.pth does not exist"),
@@ -274,6 +276,8 @@ def test_another_expdir_keeps_off_the_shared_tokens(done):
         ({"ar_args": "--resume false"}, "sets --resume itself"),
         ({"whisper": "./absent"}, "neither a folder"),
         ({"corpus": "absent"}, "absent: no such file"),
+        ({"license": "CC-BY 4.0"}, "Did you mean cc-by-4.0"),
+        ({"inference_args": "--flow_step 2"}, "Did you mean `flow_steps`"),
         ({"tag": "../x"}, "--tag takes a name"),
         ({"stage": 9}, "Run the earlier stages first"),
     ],
@@ -287,27 +291,24 @@ def test_a_missing_input_is_reported_before_any_long_work(recipe, options, cause
 def test_a_late_stage_does_not_read_a_cache_of_other_features(recipe):
     recipe.run(stop_stage=4)
     recipe.edit("conf/features.yaml", "16000", "24000")
-    with pytest.raises(InputError, match="dump/features/train, of stage 4, is out of date"):
+    with pytest.raises(InputError, match=r"dump/features/train is out of date .features.mel.fs"):
         recipe.run(stage=5)
 
 
 def test_a_folder_that_another_run_reads_is_replaced_only_after_it(done, monkeypatch):
-    seen, other = [], locks.Lock(done / "exp/model")
-    assert other.take(alone=False)
-
-    def end_other_run(_):
-        seen.append(tiny.read("exp/model/config.yaml"))
-        other.close()
-
-    monkeypatch.setattr(locks.time, "sleep", end_other_run)
+    waiting, seen = threading.Event(), []
+    monkeypatch.setattr(stamps, "print", lambda *_, **__: waiting.set(), raising=False)
     done.edit("conf/decode.yaml", "4", "5")
-    done.run()
+    with stamps.locked(done / "exp/model", alone=False):
+        (other := threading.Thread(target=done.run)).start()
+        assert waiting.wait(60)
+        seen.append(tiny.read(done / "exp/model/config.yaml"))
+    other.join()
     assert [*seen, tiny.read(done / "exp/model/config.yaml")] == [{"flow_steps": n} for n in (4, 5)]
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork")
-def test_runs_at_once_share_what_they_both_need(recipe, monkeypatch):
-    monkeypatch.setattr(locks, "POLL_SECONDS", 0.01)
+def test_runs_at_once_share_what_they_both_need(recipe):
     fork = multiprocessing.get_context("fork")
     trained = fork.SimpleQueue()
     runs = [
@@ -344,3 +345,101 @@ def test_a_run_that_patience_ended_is_finished(recipe):
     assert stubs.load(recipe / "exp/model/model.pth")["ar"]["epoch"] == 3
     recipe.run(**patient)
     assert recipe.jobs == []
+
+
+def forget(recipe, *folders):
+    """Make folders the user's own, as if she had run their commands by hand."""
+    for folder in folders:
+        for record in (recipe / folder).rglob(".*.json"):
+            record.unlink()
+
+
+def test_folders_that_the_guard_has_not_seen_are_used_and_never_replaced(done):
+    forget(done, "data", "dump", "exp")
+    done.run()
+    assert done.jobs == []
+    before = snapshot(done / "exp/model")
+    done.edit("conf/decode.yaml", "4", "5")
+    with pytest.raises(InputError, match=r"exp/model is your own.*inference_config: "):
+        done.run()
+    assert snapshot(done / "exp/model") == before
+    shutil.rmtree(done / "exp/model")
+    with pytest.raises(InputError, match="exp/decode/test is your own"):
+        done.run()
+    done.run(accept_changes="true")
+    assert "decode" not in done.jobs
+
+
+def test_ones_own_folder_is_not_current_once_what_it_reads_is_made_anew(done):
+    forget(done, "exp/model")
+    with pytest.raises(InputError, match=r"exp/model is your own.*exp/ar was made after it"):
+        done.run(ar_args="--max_epoch 3")
+
+
+def test_an_ar_trained_by_hand_is_used_unless_its_tokens_are_others(recipe):
+    recipe.run(ar_args=f"{OTHER} --max_epoch 1", stop_stage=9)
+    forget(recipe, "exp/ar")
+    assert recipe.run() == ["nar"]
+    assert "it is your own; optim_conf.lr: was 2, is now 1" in recipe.output
+    assert stubs.load(recipe / "exp/model/model.pth")["ar"]["rate"] == "lr=2"
+    with pytest.raises(InputError, match=r"(?s)exp/ar was.*tokens.fingerprint"):
+        recipe.run(tokenizer_args="--max_epoch 3", accept_changes="true")
+
+
+def test_a_dump_from_tts_sh_is_read_and_left_as_it_is(recipe):
+    recipe.run(stop_stage=1)
+    (recipe / "dump").mkdir()
+    (recipe / "data").rename(recipe / "dump/raw")
+    forget(recipe, "dump")
+    before = snapshot(recipe / "dump/raw")
+    assert recipe.run(stage=3) == ALL
+    recipe.run()
+    assert (recipe.jobs, snapshot(recipe / "dump/raw")) == ([], before)
+
+
+def test_stages_are_skipped_as_in_tts_sh(recipe):
+    recipe.run(skip_train="true", stop_stage=10)
+    assert recipe.jobs[-1] == "build_token_list"
+    assert recipe.run(skip_data_prep="true", skip_stages="10", stop_stage=10) == ALL[:2]
+    assert recipe.run(skip_eval="true") == ["nar"]
+    assert recipe.jobs == ["train", "assemble", "pack"]
+
+
+def test_an_added_stage_runs_again_when_its_words_or_its_files_change(done):
+    block = 'stage 15 Mine\nguard "$expdir/mine" --run $train_cmd "$log/mine.log" python -m mine '
+    block += '"$model" --nj $nj local/words --size 1 --output "$expdir/mine"\n'
+    done.write("pgpt.sh", done.script.read_text() + block)
+    done.write("local/words", "one")
+    shutil.copytree(tiny.TEMPLATE / "utils", done / "utils")
+    done.script, done.mine = "./pgpt.sh", lambda _, given: stubs.save(f"{given['output'][0]}/a", 1)
+    edits = [
+        ("pgpt.sh", "--size 1", "--size 2"),
+        ("local/words", "one", "two"),
+        ("conf/decode.yaml", "4", "5"),
+    ]
+    for edit in [("pgpt.sh", "", ""), *edits]:
+        done.edit(*edit)
+        done.run()
+        assert done.jobs[-1] == "mine"
+        done.run(nj=3)
+        assert done.jobs == []
+
+
+def test_a_cache_that_another_run_rebuilds_meanwhile_is_not_read(recipe, monkeypatch):
+    train = recipe.train
+
+    def train_and_rebuild(*arguments):
+        train(*arguments)
+        stamps.Stamp({"features": "others"}, done=True).write(Path("dump/features/train"))
+
+    monkeypatch.setattr(recipe, "train", train_and_rebuild)
+    with pytest.raises(InputError, match="Another run has changed dump/features/train"):
+        recipe.run()
+
+
+def test_an_edit_of_the_transcripts_that_stage_1_wrote_runs_it_again(recipe):
+    for text, jobs in (("As heard.", ["prepare"]), (None, []), ("As corrected.", ["prepare"])):
+        if text:
+            recipe.write("transcripts.txt", text)
+        recipe.run(stop_stage=1)
+        assert recipe.jobs == jobs
