@@ -1,3 +1,7 @@
+import os
+import shutil
+import subprocess
+
 import layouts
 import pytest
 import soundfile
@@ -37,6 +41,19 @@ def test_speakers_are_held_out_or_excluded_and_the_ends_trimmed(release, tmp_pat
     monkeypatch.setattr(commonvoice, "speech_in", None)
     stages.run(*command)
     assert read_sets(tmp_path) == sets
+
+
+@pytest.mark.slow
+def test_the_recipe_checks_a_releases_audio(release, tmp_path):
+    source, recipe = tiny.ROOT / "egs2/commonvoice/pgpt1", tmp_path / "my recipe"
+    for part in ("conf", "local"):
+        shutil.copytree(source / part, recipe / part)
+    for script in ("pgpt.sh", "path.sh", "cmd.sh", "db.sh"):
+        (recipe / script).symlink_to(source / script)
+    command = [shutil.copy(source / "run.sh", recipe), "--stop_stage", "2", "--nj", "1"]
+    subprocess.run(command, env=os.environ | {"COMMONVOICE": str(release)}, check=True)
+    checked = [read_table(recipe / f"dump/raw/{name}/utt2num_frames") for name in SETS]
+    assert [*map(len, checked)] == [8, 4, 4]
 
 
 def test_a_mistyped_file_of_speakers_excludes_nobody_in_silence():

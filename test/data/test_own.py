@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
+from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.corpora.own import find_corpus, split
 from espnet_pgpt.data.tables import read_data_dir
@@ -207,6 +208,10 @@ def test_a_kaldi_directory_with_pipes_and_segments(tmp_path, monkeypatch):
     for name, value in {"text": "hi", "utt2spk": "s", "segments": "a {0} {0}.5"}.items():
         (directory / name).write_text("".join(f"u{n} {value.format(n)}\n" for n in range(6)))
     monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match=r"holds commands.* pass --allow-commands"):
+        main(["new-recipe", "data", "--data", str(directory)])
+    main(["new-recipe", "allowed", "--data", str(directory), "--allow-commands"])
+    assert "--local_data_opts --allow_commands" in (tmp_path / "allowed/run.sh").read_text()
     with pytest.raises(InputError, match=r"holds commands, such as 'cat a\.wav \|'"):
         stages.run("prepare_own", directory, "data")
     assert not (tmp_path / "data").exists()
