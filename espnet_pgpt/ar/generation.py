@@ -9,7 +9,7 @@ from torch import Tensor
 from espnet_pgpt.ar.backends import new_backend
 from espnet_pgpt.ar.loop import Generated, Generation, Row
 from espnet_pgpt.ar.model import ParallelAR
-from espnet_pgpt.ar.requests import Request, collate, stretch
+from espnet_pgpt.ar.requests import Request, collate, frame_limits, stretch
 from espnet_pgpt.ar.sampling import Sampler
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.channels_last import fast_kernels
@@ -40,16 +40,16 @@ def begin(
     speeds = [speed * request.pace for request in requests]
     if (planner := model.pointer.planner) is not None:
         with fast_kernels(model.start.device, bfloat16=False):
-            texts = [(model.encode_text(collate([r])), r.timed) for r in requests]
-            natural = [planner.durations(text, stop_threshold)[0] * timed for text, timed in texts]
+            texts = [(model.encode_text(collate([r])), frame_limits(model, r)) for r in requests]
+            natural = [planner.durations(x, stop_threshold)[0].minimum(most) for x, most in texts]
     else:  # The stop check gives durations only as it decodes, so a speed takes a second pass.
         first = start([Row(model, request) for request in requests])
-        if set(speeds) == {1}:
+        if set(speeds).union(*(request.rates for request in requests)) == {1}:
             return first
         natural = [result.durations for result in first.finish()]
     rows = []
     for request, durations, own in zip(requests, natural, speeds, strict=True):
-        timed = replace(request, durations=stretch(durations, 1 / own))
+        timed = replace(request, durations=stretch(durations, 1 / own, request.rates))
         rows.append(Row(model, timed, own if planner is None else 1.0))
     return start(rows)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import torch
@@ -29,6 +30,8 @@ class Request:
     durations: Tensor | None = None  # as in `Generated`; kept as they are, at any speed or pace
     semantic: Tensor | None = None  # (frames, layers), to take in place of the first stream's
     pace: float = 1.0  # multiplies `speed` for this request alone; the plain AR ignores it
+    rates: Sequence[float] = ()  # and these multiply it for each symbol
+    longest: Sequence[int] = ()  # the most frames of each symbol, at its natural speed
     marks: Sequence[int] = ()  # the ids of punctuation, which like `SPACE` lasts no frames
     contrast: Tensor | None = None  # like `text`: what the F0 is guided away from
     guidance: float = 0.0  # how far
@@ -66,14 +69,14 @@ def frame_limits(model: ParallelAR, request: Request) -> Tensor:
         return request.durations
     if model.pointer is None:
         return request.text.new_tensor([MAX_MEAN_FRAMES * len(request.text)])
-    return request.timed * MAX_SYMBOL_FRAMES
+    return request.timed * request.text.new_tensor(request.longest or MAX_SYMBOL_FRAMES)
 
 
-def stretch(durations: Tensor, factor: float) -> Tensor:
-    """Scale durations so that their roundings cancel, and no sound is lost."""
+def stretch(durations: Tensor, factor: float, rates: Sequence[float] = ()) -> Tensor:
+    """Scale durations, each over its rate, so that roundings cancel and no sound is lost."""
     scaled, owed = [], 0.0
-    for frames in durations.tolist():
-        owed += frames * factor
+    for frames, rate in zip_longest(durations.tolist(), rates, fillvalue=1):
+        owed += frames * factor / rate
         scaled.append(max(1, round(owed)) if frames else 0)
         owed -= scaled[-1]
-    return durations.new_tensor(scaled)
+    return torch.tensor(scaled, device=durations.device)

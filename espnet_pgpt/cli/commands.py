@@ -54,7 +54,7 @@ def convert(args: argparse.Namespace) -> None:
     check_replaceable([args.output])
     model, seconds = load(args), 0.0
     with writing_speech(args.output, model.fs) as write:
-        for piece in model.convert_stream(args.source, args.ref, args.seed):
+        for piece in model.convert_stream(args.source, args.ref, args.seed, args.keep_intonation):
             write(piece.samples)
             seconds += piece.seconds
     report_audio(args.output, seconds)

@@ -94,6 +94,9 @@ def build_parser() -> Parser:
     sub.add_argument(
         "source", type=Path, metavar="SOURCE", help="the recording whose words are kept"
     )
+    sub.add_argument(
+        "--keep-intonation", action="store_true", help="keep its F0 contour, at the voice's height"
+    )
 
     sub = command(commands.voice, "--model", "--device", output="NAME.voice")
     sub.set_defaults(precision="float32")

@@ -49,7 +49,8 @@ def find_voices(document: "Document", folder: Path) -> dict[str, Path]:
     """Return the file of each voice that SSML names: by its path from `folder`, or by its stem."""
     from espnet_pgpt.data.audio import ENDINGS
 
-    names = {block.style.voice for chapter in document.chapters for block in chapter.blocks}
+    blocks = (block for chapter in document.chapters for block in chapter.blocks)
+    names = {block.styles[0].voice for block in blocks if block.styles}
     found = {}
     for name in sorted(filter(None, names)):
         paths = (folder / f"{name}{ending}" for ending in ("", VOICE_ENDING, *sorted(ENDINGS)))

@@ -392,6 +392,9 @@ tts_conf:
       - 1.0
       stop_threshold: 0.62
       transpose: true
+      f0_span: 5.0
+      exclamation: 2.0
+      loudness: -20.0
       typical_nar: true
       flow_steps: 2
       flow_temperature: 1.0

@@ -1,6 +1,6 @@
 """`ParallelGPT`: text and a reference recording in, speech out."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,19 +16,25 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.archive import STARTER
 from espnet_pgpt.synthesis.conversion import convert
 from espnet_pgpt.synthesis.loading import load, recover_recording
-from espnet_pgpt.synthesis.narration import cue, narrate, restyle
+from espnet_pgpt.synthesis.narration import cue, cue_plans, narrate, rehearse, restyle
+from espnet_pgpt.synthesis.plans import Plan, check_plans
 from espnet_pgpt.synthesis.rendering import Renderer
-from espnet_pgpt.synthesis.speaking import nth_seed
-from espnet_pgpt.synthesis.speech import Speech
+from espnet_pgpt.synthesis.speaking import nth_seed, time_words
+from espnet_pgpt.synthesis.speech import Speech, Timed
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.tokens import Tokens, check_tokens
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.documents.document import Document
+from espnet_pgpt.text.encoder import between_pauses
 from espnet_pgpt.text.passages import Passage, pronounce, read_passages
 from espnet_pgpt.utils.hardware import find_device
 
 type Audio = str | Path | Upload | tuple[ArrayLike, int]
 type Reference = Audio | Voice | None
+type Script = str | Document | Plan | Sequence[Plan]
+
+ALIGNED_MINUTES = 10
+"""The aligner's memory grows with the square of the length, to about 0.6 GB."""
 
 
 def blocks_of(audio: Audio, fs: int, role: str) -> tuple[Iterable[Samples], int, str]:
@@ -90,9 +96,36 @@ class ParallelGPT:
         """Return each word as it will be spoken, with its phonemes. No audio is made."""
         return pronounce(text, self.synthesizer.text_encoder)
 
-    def stream(
+    def cast(
+        self, passages: Sequence[Passage], refs: Mapping[str | None, Reference]
+    ) -> dict[str | None, Voice]:
+        """Analyse those of `refs` that the passages name."""
+        names = {passage.style.voice for passage in passages}
+        return {name: self.voice(ref) for name, ref in refs.items() if name in names}
+
+    def plan(
         self,
         text: str | Document,
+        ref: Reference = None,
+        seed: int = 0,
+        voices: Mapping[str, Reference] | None = None,
+        **decoding: Any,
+    ) -> list[Plan]:
+        """Return each sentence's durations, F0 and volume, to edit and then give to `say`.
+
+        SSML's prosody is not in them. It applies on top, as do `say`'s speed, pitch and volume.
+        """
+        if "speed" in decoding:
+            raise InputError(
+                "A plan has the natural speed. Give the speed to `say`, with the plan."
+            )
+        settings, passages = self.synthesizer.settings(**decoding), self.read(text)
+        cast = self.cast(passages, {None: ref, **(voices or {})})
+        return list(rehearse(self.synthesizer, passages, cast, seed, settings))
+
+    def stream(
+        self,
+        text: Script,
         ref: Reference = None,
         seed: int = 0,
         voices: Mapping[str, Reference] | None = None,
@@ -105,17 +138,21 @@ class ParallelGPT:
 
         Unless `chunked`, the pieces are whole sentences, and join to exactly what `say` gives.
         """
-        settings = self.synthesizer.settings(**decoding)
-        passages = restyle(self.read(text), pitch, volume)
-        refs = [(None, ref), *(voices or {}).items()]
-        names = {passage.style.voice for passage in passages}
-        cast = {name: self.voice(own) for name, own in refs if name in names}
-        cues = cue(self.synthesizer, passages, cast, seed, settings)
-        return narrate(self.synthesizer, cues, chunked)
+        model, settings = self.synthesizer, self.synthesizer.settings(**decoding)
+        refs: dict[str | None, Reference] = {None: ref, **(voices or {})}
+        if isinstance(text, str | Document):
+            passages = restyle(self.read(text), pitch, volume)
+            cues = cue(model, passages, self.cast(passages, refs), seed, settings)
+        else:
+            plans = check_plans(text, model)
+            passages = restyle([plan.passage for plan in plans], pitch, volume)
+            cast = self.cast(passages, {name: own for name, own in refs.items() if own is not None})
+            cues = cue_plans(model, plans, passages, cast, seed, settings)
+        return narrate(model, cues, chunked)
 
     def say(
         self,
-        text: str | Document,
+        text: Script,
         ref: Reference = None,
         seed: int = 0,
         voices: Mapping[str, Reference] | None = None,
@@ -126,24 +163,56 @@ class ParallelGPT:
         """Speak `text` in the voice of `ref`. `voices` holds those that its SSML names.
 
         `pitch` and `volume` are factors, on the F0 and on the amplitude.
+        A `Plan` keeps its voice, unless another is given.
         """
         return Speech.join(self.stream(text, ref, seed, voices, pitch, volume, False, **decoding))
 
     def convert_stream(
-        self, source: Audio, ref: Reference = None, seed: int = 0, **decoding: Any
+        self,
+        source: Audio,
+        ref: Reference = None,
+        seed: int = 0,
+        keep_intonation: bool = False,
+        **decoding: Any,
     ) -> Iterator[Speech]:
         """Yield what `convert` gives, up to 15 seconds at a time."""
         settings = self.synthesizer.settings(**decoding)
         if settings.speed != self.synthesizer.decoding.speed:
             raise InputError("Conversion keeps the source's timing, so it takes no speed.")
+        if keep_intonation and self.synthesizer.f0_stream is None:
+            raise InputError("This model's tokens hold no F0, so it cannot keep an intonation.")
         voice, (blocks, fs, name) = self.voice(ref), blocks_of(source, self.fs, "The source")
-        return convert(self.synthesizer, pieces(blocks, fs, name), name, voice, settings, seed)
+        parts = pieces(blocks, fs, name)
+        return convert(self.synthesizer, parts, name, voice, settings, seed, keep_intonation)
 
     def convert(
-        self, source: Audio, ref: Reference = None, seed: int = 0, **decoding: Any
+        self,
+        source: Audio,
+        ref: Reference = None,
+        seed: int = 0,
+        keep_intonation: bool = False,
+        **decoding: Any,
     ) -> Speech:
-        """Say what `source` says, with its timing, in the voice of `ref`."""
-        return Speech.join(self.convert_stream(source, ref, seed, **decoding))
+        """Say what `source` says, with its timing, in the voice of `ref`.
+
+        With `keep_intonation` it has the source's F0 contour, moved to that voice's height.
+        """
+        return Speech.join(self.convert_stream(source, ref, seed, keep_intonation, **decoding))
+
+    def align(self, audio: Audio, text: str | Document) -> tuple[Timed, ...]:
+        """Return when each word of `text` is said in `audio`, by the pack's aligner."""
+        from espnet_pgpt.align.hmm import Aligner  # which brings numba
+
+        model, words = self.synthesizer, [word for own in self.read(text) for word in own.words]
+        parts = []
+        for part in pieces(*blocks_of(audio, self.fs, "The audio")):
+            parts.append(torch.from_numpy(part))
+            if sum(map(len, parts)) > 60 * ALIGNED_MINUTES * self.fs:
+                raise InputError(f"Up to {ALIGNED_MINUTES} minutes are aligned. Give it in parts.")
+        top = torch.cat([model.analyse(part).tokens[:, 0, 0] for part in parts]).cpu().numpy()
+        aligner = Aligner.from_counts(model.aligner_counts.numpy())
+        ids, marks = np.array(between_pauses(words)), model.text_encoder.marks
+        return time_words(words, aligner.align(ids, top, model.least_fit, marks)[1].tolist())
 
     @property
     def fingerprint(self) -> str:

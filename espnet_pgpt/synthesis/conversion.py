@@ -1,6 +1,7 @@
 """Voice conversion: a recording's semantic tokens, with an acoustic stream in another voice."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch.nn.functional import avg_pool1d
 
 from espnet_pgpt.ar.generation import generate
 from espnet_pgpt.ar.requests import Request
+from espnet_pgpt.constants import PAUSE
 from espnet_pgpt.data.audio import Samples, is_silent
 from espnet_pgpt.data.vad import holds_speech
 from espnet_pgpt.errors import InputError
@@ -32,19 +34,34 @@ def recognize(top_tokens: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def revoice(
-    model: Synthesizer, tokens: Tensor, voice: Voice, decoding: Decoding, seed: int
-) -> Tensor:
-    """Keep the first stream of `tokens`, and have the AR and the NAR supply the other."""
+    model: Synthesizer,
+    tokens: Tensor,
+    voice: Voice,
+    decoding: Decoding,
+    seed: int,
+    keep_intonation: bool = False,
+) -> tuple[Tensor, Tensor | None]:
+    """Keep the first stream of `tokens`, and have the AR and the NAR supply the rest and an F0."""
     if tokens.shape[1] == 1:
-        return tokens
+        return tokens, None
     text, durations = recognize(tokens[:, 0, 0], model.aligner_counts)
+    sounds = (text != PAUSE).repeat_interleave(durations)
+    sounds |= ~sounds.any()
     if model.ar.pointer is None:
         durations = durations.sum()[None]
     prompt = voice.prompt(model.ar.prompt_frames)
-    request = Request(text, prompt, seed, durations, tokens[:, 0], history=decoding.history)
-    top = generate(model.ar, [request], model.sampler(decoding))[0].tokens
-    completed = model.complete(model.transpose(top, voice, decoding), voice, decoding)
-    return torch.cat([tokens[:, :1, : completed.shape[2]], completed[:, 1:]], dim=1)
+    request = Request(text, prompt, seed, durations, tokens[:, 0])
+    request = replace(request, history=decoding.history, f0_history=decoding.f0_history)
+    top, f0 = generate(model.ar, [request], model.sampler(decoding))[0].tokens, None
+    if (stream := model.f0_stream) is not None:
+        source, fit = tokens if keep_intonation else top, None
+        if not (keep_intonation and stream.relative):
+            fit = stream.fit(stream.steady(source)[sounds], voice, decoding)
+        f0 = stream.contour(source, voice.register, fit)
+        if (fit or keep_intonation) and model.ar.depth == 1:
+            top = stream.write(top, f0, voice.register)
+    completed = model.complete(top, voice, decoding)
+    return torch.cat([tokens[:, :1, : completed.shape[2]], completed[:, 1:]], dim=1), f0
 
 
 def convert(
@@ -54,6 +71,7 @@ def convert(
     voice: Voice,
     decoding: Decoding,
     seed: int,
+    keep_intonation: bool,
 ) -> Iterator[Speech]:
     """Yield each piece of the recording `name` in `voice`.
 
@@ -67,8 +85,9 @@ def convert(
             yield Speech(np.zeros_like(piece), model.fs)
             continue
         has_speech, own = True, nth_seed(seed, index)
-        tokens = revoice(model, model.analyse(torch.from_numpy(piece)).tokens, voice, decoding, own)
-        samples = Renderer(model, voice, decoding, own).render(tokens)
+        tokens = model.analyse(torch.from_numpy(piece)).tokens
+        revoiced = revoice(model, tokens, voice, decoding, own, keep_intonation)
+        samples = Renderer(model, voice, decoding, own).render(*revoiced)
         yield Speech(samples[: len(piece)].cpu().numpy(), model.fs)
     if not has_speech:
         fault = "holds no speech" if has_sound else "is silent"

@@ -1,6 +1,7 @@
 """The F0 that tokens hold: reading, transposing and vocoding it."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,21 +9,52 @@ from torch import Tensor
 from espnet_pgpt.frontend.f0 import REGISTER, token_octaves
 from espnet_pgpt.frontend.pitch import Pitch
 from espnet_pgpt.layers.sequences import smooth
+from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 from espnet_pgpt.vocoder.source_filter import Source, match_mel, source_filter
 
 SMOOTHING_FRAMES = 5
 WIDEST = 2.5
-"""The most that a contour is widened, and the most that it strays, in the voice's deviations."""
+"""The most that a contour is widened or narrowed."""
+
+REACH = 2.0
+"""The most that it strays from its median, in the voice's spans."""
+
+USUAL_SPAN = 7.5 / 12
+"""A reader's, in octaves. A short reference's is drawn toward it."""
+
+UNHEARD = 1.15
+"""A contour spans so much more than is heard, as some of its extremes fall on unvoiced frames."""
+
+TELLING_FRAMES = 50
+"""So many frames tell as much of a sentence's span as the AR's usual one does."""
 
 DRIFT_FRAMES = 151
 """Change slower than this is the AR wandering off, and most of it is taken out."""
 
 
-def middle_and_deviation(octaves: Tensor) -> tuple[Tensor, Tensor]:
-    low, middle, high = octaves.quantile(octaves.new_tensor([0.16, 0.5, 0.84]))
-    return middle, ((high - low) / 2).clamp(min=0.01)
+def middle_and_span(octaves: Tensor) -> tuple[float, float]:
+    """Return the median, and the distance from the 10th to the 90th percentile."""
+    low, middle, high = octaves.quantile(octaves.new_tensor([0.1, 0.5, 0.9])).tolist()
+    return middle, max(high - low, 0.02)
+
+
+def voiced(voice: Voice) -> Tensor:
+    """Tell which of the reference's frames are loud enough to trust their F0."""
+    return voice.loudness >= voice.loudness.quantile(0.3, interpolation="lower")
+
+
+class Transposition(NamedTuple):
+    """Moves a log2 F0 from `middle` to `height`, and scales it. It strays by at most `reach`."""
+
+    middle: float
+    height: float
+    scale: float = 1.0
+    reach: float = 100.0
+
+    def __call__(self, octaves: Tensor) -> Tensor:
+        return self.height + self.reach * ((octaves - self.middle) * self.scale / self.reach).tanh()
 
 
 @torch.no_grad()
@@ -63,32 +95,46 @@ class F0Stream:
         """Return the median F0 that a recording's relative tokens leave out of its true `f0`."""
         return REGISTER * 2 ** (f0.log2() - self.read(tokens)).median()
 
-    def contour(self, tokens: Tensor, register: Tensor | None) -> Tensor:
+    def contour(
+        self, tokens: Tensor, register: Tensor | None, fit: Transposition | None = None
+    ) -> Tensor:
         """Return each frame's F0 in Hz. Relative tokens need the voice's `register`."""
-        return 2 ** self.read(tokens) * (1 if register is None else register / REGISTER)
+        octaves = self.read(tokens) if fit is None else fit(self.steady(tokens))
+        return 2**octaves * (1 if register is None else register / REGISTER)
 
-    def transpose(self, tokens: Tensor, voice: Voice, is_question: bool = False) -> Tensor:
-        """Give top tokens the median of the voice's F0 and, if they are absolute, its range.
-
-        A question's relative contour stays, as centring it would undo a short one's rise.
-        """
-        if self.relative and is_question:
-            return tokens
-        own = smooth(self.read(tokens)[None], SMOOTHING_FRAMES)
-        if self.relative:
-            moved = own[0] - own.median() + math.log2(REGISTER)
-        else:
-            moved = self.fit_range((own - 0.7 * smooth(own, DRIFT_FRAMES))[0], voice)
-        result = tokens[..., :1].clone()
-        result[:, self.stream, 0] = (moved[:, None] - self.octaves.to(moved)).abs().argmin(1)
+    def write(self, top: Tensor, f0: Tensor, register: Tensor | None) -> Tensor:
+        """Give top tokens the nearest contour to `f0`, so that the NAR and the decoder agree."""
+        octaves = (f0 if register is None else f0 * REGISTER / register).log2()
+        result = top.clone()
+        result[:, self.stream] = (octaves[:, None] - self.octaves.to(f0)).abs().argmin(1, True)
         return result
 
-    def fit_range(self, octaves: Tensor, voice: Voice) -> Tensor:
-        middle, deviation = middle_and_deviation(octaves)
-        spoken = voice.loudness >= voice.loudness.median()
-        height, width = middle_and_deviation(self.read(voice.tokens)[spoken])
-        moved = (octaves - middle) * (width / deviation).clamp(max=WIDEST)
-        return height + WIDEST * width * (moved / (WIDEST * width)).tanh()
+    def steady(self, tokens: Tensor) -> Tensor:
+        own = smooth(self.read(tokens)[None], SMOOTHING_FRAMES)
+        return (own if self.relative else own - 0.7 * smooth(own, DRIFT_FRAMES))[0]
+
+    def fit(
+        self, sounds: Tensor | None, voice: Voice, decoding: Decoding, is_question: bool = False
+    ) -> Transposition | None:
+        """Return what gives the `steady` F0 of a sentence's `sounds` the voice's median and span.
+
+        They are None if a stream cannot wait for them. A question's relative contour is not
+        centred, as that would undo a short one's rise.
+        """
+        if not decoding.transpose and not (self.relative and decoding.f0_span):
+            return None
+        height, span = middle_and_span(self.read(voice.tokens)[voiced(voice)])
+        if sounds is None:
+            middle, own, frames = math.log2(REGISTER), 0.0, 0
+        else:
+            (middle, own), frames = middle_and_span(sounds), len(sounds)
+        if self.relative:
+            height = math.log2(REGISTER) if decoding.transpose and not is_question else middle
+            if decoding.f0_span is None:
+                return Transposition(middle, height)
+            own += (decoding.f0_span / 12 - own) * TELLING_FRAMES / (TELLING_FRAMES + frames)
+            span = UNHEARD * (USUAL_SPAN + voice.trust * (span - USUAL_SPAN))
+        return Transposition(middle, height, min(max(span / own, 1 / WIDEST), WIDEST), REACH * span)
 
     def vocode(self, mel: Tensor, source: Source) -> Tensor:
         """A log-mel to samples, with no weights. Only a postnet's mel has harmonics to match."""

@@ -6,27 +6,40 @@ from dataclasses import replace
 from numbers import Real
 from typing import NamedTuple
 
-import numpy as np
-import torch
-
 from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.constants import count_frames
-from espnet_pgpt.data.audio import Samples, resample
+from espnet_pgpt.data.audio import resample
 from espnet_pgpt.data.tempo import change_tempo
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.frontend.pitch import REGISTER
-from espnet_pgpt.synthesis.rendering import limit
+from espnet_pgpt.synthesis.mastering import with_room_tone
+from espnet_pgpt.synthesis.plans import Plan
 from espnet_pgpt.synthesis.settings import Decoding
-from espnet_pgpt.synthesis.speaking import Job, begin_top, finish, nth_seed, speak, speak_chunks
+from espnet_pgpt.synthesis.speaking import (
+    Job,
+    begin_top,
+    finish,
+    fit_f0,
+    generate_top,
+    intone,
+    nth_seed,
+    speak,
+    speak_chunks,
+    trim,
+)
 from espnet_pgpt.synthesis.speech import Speech, Timed
 from espnet_pgpt.synthesis.streaming import can_chunk, prebuffered
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
+from espnet_pgpt.text.documents.document import PLAIN, Style
 from espnet_pgpt.text.documents.ssml import LIMITS
+from espnet_pgpt.text.marks import COMMA, EXCLAMATION
 from espnet_pgpt.text.passages import Passage
 
 POINTER_SPEEDS = 0.5, 2.0
 """Beyond these, durations are unlike any in training, and cannot go below a frame."""
+
+EMPHASIS = Style(rate=0.85, pitch=2 ** (2.5 / 12), volume=10 ** (2.5 / 20))
+"""A moderate one. Another level is a power of it."""
 
 type Voices = Mapping[str | None, Voice]
 """By the names that SSML gives them. None is the voice of all other text."""
@@ -43,28 +56,25 @@ def has_f0(model: Synthesizer) -> bool:
     return model.f0_stream is not None
 
 
-def amplify(samples: Samples, volume: float) -> Samples:
-    if volume <= 1:
-        return samples * np.float32(volume)
-    return limit(torch.from_numpy(samples) * volume).numpy()
+def scaled(style: Style, by: Style, power: float = 1.0) -> Style:
+    if by == PLAIN or not power:
+        return style
+    factors = {name: getattr(style, name) * getattr(by, name) ** power for name in LIMITS}
+    return replace(style, **factors)
 
 
 def restyle(passages: Sequence[Passage], pitch: float, volume: float) -> list[Passage]:
-    """Multiply each passage's own pitch and volume, as a `<prosody>` around them all would."""
+    """Multiply each word's own pitch and volume, as a `<prosody>` around them all would."""
     for name, factor in (("pitch", pitch), ("volume", volume)):
         least, most = LIMITS[name]
         if not isinstance(factor, Real) or not least <= factor <= most:
             raise InputError(f"{name} must be a factor from {least:g} to {most:g}, not {factor!r}.")
-    return [
-        replace(
-            p, style=replace(p.style, pitch=p.style.pitch * pitch, volume=p.style.volume * volume)
-        )
-        for p in passages
-    ]
+    by = Style(pitch=pitch, volume=volume)
+    return [replace(p, styles=[scaled(style, by) for style in p.styles]) for p in passages]
 
 
 def deliver(speech: Speech, cue: Cue, begins: bool = True) -> Speech:
-    """Give speech its cue's speed, and its passage's volume and silences.
+    """Give speech its cue's speed, and its passage's pauses.
 
     A chunk gets the silence before if it `begins` the passage, and that after if it ends it.
     """
@@ -76,37 +86,92 @@ def deliver(speech: Speech, cue: Cue, begins: bool = True) -> Speech:
 
     fs, sentences = speech.fs, moved(speech.sentences)
     samples = change_tempo(resample(speech.samples, round(fs * cue.faster), fs), fs, cue.tempo)
-    samples = amplify(samples, passage.style.volume)
     before, after = round(lead * fs), 0
     if sentences and passage.pause:
         after = max(0, round((sentences[-1].end + passage.pause) * fs) - before - len(samples))
-    return Speech(
-        np.pad(samples, (before, after)), fs, speech.ended, moved(speech.words), sentences
-    )
+    samples = with_room_tone(samples, fs, before, after, cue.job.seed)
+    return Speech(samples, fs, speech.ended, moved(speech.words), sentences)
+
+
+def cast(
+    model: Synthesizer, passages: Sequence[Passage], voices: Voices
+) -> Iterator[tuple[Passage, Voice]]:
+    """Yield each passage with its voice. It is cut where the model cannot restyle a word alone."""
+
+    def whole(style: Style) -> object:
+        if model.ar.pointer is None:
+            return replace(style, emphasis=0)
+        return has_f0(model) or style.pitch
+
+    for passage in passages:
+        if (voice := voices.get(name := passage.style.voice)) is None:
+            raise InputError(f"The SSML asks for the voice {name!r}, which was not given.")
+        yield from ((part, voice) for part in passage.cut(whole))
+
+
+def accent(model: Synthesizer, passage: Passage, exclamation: float) -> Passage:
+    """Turn emphasis into factors, and raise the words of an exclamation by so many semitones."""
+    if model.ar.pointer is None:
+        return passage
+    cry = Style(pitch=2 ** (exclamation / 12), volume=2 ** (exclamation / 12))
+    stress, cry = (own if has_f0(model) else replace(own, pitch=1.0) for own in (EMPHASIS, cry))
+    encoder, styles, exclaims = model.text_encoder, list[Style](), False
+    for (_, ids), style in zip(passage.words[::-1], passage.styles[::-1], strict=True):
+        if ids[-2] in encoder.marks and (mark := encoder.symbols[ids[-2]]) != COMMA:
+            exclaims = mark == EXCLAMATION
+        styles.append(scaled(scaled(style, stress, style.emphasis), cry, exclaims))
+    return replace(passage, styles=styles[::-1])
+
+
+def cue_one(model: Synthesizer, job: Job, decoding: Decoding) -> Cue:
+    """Pitch scales the F0 contour. A model without one speaks slower, and is then played faster.
+
+    The pointer gives as much of the speed as it can, and time stretching the rest.
+    """
+    passage = accent(model, job.passage, 0.0 if job.plan else decoding.exclamation)
+    style, (slowest, fastest) = passage.style, POINTER_SPEEDS if model.ar.pointer else (1.0, 1.0)
+    faster = 1.0 if has_f0(model) else style.pitch
+    speed = decoding.speed * style.rate / faster
+    settings = replace(decoding, speed=min(max(speed, slowest), fastest))
+    return Cue(replace(job, passage=passage), settings, faster, speed / settings.speed)
 
 
 def cue(
     model: Synthesizer, passages: Sequence[Passage], voices: Voices, seed: int, decoding: Decoding
 ) -> list[Cue]:
-    """Pitch scales the F0 contour. A model without one speaks slower, and is then played faster.
+    parts = enumerate(cast(model, passages, voices))
+    return [cue_one(model, Job(*part, nth_seed(seed, n)), decoding) for n, part in parts]
 
-    The pointer gives as much of the speed as it can, and time stretching the rest.
-    """
-    cues, (slowest, fastest) = [], (1.0, 1.0) if model.ar.pointer is None else POINTER_SPEEDS
-    for number, passage in enumerate(passages):
-        style, faster = passage.style, 1.0
-        if (voice := voices.get(style.voice)) is None:
-            raise InputError(f"The SSML asks for the voice {style.voice!r}, which was not given.")
-        if not has_f0(model):
-            faster = style.pitch
-        elif style.pitch != 1:
-            own = voice.speaker.new_tensor(REGISTER) if voice.register is None else voice.register
-            voice = replace(voice, register=own * style.pitch)
-        speed = decoding.speed * style.rate / faster
-        settings = replace(decoding, speed=min(max(speed, slowest), fastest))
-        job = Job(passage, voice, nth_seed(seed, number))
-        cues.append(Cue(job, settings, faster, speed / settings.speed))
-    return cues
+
+def cue_plans(
+    model: Synthesizer,
+    plans: Sequence[Plan],
+    passages: Sequence[Passage],
+    voices: Voices,
+    seed: int,
+    decoding: Decoding,
+) -> list[Cue]:
+    """`passages` are the plans' own, restyled. Each plan has its own voice, unless `voices` do."""
+    jobs = (
+        Job(passage, voices.get(passage.style.voice, plan.voice), nth_seed(seed, n), plan)
+        for n, (plan, passage) in enumerate(zip(plans, passages, strict=True))
+    )
+    return [cue_one(model, job, decoding) for job in jobs]
+
+
+def rehearse(
+    model: Synthesizer, passages: Sequence[Passage], voices: Voices, seed: int, decoding: Decoding
+) -> Iterator[Plan]:
+    """Yield what the AR makes of each passage in a plain style, at its natural speed."""
+    if model.ar.pointer is None:
+        raise InputError("This model has no pointer, so it has no durations to plan.")
+    decoding = replace(decoding, speed=1.0)
+    for number, (passage, voice) in enumerate(cast(model, passages, voices)):
+        plain = replace(passage, styles=[PLAIN] * len(passage.words))
+        job = cue_one(model, Job(plain, voice, nth_seed(seed, number)), decoding).job
+        top = trim(model, job, generate_top(model, [job], decoding)[0], decoding)
+        frames = intone(model, job, top, decoding, fit_f0(model, job, top, decoding))
+        yield Plan(model, passage, voice, top.durations, frames)
 
 
 def perform(model: Synthesizer, cues: Sequence[Cue]) -> Iterator[Speech]:

@@ -1,25 +1,29 @@
 """Tokens to samples in one voice: the decoder, then the vocoder."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
 from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.synthesis.mastering import Master
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.utils.randomness import Noise
 from espnet_pgpt.vocoder.source_filter import Source
 
-PEAK = 0.99
-KNEE = 0.7
-"""Samples above this are compressed, so that none passes `PEAK`."""
 
-FADE_SECONDS = 0.005
+class Frames(NamedTuple):
+    """What is rendered of a passage."""
 
+    tokens: Tensor  # (frames, columns, layers)
+    f0: Tensor | None  # in Hz, if the model has any
+    volume: Tensor  # factors on the amplitude
 
-def limit(samples: Tensor) -> Tensor:
-    size, room = samples.abs(), PEAK - KNEE
-    return size.minimum(KNEE + room * ((size - KNEE).clamp(min=0) / room).tanh()).copysign(samples)
+    def first(self, count: int) -> "Frames":
+        f0 = None if self.f0 is None else self.f0[:count]
+        return Frames(self.tokens[:count], f0, self.volume[:count])
 
 
 class Renderer:
@@ -37,20 +41,23 @@ class Renderer:
         with torch.no_grad(), model.quickly():
             self.memory = model.remember(voice)
 
-    def render(self, tokens: Tensor) -> Tensor:
-        """All of a passage's tokens `(frames, streams, layers)` to its samples."""
-        f0 = self.model.f0(tokens, self.voice.register)
-        return self.polish(self.vocode(self.decode(tokens), f0))
+    def render(
+        self, tokens: Tensor, f0: Tensor | None = None, volume: Tensor | None = None
+    ) -> Tensor:
+        """All of a passage's `Frames` to its samples. The F0 is by default the tokens' own."""
+        f0 = self.model.f0(tokens, self.voice.register) if f0 is None else f0
+        return self.polish(self.vocode(self.decode(tokens, f0), f0), volume)
 
     @torch.no_grad()
-    def decode(self, tokens: Tensor, start: int = 0) -> Tensor:
-        """Return the log-mel `(steps, n_mels)` of tokens that begin at frame `start`."""
+    def decode(self, tokens: Tensor, f0: Tensor | None, start: int = 0) -> Tensor:
+        """Return the log-mel `(steps, n_mels)` from frame `start` on."""
+        tokens, f0 = tokens[start:], None if f0 is None else f0[start:]
         model, voice, decoding = self.model, self.voice, self.decoding
         share = decoding.calibration * voice.trust
         fit = None if voice.calibration is None else share * voice.calibration
         noise = self.noise.rows(start, len(tokens))[None, :, : 2 * self.size]
         with model.quickly():
-            given = model.conditions(tokens, voice, self.memory, decoding.residual)
+            given = model.conditions(tokens, voice, self.memory, decoding.residual, f0)
             sampling = decoding.flow_steps, decoding.flow_temperature
             mel = model.tokenizer.decode(given, *sampling, fit, noise)[0]
         return mel if voice.equalizer is None else mel + share * voice.equalizer
@@ -74,8 +81,5 @@ class Renderer:
             return None
         return tokenizer.unstack(tokenizer.mel_standardizer.inverse(mel[None]))[0]
 
-    def polish(self, samples: Tensor, begins: bool = True, ends: bool = True) -> Tensor:
-        """Return samples that do not clip, nor click where the passage `begins` or `ends`."""
-        time = torch.arange(len(samples), device=samples.device)
-        ramp = (time / (FADE_SECONDS * self.model.fs)).clamp(max=1)
-        return limit(samples.float()) * (ramp if begins else 1) * (ramp.flip(0) if ends else 1)
+    def polish(self, samples: Tensor, volume: Tensor | None = None) -> Tensor:
+        return Master(self.model.fs, self.decoding.loudness)(samples, volume)

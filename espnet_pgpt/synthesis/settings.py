@@ -9,6 +9,14 @@ from espnet_pgpt.ar.sampling import Sampler
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
+RANGES: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("f0_spread", "f0_history", "residual", "calibration", "pace"), (0, 1)),
+    "speed": (0.25, 4),
+    "f0_span": (1, 24),
+    "exclamation": (0, 12),
+    "loudness": (-40, -14),
+}
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -23,7 +31,11 @@ class Decoding:
         f0_history: As `history`, for the F0.
         residual: How much of a residual acoustic stream the decoder gets, from 0 to 1.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
-        transpose: Move the AR's F0 contour to the reference's. See `F0Stream.transpose`.
+        transpose: Move the AR's F0 contour to the reference's. See `F0Stream.fit`.
+        f0_span: The semitones that the AR's own contours usually span, from their 10th to their
+            90th percentile. If it is given, they are scaled to the reference's span.
+        exclamation: By how many semitones an exclamation is raised.
+        loudness: Each sentence's, in LUFS. None leaves it as the decoder makes it.
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
@@ -32,7 +44,7 @@ class Decoding:
             to a yes-no question's.
         statement_guidance: The same, from a question's to a statement's.
         pace: How far the reference's speaking rate is followed, from 0 to 1.
-        speed: From 0.25 to 4. The speech is so many times as fast. See `narration.cue`.
+        speed: From 0.25 to 4. The speech is so many times as fast. See `narration.cue_one`.
     """
 
     top_k: Sequence[int] = (20, 50)
@@ -44,6 +56,9 @@ class Decoding:
     residual: float = 1.0
     stop_threshold: float = 0.5
     transpose: bool = False
+    f0_span: float | None = None
+    exclamation: float = 0.0
+    loudness: float | None = None
     typical_nar: bool = False
     flow_steps: int = 10
     flow_temperature: float = 0.8
@@ -65,11 +80,9 @@ class Decoding:
                 raise InputError(f"{name} must be two numbers, 0 to 1, one a stream, not {pair}.")
         if not 0 < self.stop_threshold < 1:
             raise InputError("stop_threshold must lie between 0 and 1.")
-        if not 0.25 <= self.speed <= 4:
-            raise InputError(f"speed must lie between 0.25 and 4, not {self.speed}.")
-        for name in ("f0_spread", "f0_history", "residual", "calibration", "pace"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise InputError(f"{name} must lie between 0 and 1.")
+        for name, (least, most) in RANGES.items():
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise InputError(f"{name} must lie between {least} and {most}, not {value}.")
         if min(self.question_guidance, self.statement_guidance) < 0:
             raise InputError("question_guidance and statement_guidance must not be negative.")
         if self.flow_steps < 1 or self.flow_temperature < 0:

@@ -5,20 +5,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from espnet_pgpt.ar.generation import begin
 from espnet_pgpt.ar.loop import Generated, Generation
-from espnet_pgpt.ar.requests import Request
-from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.synthesis.rendering import Renderer
+from espnet_pgpt.ar.requests import MAX_SYMBOL_FRAMES, Request, stretch
+from espnet_pgpt.constants import FRAME_RATE, PAUSE
+from espnet_pgpt.layers.sequences import smooth
+from espnet_pgpt.synthesis.f0 import SMOOTHING_FRAMES, Transposition
+from espnet_pgpt.synthesis.plans import Plan
+from espnet_pgpt.synthesis.rendering import Frames, Renderer
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speech import Speech, Timed
 from espnet_pgpt.synthesis.streaming import chunks
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
-from espnet_pgpt.text.marks import PERIOD, QUESTION
-from espnet_pgpt.text.passages import Passage
+from espnet_pgpt.text.marks import EXCLAMATION, PERIOD, QUESTION, WH_QUESTION
+from espnet_pgpt.text.passages import Passage, Words, places
 
 BATCH = 8
 
@@ -28,10 +32,13 @@ LEAD_FRAMES = 8
 SENTENCE_FRAMES, CLAUSE_FRAMES = 22, 6
 """The most silence after a passage that ends a sentence, and after one that does not."""
 
-TRANSPOSED_FRAMES = 180
-"""Transposing needs all of a passage's tokens, so in chunks only one so short gets it.
+QUOTE_FRAMES = 12
+"""The most after a question or an exclamation whose sentence goes on, as with "he asked"."""
 
-A longer one's relative F0 stays near the register by itself.
+TRANSPOSED_FRAMES = 180
+"""Fitting the F0 needs all of a passage's tokens, so in chunks only one so short waits for it.
+
+A longer one's relative F0 stays near the register, and near the AR's usual span, by itself.
 """
 
 
@@ -40,6 +47,22 @@ class Job:
     passage: Passage
     voice: Voice
     seed: int
+    plan: Plan | None = None  # its durations, F0 and volume, in place of the model's own
+
+    def by_symbol(self, factor: str) -> list[float]:
+        """Return the `rate`, `pitch` or `volume` of each symbol's word. Silence has the next's."""
+        own = zip(self.passage.words, self.passage.styles, strict=True)
+        factors = [getattr(style, factor) for (_, ids), style in own for _ in ids]
+        return factors + factors[-1:]
+
+    @property
+    def rates(self) -> list[float]:
+        """Each sound's, over the passage's own, which is part of its speed."""
+        own, pairs = (
+            self.passage.style.rate,
+            zip(self.passage.ids, self.by_symbol("rate"), strict=True),
+        )
+        return [1.0 if symbol == PAUSE else rate / own for symbol, rate in pairs]
 
 
 def nth_seed(seed: int, index: int) -> int:
@@ -49,6 +72,10 @@ def nth_seed(seed: int, index: int) -> int:
 
 def plan(passages: Sequence[Passage], voice: Voice, seed: int) -> list[Job]:
     return [Job(passage, voice, nth_seed(seed, n)) for n, passage in enumerate(passages)]
+
+
+def planned_durations(job: Job, own: Plan, decoding: Decoding) -> Tensor:
+    return stretch(torch.from_numpy(own.durations), 1 / decoding.speed, job.rates)
 
 
 def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
@@ -61,11 +88,16 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
     ):
         if weight and other in ids and ids.get(own) in job.passage.ids:
             contrast, guidance = text.masked_fill(text == ids[own], ids[other]), weight
+    cries = {ids.get(mark) for mark in (QUESTION, WH_QUESTION, EXCLAMATION)}
+    longest = [QUOTE_FRAMES if own in cries else MAX_SYMBOL_FRAMES for own in job.passage.ids[:-2]]
     return Request(
         text,
         job.voice.prompt(model.ar.prompt_frames),
         job.seed,
+        durations=job.plan and planned_durations(job, job.plan, decoding).to(model.device),
         pace=model.pace(job.voice, decoding),
+        rates=job.rates,
+        longest=[MAX_SYMBOL_FRAMES, *longest, MAX_SYMBOL_FRAMES],
         marks=model.text_encoder.marks,
         contrast=contrast,
         guidance=guidance,
@@ -84,18 +116,14 @@ def generate_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) ->
     return begin_top(model, jobs, decoding).finish()
 
 
-def time_words(passage: Passage, durations: list[int]) -> tuple[Timed, ...]:
+def time_words(words: Words, durations: list[int]) -> tuple[Timed, ...]:
     starts = [frames / FRAME_RATE for frames in itertools.accumulate(durations, initial=0)]
-    words, place = [], 1
-    for text, ids in passage.words:
-        words.append(Timed(text, starts[place], starts[place + len(ids) - 1]))
-        place += len(ids)
-    return tuple(words)
+    return tuple(Timed(text, starts[own.start], starts[own.stop]) for text, own in places(words))
 
 
 def trim(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Generated:
     """Shorten the silence at each end of what the AR has made so far."""
-    if model.ar.pointer is None:
+    if model.ar.pointer is None or job.plan:
         return top
     durations = top.durations.tolist()
     start = max(0, durations[0] - round(LEAD_FRAMES / decoding.speed))
@@ -106,14 +134,49 @@ def trim(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Ge
     return replace(top, tokens=tokens, durations=torch.tensor(durations))
 
 
-def transpose(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Generated:
+def fit_f0(
+    model: Synthesizer, job: Job, top: Generated, decoding: Decoding
+) -> Transposition | None:
+    if (stream := model.f0_stream) is None:
+        return None
+    sounds = stream.steady(top.tokens) if top.finished else None
+    if sounds is not None and model.ar.pointer is not None:
+        is_sound = torch.tensor(job.passage.ids) != PAUSE
+        sounds = sounds[is_sound.repeat_interleave(top.durations.cpu())]
     is_question = model.text_encoder.ids.get(QUESTION) in job.passage.ids
-    return replace(top, tokens=model.transpose(top.tokens, job.voice, decoding, is_question))
+    return stream.fit(sounds, job.voice, decoding, is_question)
+
+
+def intone(
+    model: Synthesizer, job: Job, top: Generated, decoding: Decoding, fit: Transposition | None
+) -> Frames:
+    """Give trimmed top tokens their F0 and volume: the AR's or a plan's, times their words'.
+
+    Only the last two frames change when more follow.
+    """
+    tokens, stream, register = top.tokens, model.f0_stream, job.voice.register
+
+    def by_frame(factor: str) -> Tensor:
+        factors = torch.tensor(job.by_symbol(factor)[: len(top.durations)], dtype=torch.float32)
+        steps = factors.repeat_interleave(top.durations.cpu()).to(model.device)
+        return smooth(steps[None], SMOOTHING_FRAMES)[0]
+
+    def planned(own: Plan, values: NDArray) -> Tensor:
+        retimed = own.retime(values, planned_durations(job, own, decoding).numpy())
+        return torch.from_numpy(retimed[: len(tokens)]).to(model.device, torch.float32)
+
+    volume = by_frame("volume") * (planned(job.plan, job.plan.volume) if job.plan else 1)
+    if stream is None:
+        return Frames(tokens, None, volume)
+    f0 = planned(job.plan, job.plan.f0) if job.plan else stream.contour(tokens, register, fit)
+    if (fit or job.plan) and model.ar.depth == 1:
+        tokens = stream.write(tokens, f0, register)
+    return Frames(tokens, f0 * by_frame("pitch"), volume)
 
 
 def describe(model: Synthesizer, job: Job, top: Generated, samples: Tensor) -> Speech:
     """Give samples the times that their passage's trimmed tokens tell."""
-    words = () if model.ar.pointer is None else time_words(job.passage, top.durations.tolist())
+    words = time_words(job.passage.words, top.durations.tolist()) if model.ar.pointer else ()
     span = (words[0].start, words[-1].end) if words else (0.0, len(top.tokens) / FRAME_RATE)
     sentence = Timed(job.passage.text, *span)
     return Speech(samples.cpu().numpy(), model.fs, top.ended, words, (sentence,))
@@ -121,11 +184,13 @@ def describe(model: Synthesizer, job: Job, top: Generated, samples: Tensor) -> S
 
 def finish(model: Synthesizer, job: Job, top: Generated, decoding: Decoding) -> Speech:
     """Take top tokens through the NAR, the decoder and the vocoder."""
-    top = transpose(model, job, trim(model, job, top, decoding), decoding)
+    top = trim(model, job, top, decoding)
+    tokens, f0, volume = intone(model, job, top, decoding, fit_f0(model, job, top, decoding))
     model.trim_heap()
-    tokens = model.complete(top.tokens, job.voice, decoding)
+    tokens = model.complete(tokens, job.voice, decoding)
     model.trim_heap()
-    return describe(model, job, top, Renderer(model, job.voice, decoding, job.seed).render(tokens))
+    samples = Renderer(model, job.voice, decoding, job.seed).render(tokens, f0, volume)
+    return describe(model, job, top, samples)
 
 
 def speak_chunks(
@@ -135,21 +200,23 @@ def speak_chunks(
 
     A word comes with the chunk in which it ends, and the sentence with the last.
     """
-    is_short = decoding.transpose and generation.most_frames(row) <= TRANSPOSED_FRAMES
+    fits = decoding.transpose or decoding.f0_span
+    is_short = fits and generation.most_frames(row) <= TRANSPOSED_FRAMES
     generation.run(TRANSPOSED_FRAMES if is_short else 1)
     top = trim(model, job, generation.result(row), decoding)
-    if is_short:
-        top = transpose(model, job, top, decoding)
+    fit = fit_f0(model, job, top if is_short else replace(top, finished=False), decoding)
 
-    def read_top(frames: int) -> Tensor:
+    def read(frames: int) -> Frames:
         nonlocal top
-        while len(top.tokens) < frames and not top.finished:
-            generation.run(frames - len(top.tokens))
+        while (
+            lacking := frames + SMOOTHING_FRAMES // 2 - len(top.tokens)
+        ) > 0 and not top.finished:
+            generation.run(lacking)
             top = trim(model, job, generation.result(row), decoding)
-        return top.tokens[:frames]
+        return intone(model, job, top, decoding, fit).first(frames)
 
     renderer, sent, told = Renderer(model, job.voice, decoding, job.seed), 0, 0
-    for samples, is_last in chunks(renderer, read_top, given):
+    for samples, is_last in chunks(renderer, read, given):
         so_far, start = describe(model, job, top, samples), sent / model.fs
         sent += len(samples)
         words = [word for word in so_far.words[told:] if is_last or word.end <= sent / model.fs]

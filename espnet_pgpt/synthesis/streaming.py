@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from espnet_pgpt.constants import count_frames
-from espnet_pgpt.synthesis.rendering import Renderer
+from espnet_pgpt.synthesis.mastering import Master
+from espnet_pgpt.synthesis.rendering import Frames, Renderer
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 
@@ -40,33 +41,34 @@ def chunk_size(given: int) -> int:
 
 
 def chunks(
-    renderer: Renderer, read_top: Callable[[int], Tensor], given: int
+    renderer: Renderer, read: Callable[[int], Frames], given: int
 ) -> Iterator[tuple[Tensor, bool]]:
     """Yield each chunk's samples, and whether it is the last. `given` frames went before them.
 
-    `read_top` gives so many of the passage's first top tokens, or all if it has fewer.
+    `read` gives so many of the passage's first frames, with top tokens, or all if it has fewer.
     """
     model, voice, hop = renderer.model, renderer.voice, renderer.hop
     steps, fade = renderer.transform.steps_per_frame, CROSSFADE_FRAMES * hop
     tokens = torch.zeros(0, dtype=torch.long, device=model.device)
     mel = overlap = tokens.float()
-    done, is_last = 0, False
+    done, is_last, master = 0, False, Master(model.fs, renderer.decoding.loudness)
     while not is_last:
         start, end = max(0, done - CONTEXT_FRAMES), done + chunk_size(given + done)
-        top = read_top(end + LOOKAHEAD_FRAMES + 1)
-        if is_last := len(top) <= end + LOOKAHEAD_FRAMES:
-            end = len(top)
-        window, context = top[start : end + LOOKAHEAD_FRAMES], done - start
-        completed = model.complete(window, voice, renderer.decoding)
+        frames = read(end + LOOKAHEAD_FRAMES + 1)
+        if is_last := len(frames.tokens) <= end + LOOKAHEAD_FRAMES:
+            end = len(frames.tokens)
+        (top, f0, volume), context = frames.first(end + LOOKAHEAD_FRAMES), done - start
+        completed = model.complete(top[start:], voice, renderer.decoding)
         tokens = torch.cat([tokens[:done], completed[context:]])
-        decoded = renderer.decode(tokens[start:], start)
-        mel = torch.cat([mel[: done * steps], decoded[context * steps :]])
-        samples = renderer.vocode(mel[start * steps :], model.f0(tokens, voice.register), start)
-        samples = samples[context * hop :].float()
-        own, length = samples[: len(overlap)], (end - done) * hop
+        mel = torch.cat(
+            [mel[: done * steps], renderer.decode(tokens, f0, start)[context * steps :]]
+        )
+        samples = renderer.vocode(mel[start * steps :], f0, start).float()
+        first, last = context * hop, (end - start) * hop
+        own = samples[first : first + len(overlap)]
         own.copy_(overlap.lerp(own, torch.linspace(0, 1, len(own), device=own.device)))
-        yield renderer.polish(samples[:length], begins=not done, ends=is_last), is_last
-        done, overlap = end, samples[length : length + fade]
+        yield master(samples, volume[start:], first, last), is_last
+        done, overlap = end, samples[last : last + fade]
 
 
 def would_wait(given: int, rtf: float) -> bool:

@@ -2,8 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from statistics import mode
 
 from espnet_pgpt.constants import SPACE
 from espnet_pgpt.errors import InputError
@@ -14,9 +17,9 @@ from espnet_pgpt.text.documents.reading import read_document
 from espnet_pgpt.text.encoder import LANGUAGES, TextEncoder, between_pauses
 from espnet_pgpt.text.marks import COMMA, PERIOD
 from espnet_pgpt.text.normalize import is_mandarin
-from espnet_pgpt.text.sentences import shorten, split_sentences
+from espnet_pgpt.text.sentences import QUOTED_CRY, SPEAKER, shorten, split_sentences
 from espnet_pgpt.text.spelling import as_sounds, as_written
-from espnet_pgpt.text.words import find_words, with_kinds_of_question
+from espnet_pgpt.text.words import Word, find_words, with_kinds_of_question
 
 MAX_SYMBOLS = 220
 """About thirteen seconds. Only a sentence of figures, or an endless word, comes to more."""
@@ -37,8 +40,8 @@ class NoWords(InputError):
 class Passage:
     text: str
     words: Words  # as `TextEncoder.encode_words` gives them
+    styles: Sequence[Style]  # of each word
     ends_sentence: bool = True
-    style: Style = PLAIN
     lead: float = 0.0  # seconds of silence to add before it
     pause: float = 0.0  # the least silence after its last word
     chapter: int = 0
@@ -46,6 +49,36 @@ class Passage:
     @property
     def ids(self) -> list[int]:
         return between_pauses(self.words)
+
+    @property
+    def style(self) -> Style:
+        """That of most of its words. All have its voice."""
+        return mode(self.styles)
+
+    def cut(self, key: Callable[[Style], object]) -> Iterator["Passage"]:
+        """Yield a passage for each run of words whose styles have one `key`."""
+        start = 0
+        for _, run in itertools.groupby(self.styles, key):
+            end = start + len(styles := list(run))
+            words, is_last = self.words[start:end], end == len(self.words)
+            yield replace(
+                self,
+                text=self.text if is_last and not start else " ".join(word for word, _ in words),
+                words=words,
+                styles=styles,
+                ends_sentence=self.ends_sentence and is_last,
+                lead=0.0 if start else self.lead,
+                pause=self.pause * is_last,
+            )
+            start = end
+
+
+def places(words: Words) -> Iterator[tuple[str, slice]]:
+    """Yield each word with the slice of `between_pauses(words)` that says it."""
+    start = 1
+    for text, ids in words:
+        yield text, slice(start, start + len(ids) - 1)
+        start += len(ids)
 
 
 def fit_words(words: Words, limit: int, marks: Collection[int] = ()) -> Iterator[Words]:
@@ -99,31 +132,73 @@ def without_unspeakable(text: str, languages: Collection[str]) -> str:
     return "".join(kept)
 
 
+def style_words(
+    said: Sequence[str], text: str, styles: Sequence[Style], say: Callable[[str], list[str]]
+) -> list[Style]:
+    """Return the style of each word that is `said` for `text`, whose characters have `styles`.
+
+    Normalisation reads across tags, so each stretch is read alone too, and its words are matched.
+    """
+    if styles.count(styles[0]) == len(styles):
+        return [styles[0]] * len(said)
+    alone, characters = list[tuple[str, Style]](), iter(re.findall(r"\S\s*", text))
+    for style, run in itertools.groupby(styles):
+        with suppress(InputError):  # as where a tag stands inside braces
+            alone += ((word, style) for word in say("".join(next(characters) for _ in run)))
+    words, own = zip(*alone or [("", styles[0])], strict=True)
+    steps = SequenceMatcher(None, words, said, autojunk=False).get_opcodes()
+    moved = dict(pair for kind, a, b, *_ in steps if kind != "equal" for pair in alone[a:b])
+    found = []
+    for kind, start, end, first, last in steps:
+        for n, word in enumerate(said[first:last]):
+            style = own[max(0, int(start + (end - start) * (n + 0.5) / (last - first) - 1e-6))]
+            found.append(style if kind == "equal" else moved.get(word, style))
+    return found
+
+
 def sentence_passages(
-    sentence: str, closes: bool, document: Document, encoder: TextEncoder, mandarin: bool
+    sentence: str,
+    styles: Iterator[Style],
+    closes: bool,
+    document: Document,
+    encoder: TextEncoder,
+    mandarin: bool,
 ) -> Iterator[Passage]:
-    """A sentence that `closes` its block ends as one, with or without a full stop."""
-    pieces = []
-    for piece in shorten(sentence, document.lexicon):
-        text = document.lexicon.apply(piece)
+    """A sentence that `closes` its block ends as one, with or without a full stop.
+
+    It takes one of `styles` for each character but spaces.
+    """
+
+    def read(text: str) -> list[Word]:
+        text = document.lexicon.apply(text)
         if document.skip_unspeakable:
             text = without_unspeakable(text, encoder.languages)
-        if words := find_words(text, mandarin):
-            pieces.append((piece, words))
+        return find_words(text, mandarin)
+
+    def say(text: str) -> list[str]:
+        return [word for word, _ in encoder.encode_words(read(text))]
+
+    pieces = []
+    for piece in shorten(sentence, document.lexicon):
+        written = list(itertools.islice(styles, len(piece.replace(" ", ""))))
+        if words := read(piece):
+            pieces.append((piece, words, written))
     if not pieces:
         return
     last = pieces[-1][1][-1]
     if closes and last.mark in ("", COMMA) and not re.search(r"[,;:，；：\u2014]\W?$", sentence):
         pieces[-1][1][-1] = last = replace(last, mark=PERIOD)
-    marked = with_kinds_of_question(word for _, words in pieces for word in words)
-    for number, (piece, own) in enumerate(pieces, 1):
+    marked = with_kinds_of_question(word for _, words, _ in pieces for word in words)
+    for number, (piece, own, written) in enumerate(pieces, 1):
         words = list(itertools.islice(marked, len(own)))
         words[-1] = replace(words[-1], mark=words[-1].mark or COMMA)
         runs = list(fit_words(encoder.encode_words(words), MAX_SYMBOLS, encoder.marks))
         ends = number == len(pieces) and (closes or words[-1].mark != COMMA)
+        said = iter(style_words([word for run in runs for word, _ in run], piece, written, say))
         for run in runs:
             shown = piece if len(runs) == 1 else " ".join(word for word, _ in run)
-            yield Passage(as_written(shown).replace(AS_LETTERS, ""), run, ends and run is runs[-1])
+            shown = as_written(shown).replace(AS_LETTERS, "")
+            yield Passage(shown, run, [next(said) for _ in run], ends and run is runs[-1])
 
 
 def spoken_blocks(chapter: Chapter) -> Iterator[Block]:
@@ -144,14 +219,17 @@ def read_passages(text: str | Document, encoder: TextEncoder) -> list[Passage]:
     for index, chapter in enumerate(document.chapters):
         for block in spoken_blocks(chapter):
             sentences = list(split_sentences(block.text, document.lexicon))
-            for number, sentence in enumerate(sentences, 1):
-                closes = block.ends_sentence and number == len(sentences)
+            styles = itertools.chain(block.styles, itertools.cycle(block.styles[-1:] or [PLAIN]))
+            for sentence, after in itertools.zip_longest(sentences, sentences[1:], fillvalue=""):
+                closes = block.ends_sentence and not after
                 mandarin = "zh" in encoder.languages and is_mandarin(sentence, mandarin)
                 try:
-                    found = list(sentence_passages(sentence, closes, document, encoder, mandarin))
+                    found = sentence_passages(sentence, styles, closes, document, encoder, mandarin)
+                    passages += (replace(passage, chapter=index) for passage in found)
                 except InputError as error:
                     raise InputError(f"{error!s:.300} It is in: {sentence[:200]}") from error
-                passages += (replace(p, style=block.style, chapter=index) for p in found)
+                if passages and SPEAKER.match(after) and QUOTED_CRY.search(sentence):
+                    passages[-1] = replace(passages[-1], ends_sentence=False)
             if passages:
                 passages[-1] = replace(passages[-1], pause=max(passages[-1].pause, block.pause))
             elif not block.text:  # SSML's break

@@ -15,6 +15,13 @@ HAN_WIDTH = 4
 CLOSERS = "\"'”’»)\\]」』）"
 END = re.compile(rf"(?<![.!?…])[.!?…]++[{CLOSERS}]*+(?= [^a-z])|[。！？]+[{CLOSERS}]*")
 
+QUOTED_CRY = re.compile(r"[?!][\"'”’»]$")
+SPEAKER = re.compile(
+    r"(?:[A-Z][\w.'’]* ){1,3}(?:said|says|asked|asks|cried|shouted|called|whispered|exclaimed"
+    r"|replied|answered|demanded|inquired|yelled|screamed|wondered)\b"
+)
+"""`Tom asked`, which carries on the sentence of a quoted question or exclamation."""
+
 OPENER = one_of(short.OPENERS)
 STREET_NAME = rf"\b(?:(?!{OPENER}\b)[A-Z][a-z]{{1,20}}|\d{{1,3}}(?:st|nd|rd|th))"
 NUMBER_SIGN = (

@@ -138,7 +138,7 @@ def test_encode_and_decode_keep_the_length_and_refuse_other_tokens(model, refere
 def test_conversion_keeps_the_semantic_tokens_and_the_length(model, reference):
     source = np.resize(soundfile.read(reference)[0], 20001), 16000
     tokens, synthesizer = torch.from_numpy(model.encode(source)), model.synthesizer
-    found = revoice(synthesizer, tokens, model.voice(reference), synthesizer.decoding, 0)
+    found = revoice(synthesizer, tokens, model.voice(reference), synthesizer.decoding, 0)[0]
     assert torch.equal(found[:, 0], tokens[:, 0])
     assert not torch.equal(found[:, 1], tokens[:, 1])
     assert len(model.convert(source, reference).samples) == 20001

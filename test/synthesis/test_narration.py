@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 
 from espnet_pgpt import InputError
-from espnet_pgpt.synthesis.narration import amplify
+from espnet_pgpt.frontend.f0 import track
+from espnet_pgpt.synthesis.mastering import loudness_of
+from espnet_pgpt.synthesis.speech import Speech
 
 TEXT = "We all know the way."
 
@@ -20,6 +25,33 @@ def median_f0(speech):
     return speech.fs / np.median(shortest + correlation[:, shortest : speech.fs // 70].argmax(1))
 
 
+def during(speech, word):
+    return speech.samples[round(word.start * speech.fs) : round(word.end * speech.fs)]
+
+
+def semitones(samples):
+    f0, voiced = track(torch.from_numpy(samples))
+    return 12 * f0[voiced].log2().numpy()
+
+
+def changes(speech, plain):
+    """Each word's length over the plain one's, and its rise in semitones and in decibels."""
+    pairs = [
+        (during(speech, a), during(plain, b))
+        for a, b in zip(speech.words, plain.words, strict=True)
+    ]
+    return np.transpose(
+        [
+            (
+                len(a) / len(b),
+                np.median(semitones(a)) - np.median(semitones(b)),
+                20 * np.log10(a.std() / b.std()),
+            )
+            for a, b in pairs
+        ]
+    )
+
+
 @pytest.fixture(scope="module")
 def plain(starter):
     return starter.say(TEXT)
@@ -30,12 +62,83 @@ def test_a_pause_is_as_long_as_asked(starter):
     one, two = speech.words
     assert 1 <= one.start <= 1.2
     assert 2 <= two.start - one.end + 1e-3 <= 2.2
-    assert not speech.samples[: speech.fs].any()
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_pause_has_the_rooms_tone(starter, chunked):
+    text = '<speak><break time="1s"/><p>Part one</p><p>It was late.</p></speak>'
+    speech = Speech.join(starter.stream(text, chunked=chunked))
+    levels = 20 * np.log10(
+        speech.samples[: len(speech.samples) // 800 * 800].reshape(-1, 800).std(1)
+    )
+    end, start = (round(20 * time) for time in (speech.words[1].end, speech.words[2].start))
+    assert np.ptp(levels[:20]) < 10
+    assert -75 < levels.min() < levels[:20].max() < -40
+    assert abs(levels[start - 6] - levels[end : end + 8].min()) < 6
+
+
+@pytest.mark.parametrize("text", ['"Is it far?" he asked.', '"Stop there!" Tom cried.'])
+def test_a_speakers_name_follows_the_quotation_closely(starter, text):
+    *_, last, name, _ = starter.say(text).words
+    assert 0.1 < name.start - last.end < 0.35
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_one_words_prosody_leaves_the_rest_of_its_sentence(starter, plain, chunked):
+    def know(opening, closing="prosody"):
+        text = f"<speak>We all <{opening}>know</{closing}> the way.</speak>"
+        speech = Speech.join(starter.stream(text, chunked=chunked))
+        assert [sentence.text for sentence in speech.sentences] == [TEXT]
+        return changes(speech, plain)
+
+    lengths, rises, _ = know('prosody pitch="+4st"')
+    assert list(lengths) == [1] * 5
+    assert rises[[0, 1, 2, 4]] == pytest.approx([0, 0, 4, 0], abs=0.7)
+    assert know('prosody rate="50%"')[0] == pytest.approx([1, 1, 2, 1, 1], rel=0.15)
+    gains = know('prosody volume="-12dB"')[2]
+    assert gains[[1, 2, 4]] - gains[0] == pytest.approx([0, -12, 0], abs=2.5)
+    length, rise, gain = know('emphasis level="strong"', "emphasis")[:, 2]
+    assert length > 1.15 and rise > 2 and gain > 1
+
+
+def test_a_word_is_slowed_by_a_stop_check_too(model, reference):
+    options = {"ref": model.voice(reference), "stop_threshold": 0.99}
+    plain = model.say("Go on now", **options)
+    slow = model.say('<speak>Go <prosody rate="50%">on</prosody> now</speak>', **options)
+    ratios = [
+        (a.end - a.start) / (b.end - b.start) for a, b in zip(slow.words, plain.words, strict=True)
+    ]
+    assert ratios == pytest.approx([1, 2, 1], rel=0.15)
+
+
+def test_a_model_with_no_f0_cuts_at_a_pitch_and_not_at_an_emphasis(starter, monkeypatch):
+    monkeypatch.setattr("espnet_pgpt.synthesis.narration.has_f0", lambda _: False)
+    text = '<speak><emphasis>We</emphasis> all <prosody pitch="high">know</prosody> it.</speak>'
+    assert [part.text for part in starter.say(text).sentences] == ["we all", "know", "it"]
+
+
+def test_an_exclamation_is_higher_and_no_quieter_than_its_statement(starter):
+    told, cried = (starter.say(f"We won the match{mark}") for mark in ".!")
+    assert np.median(semitones(cried.samples)) > np.median(semitones(told.samples)) + 1
+    assert cried.samples.std() > told.samples.std()
+
+
+def test_the_span_follows_the_references(starter):
+    parts, voice = starter.synthesizer, starter.voice(None)
+    own, spans = parts.f0_stream.contour(voice.tokens, None), []
+    for power in (0.5, 1.3):
+        tokens = voice.tokens.clone()
+        tokens[..., :1] = parts.f0_stream.write(tokens[..., :1], 150 * (own / 150) ** power, None)
+        said = starter.say(f"{TEXT} It lies along the river.", replace(voice, tokens=tokens))
+        spans.append(np.ptp(np.quantile(semitones(said.samples), [0.1, 0.9])))
+    assert spans[1] > 1.8 * spans[0]
 
 
 def test_rate_and_volume(starter, plain):
     assert styled(starter, 'rate="50%"').seconds == pytest.approx(2 * plain.seconds, rel=0.15)
-    np.testing.assert_allclose(styled(starter, 'volume="soft"').samples, plain.samples / 2)
+    np.testing.assert_allclose(
+        styled(starter, 'volume="soft"').samples, plain.samples / 2, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("has_f0", [True, False])
@@ -66,10 +169,14 @@ def test_time_stretching_gives_the_speeds_that_the_pointer_cannot(starter, speed
     assert median_f0(found) == pytest.approx(median_f0(base), rel=0.05)
 
 
-def test_a_raised_volume_never_clips():
-    louder = amplify(np.array([0.1, -0.5, 0.99], np.float32), 2)
-    assert louder[0] == pytest.approx(0.2)
-    assert -1 < louder[1] < -0.9 < louder[2] < 1
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_paragraphs_sentences_have_the_stated_loudness(starter, chunked):
+    text = "Yes. Sit. Is it far? It was late, and we walked home along the river, past the mill."
+    speech = Speech.join(starter.stream(text, chunked=chunked))
+    for sentence in speech.sentences:
+        found = loudness_of(torch.from_numpy(during(speech, sentence)), speech.fs)
+        assert found == pytest.approx(-20, abs=2)
+    assert np.abs(speech.samples).max() < 0.71
 
 
 def test_a_voice_that_was_not_given_is_refused(starter):

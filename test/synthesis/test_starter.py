@@ -50,6 +50,29 @@ def test_the_built_in_voice_is_understood_also_when_converted(starter):
         assert edit_distance(whisper.words(TEXT), whisper.words(heard)) <= 2, heard
 
 
+def test_conversion_can_keep_the_sources_intonation(starter):
+    (plan,) = starter.plan("We all know where we are, and all is well.")
+    plan.f0 = 120 * 2 ** (np.sin(np.arange(len(plan.f0)) / 12) / 3)
+    source, voice = starter.say(plan).samples, starter.voice(reference(80))
+    kept, anew = (
+        contour(torch.from_numpy(starter.convert((source, 16000), voice, 0, keeps).samples))
+        for keeps in (True, False)
+    )
+    assert np.corrcoef(kept[10:-25], plan.f0[10:-25])[0, 1] > 0.9
+    assert np.corrcoef(anew[10:-25], plan.f0[10:-25])[0, 1] < 0.6
+    assert float(kept.median()) == pytest.approx(float(voice.register), rel=0.1)
+
+
+def test_the_aligner_finds_the_words_of_a_recording_and_refuses_others(starter):
+    speech = starter.say(TEXT)
+    found = starter.align((speech.samples, speech.fs), TEXT)
+    assert [word.text for word in found] == [word.text for word in speech.words]
+    errors = np.subtract([word[1:] for word in found], [word[1:] for word in speech.words])
+    assert np.abs(errors).mean() < 0.03
+    with pytest.raises(InputError, match="does not match"):
+        starter.align((speech.samples, speech.fs), "She sells fresh fish by the church each day.")
+
+
 def test_a_ready_voice_needs_no_frozen_model(starter, tmp_path, monkeypatch):
     def offline(_):
         raise InputError("It cannot be downloaded.")
@@ -86,9 +109,10 @@ def test_only_a_relative_contour_stays_in_a_question(starter, relative):
     stream, voice = copy.copy(starter.synthesizer.f0_stream), starter.voice(None)
     stream.relative, high = relative, voice.tokens[:50, :, :1].clone()
     high[:, stream.stream] = stream.octaves.argmax()
-    statement, question = (stream.transpose(high, voice, asks) for asks in (False, True))
-    assert not torch.equal(statement, high)
-    assert torch.equal(question, high if relative else statement)
+    decoding, own = starter.synthesizer.settings(f0_span=None), stream.steady(high)
+    statement, question = (stream.fit(own, voice, decoding, asks)(own) for asks in (False, True))
+    assert (statement < own - 0.5).all() or not relative
+    torch.testing.assert_close(question, own if relative else statement)
 
 
 def test_the_pitch_follows_the_reference_and_not_the_speed(starter):

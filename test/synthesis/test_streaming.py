@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.synthesis import streaming
-from espnet_pgpt.synthesis.rendering import Renderer
+from espnet_pgpt.synthesis.rendering import Frames, Renderer
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.streaming import CHUNK_FRAMES, ECONOMY, LOOKAHEAD_FRAMES, chunk_size
 from espnet_pgpt.utils.randomness import Noise
@@ -50,10 +50,11 @@ def test_the_first_chunk_comes_before_the_ar_has_gone_far(starter, monkeypatch):
 
 def test_a_join_is_no_farther_from_the_whole_sentence_than_the_rest(starter):
     text, transform = f"{TEXT[:-1]}, where {TEXT.lower()}", starter.synthesizer.extractor.mel
-    pieces = list(starter.stream(text, transpose=False))
+    as_made = {"transpose": False, "f0_span": None, "loudness": None}
+    pieces = list(starter.stream(text, **as_made))
     mels = (
         transform(torch.from_numpy(s.samples))
-        for s in (Speech.join(pieces), starter.say(text, transpose=False))
+        for s in (Speech.join(pieces), starter.say(text, **as_made))
     )
     error = torch.sub(*mels).abs().mean(1)
     joins = np.cumsum([len(piece.samples) // transform.hop_length for piece in pieces[:-1]])
@@ -89,7 +90,8 @@ def test_a_neural_vocoders_chunks_are_the_whole_sentence(pack, reference, monkey
 def test_any_length_is_rendered_to_its_last_sample(starter, over):
     parts, voice = starter.synthesizer, starter.voice(None)
     top = voice.tokens[: CHUNK_FRAMES[0] + over, :, :1]
-    found = list(streaming.chunks(Renderer(parts, voice, parts.decoding, 0), lambda n: top[:n], 0))
+    frames = Frames(top, parts.f0(top, voice.register), torch.ones(len(top)))
+    found = list(streaming.chunks(Renderer(parts, voice, parts.decoding, 0), frames.first, 0))
     samples = torch.cat([samples for samples, _ in found])
     assert [is_last for _, is_last in found] == [False] * (over > LOOKAHEAD_FRAMES) + [True]
     assert len(samples) == len(top) * 320

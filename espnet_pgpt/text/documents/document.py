@@ -26,12 +26,13 @@ FROM_WINDOWS = {code: bytes([code]).decode("cp1252") for code in range(0x91, 0x9
 
 @dataclass(frozen=True)
 class Style:
-    """SSML's `voice` and `prosody`. The numbers are factors."""
+    """SSML's `voice`, the factors of its `prosody`, and the strength of its `emphasis`."""
 
     voice: str | None = None
     rate: float = 1.0
     pitch: float = 1.0
     volume: float = 1.0
+    emphasis: float = 0.0
 
 
 PLAIN = Style()
@@ -39,7 +40,7 @@ PLAIN = Style()
 
 @dataclass(frozen=True)
 class Block:
-    """A heading, a paragraph or a list item; in SSML, a stretch of one style.
+    """A heading, a paragraph or a list item; in SSML, a stretch of one voice.
 
     With no words it is only its pause.
     """
@@ -47,7 +48,7 @@ class Block:
     text: str
     pause: float = 0.0
     level: int = 0  # of a heading, from 1
-    style: Style = PLAIN
+    styles: Sequence[Style] = ()  # in SSML, of each character but spaces
     ends_sentence: bool = True
 
 

@@ -25,7 +25,8 @@ NAMED = {
     "volume": {"silent": 0.0, "x-soft": 0.25, "soft": 0.5, "loud": 1.4, "x-loud": 2.0},
 }
 LIMITS = {"rate": (0.5, 2.0), "pitch": (0.5, 2.0), "volume": (0.0, 4.0)}
-TRANSPARENT = {"speak", "emphasis", "lang", "mark", "w", "token", "audio"}
+EMPHASES = {"reduced": -0.6, "none": 0.0, "moderate": 1.0, "strong": 1.6}
+TRANSPARENT = {"speak", "lang", "mark", "w", "token", "audio"}
 """Their text is read as if they were not there."""
 UNSPOKEN = {"desc", "meta", "metadata"}
 
@@ -67,6 +68,12 @@ def with_prosody(style: Style, attributes: Mapping[str, str]) -> Style:
         for name, now in zip(NAMED, (style.rate, style.pitch, style.volume), strict=True)
     )
     return replace(style, rate=rate, pitch=pitch, volume=volume)
+
+
+def with_emphasis(style: Style, attributes: Mapping[str, str]) -> Style:
+    if (level := attributes.get("level", "moderate").strip().lower()) not in EMPHASES:
+        raise InputError(f"SSML's <emphasis> may be {', '.join(EMPHASES)}, not {level:.40}.")
+    return replace(style, emphasis=EMPHASES[level])
 
 
 def break_seconds(attributes: Mapping[str, str]) -> float:
@@ -132,24 +139,26 @@ def required(attributes: Mapping[str, str], name: str) -> str:
 
 
 class SSMLReader:
-    """Collects `blocks`. One ends at each break, paragraph, sentence and change of style."""
+    """Collects `blocks`. One ends at each break, paragraph, sentence and change of voice."""
 
     def __init__(self, text: str) -> None:
         self.mandarin = bool(IS_HAN.search(text))
         self.allowed = 10 * MAX_BREAK_SECONDS + len(text) / 10  # seconds of breaks yet
         self.blocks: list[Block] = []
-        self.parts: list[str] = []
+        self.parts: list[tuple[str, Style]] = []
         self.silence = 0.0  # of the breaks since the last word
 
-    def flush(self, style: Style, pause: float = 0.0, ends_sentence: bool = False) -> None:
-        text, self.parts = unwrap("".join(self.parts)), []
+    def flush(self, pause: float = 0.0, ends_sentence: bool = False) -> None:
+        parts, self.parts = self.parts, []
+        text = unwrap("".join(part for part, _ in parts))
+        styles = [style for part, style in parts for _ in unwrap(part).replace(" ", "")]
         if self.blocks and (stop := re.match(r"[.,;:!?。，；：！？\"”’)]+(?!\d)", text)):
             last = next(
                 (n for n in range(-1, -len(self.blocks) - 1, -1) if self.blocks[n].text), -1
             )
             self.blocks[last] = replace(self.blocks[last], text=self.blocks[last].text + stop[0])
-            text = text[stop.end() :].strip()
-        if has_words([block := Block(text, pause, 0, style, ends_sentence)]):
+            text, styles = text[stop.end() :].strip(), styles[stop.end() :]
+        if has_words([block := Block(text, pause, 0, styles, ends_sentence)]):
             self.silence = 0.0
         if self.blocks and not text and not self.blocks[-1].text:
             last_block = self.blocks.pop()
@@ -162,7 +171,7 @@ class SSMLReader:
         if depth > MAX_DEPTH:
             raise InputError("The SSML nests its elements too deeply.")
         if tag == "break":
-            self.flush(style)
+            self.flush()
             self.silence += (seconds := break_seconds(attributes))
             self.allowed -= seconds
             if self.silence > MAX_BREAK_SECONDS or self.allowed < 0:
@@ -170,36 +179,37 @@ class SSMLReader:
                     f"The SSML's breaks are too long. They may take up to {MAX_BREAK_SECONDS}s "
                     "in a row, and in all ten minutes and a second for every ten characters."
                 )
-            self.flush(style, self.silence)
+            self.flush(self.silence)
             self.read_inside(element, style, depth)
         elif tag == "sub":
-            self.parts.append(required(attributes, "alias"))
+            self.parts.append((required(attributes, "alias"), style))
         elif tag in ("say-as", "phoneme"):
             text = " ".join("".join(element.itertext()).split())
-            is_sounds = tag == "phoneme"
-            self.parts.append(
-                phoneme(text, attributes) if is_sounds else say_as(text, attributes, self.mandarin)
-            )
-        elif tag in ("p", "s", "voice", "prosody"):
-            inner = with_prosody(style, attributes) if tag == "prosody" else style
-            inner = replace(inner, voice=required(attributes, "name")) if tag == "voice" else inner
-            pause, ends_sentence = PAUSES["paragraph"] * (tag == "p"), tag in ("p", "s")
-            self.flush(style, 0.0, ends_sentence)
+            if tag == "phoneme":
+                self.parts.append((phoneme(text, attributes), style))
+            else:
+                self.parts.append((say_as(text, attributes, self.mandarin), style))
+        elif tag in ("prosody", "emphasis"):
+            restyle = with_prosody if tag == "prosody" else with_emphasis
+            self.read_inside(element, restyle(style, attributes), depth)
+        elif tag in ("p", "s", "voice"):
+            inner = replace(style, voice=required(attributes, "name")) if tag == "voice" else style
+            self.flush(ends_sentence=tag != "voice")
             self.read_inside(element, inner, depth)
-            self.flush(inner, pause, ends_sentence)
+            self.flush(PAUSES["paragraph"] * (tag == "p"), tag != "voice")
         elif tag in TRANSPARENT:
             self.read_inside(element, style, depth)
         elif tag not in UNSPOKEN:
             raise InputError(
-                f"SSML's <{tag:.40}> is not supported. These are: break, p, phoneme, prosody, s, "
-                "say-as, sub and voice."
+                f"SSML's <{tag:.40}> is not supported. These are: break, emphasis, p, phoneme, "
+                "prosody, s, say-as, sub and voice."
             )
 
     def read_inside(self, element: ElementTree.Element, style: Style, depth: int) -> None:
-        self.parts.append(element.text or "")
+        self.parts.append((element.text or "", style))
         for child in element:
             self.read(child, style, depth + 1)
-            self.parts.append(child.tail or "")
+            self.parts.append((child.tail or "", style))
 
 
 def read_ssml(text: str) -> list[Block]:
@@ -211,5 +221,5 @@ def read_ssml(text: str) -> list[Block]:
         ) from error
     reader = SSMLReader(text)
     reader.read(root, Style())
-    reader.flush(Style(), ends_sentence=True)
+    reader.flush(ends_sentence=True)
     return reader.blocks

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from espnet_pgpt import InputError
 from espnet_pgpt.text.documents.document import PAUSES, Style
@@ -77,11 +79,40 @@ def test_a_break_may_stand_before_a_paragraph_or_a_decimal_point():
 def test_styles_nest_and_punctuation_stays_with_its_word():
     inner = '<prosody rate="50%" pitch="+12st" volume="-20dB">you</prosody>?'
     passages = read(f'<voice name="ann"><prosody rate="fast">Is it {inner}</prosody></voice> Yes.')
-    assert [(passage.text, passage.style) for passage in passages] == [
-        ("Is it", Style("ann", 1.25)),
-        ("you?", Style("ann", 0.5, 2, 0.1)),
-        ("Yes.", Style()),
+    assert [(passage.text, passage.styles) for passage in passages] == [
+        ("Is it you?", [Style("ann", 1.25), Style("ann", 1.25), Style("ann", 0.5, 2, 0.1)]),
+        ("Yes.", [Style()]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("body", "stressed"),
+    [
+        ("It cost [$5] more", "five dollars"),
+        ("It cost $5 [million] more", "million"),
+        ("Dr. Lee lives at [21] Elm St. now", "twenty one"),
+        ("No, no, [no], no", "no"),
+        ("It is un[believ]able", "unbelievable"),
+        ('She said "[go. Go] now"', "go go"),
+        ('Wait<break/>, [<sub alias="for me">4me</sub>] here', "for me"),
+        ("我有[3个]苹果", "三 个"),
+    ],
+)
+def test_a_style_goes_with_its_words_and_changes_no_reading(body, stressed):
+    found = read(body.replace("[", "<emphasis>").replace("]", "</emphasis>"))
+    plain = read(body.replace("[", "").replace("]", ""))
+    assert [(p.text, p.words) for p in found] == [(p.text, p.words) for p in plain]
+    pairs = (pair for p in found for pair in zip(p.words, p.styles, strict=True))
+    assert " ".join(word for (word, _), style in pairs if style.emphasis) == stressed
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["so", "far,", "Go.", "then"]), st.booleans()), max_size=90)
+)
+def test_each_word_keeps_its_style_in_any_sentence(words):
+    body = " ".join(f"<emphasis>{word}</emphasis>" if own else word for word, own in words)
+    found = [bool(style.emphasis) for p in read(f"{body} end") for style in p.styles]
+    assert found == [own for _, own in words] + [False]
 
 
 @pytest.mark.parametrize(
@@ -97,6 +128,7 @@ def test_styles_nest_and_punctuation_stays_with_its_word():
         ('<prosody pitch="200Hz">a</prosody>', "-2st"),
         ('<prosody contour="(0%,+20Hz)">a</prosody>', "not contour"),
         ('<phoneme ph="ʘa">a</phoneme>', "no sound"),
+        ('<emphasis level="huge">a</emphasis>', "moderate, strong, not huge"),
         ("<voice>a</voice>", "lacks its name"),
         ("<s>" * 200 + "a" + "</s>" * 200, "too deeply"),
     ],

@@ -1,0 +1,90 @@
+"""The last steps for samples: a steady loudness, a limiter, fades, and room tone for pauses."""
+
+import numpy as np
+import torch
+import torchaudio
+from numpy.typing import NDArray
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
+from torch import Tensor
+from torch.nn.functional import pad
+
+from espnet_pgpt.data.audio import Samples
+
+PEAK, CEILING = 10 ** (-3 / 20), 10 ** (-1 / 20)
+"""No sample passes the first at the usual volume, nor the second at any."""
+
+LIMITER_SECONDS, FADE_SECONDS = 0.015, 0.005
+
+NATURAL, STRAY = -24.5, 10.0
+"""The LUFS of speech at the `LEVEL` of training, and the most that is made up for, in decibels."""
+
+TELLING_SECONDS = 0.5
+"""So much of an unfinished passage tells as much of its loudness as `NATURAL` does."""
+
+TONE_SECONDS, LOUDEST_TONE = 0.06, 10 ** (-40 / 20)
+
+
+def loudness_of(samples: Tensor, fs: int) -> float:
+    """Return the LUFS of BS.1770, which needs 0.4 seconds. Silence has `NATURAL`."""
+    long = pad(samples, (0, max(0, fs // 2 - len(samples))))
+    return float(torchaudio.functional.loudness(long[None], fs).nan_to_num(NATURAL))
+
+
+def limit(samples: NDArray, fs: int, peak: NDArray) -> NDArray:
+    """Turn the gain down smoothly around each sample that is above its `peak`."""
+    size = round(LIMITER_SECONDS * fs) | 1
+    most = peak / np.maximum(np.abs(samples), peak)
+    return samples * uniform_filter1d(minimum_filter1d(most, size), size)
+
+
+class Master:
+    """Brings one passage to a `loudness`, whole or chunk by chunk.
+
+    Over each chunk, the gain moves to what suits all that has been heard.
+    """
+
+    def __init__(self, fs: int, loudness: float | None) -> None:
+        self.fs, self.loudness, self.heard, self.gain = fs, loudness, torch.zeros(0), 1.0
+
+    def __call__(
+        self, window: Tensor, volume: Tensor | None = None, start: int = 0, end: int | None = None
+    ) -> Tensor:
+        """Return the next samples, from `start` to `end` of a window with a `volume` by frame.
+
+        The passage ends if they end the window.
+        """
+        window, time = window.float().cpu(), np.arange(len(window))
+        begins, ends, before = not len(self.heard), end in (None, len(window)), self.gain
+        if self.loudness is not None:
+            known = torch.cat([self.heard, window[start:]])
+            trust = 1.0 if ends else len(known) / (len(known) + TELLING_SECONDS * self.fs)
+            stray = trust * np.clip(loudness_of(known, self.fs) - NATURAL, -STRAY, STRAY)
+            self.gain = 10 ** ((self.loudness - NATURAL - stray) / 20)
+        self.heard = torch.cat([self.heard, window[start:end]])
+        gain = np.interp(
+            time, [start, time[:end][-1]], [self.gain if begins else before, self.gain]
+        )
+        factors = np.ones(1) if volume is None else volume.cpu().numpy()
+        factors = np.interp(time * len(factors) / len(time) - 0.5, np.arange(len(factors)), factors)
+        peak = CEILING / np.maximum(factors, CEILING / PEAK)
+        samples = (factors * limit(window.numpy() * gain, self.fs, peak))[start:end]
+        ramp = np.minimum(time[: len(samples)] / (FADE_SECONDS * self.fs), 1)
+        return torch.from_numpy(
+            samples * (ramp if begins else 1) * (ramp[::-1] if ends else 1)
+        ).float()
+
+
+def with_room_tone(samples: Samples, fs: int, before: int, after: int, seed: int) -> Samples:
+    """Pad speech with noise of the spectrum and the level of its quietest moment."""
+    if not before and not after:
+        return samples
+    size = min(round(TONE_SECONDS * fs), len(samples))
+    moments = np.lib.stride_tricks.sliding_window_view(samples, size)[:: 1 + size // 4]
+    quietest = moments[moments.std(axis=1).argmin()]
+    power = uniform_filter1d(np.abs(np.fft.rfft(quietest * np.hanning(size))) ** 2, 5)
+    noise = np.fft.rfft(np.random.default_rng(seed).standard_normal(fs * 4))
+    shape = np.interp(np.linspace(0, len(power) - 1, len(noise)), np.arange(len(power)), power)
+    loop = np.fft.irfft(noise * np.sqrt(shape.clip(0)))
+    loop *= min(quietest.std(), LOUDEST_TONE) / max(loop.std(), 1e-20)
+    tone = np.resize(loop.astype(np.float32), before + after)
+    return np.concatenate([tone[:before], samples, tone[before:]])
