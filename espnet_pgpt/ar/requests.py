@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 import numpy as np
 import torch
@@ -73,10 +72,15 @@ def frame_limits(model: ParallelAR, request: Request) -> Tensor:
 
 
 def stretch(durations: Tensor, factor: float, rates: Sequence[float] = ()) -> Tensor:
-    """Scale durations, each over its rate, so that roundings cancel and no sound is lost."""
-    scaled, owed = [], 0.0
-    for frames, rate in zip_longest(durations.tolist(), rates, fillvalue=1):
-        owed += frames * factor / rate
-        scaled.append(max(1, round(owed)) if frames else 0)
-        owed -= scaled[-1]
-    return torch.tensor(scaled, device=durations.device)
+    """Scale durations so that their roundings cancel, and no sound is lost.
+
+    Each is then divided by its rate, which leaves those of the others as they were.
+    """
+    frames = durations.tolist()
+    for factors in ([factor] * len(frames), [1 / rate for rate in rates]):
+        owed = 0.0
+        for place, own in enumerate(factors):
+            owed += frames[place] * own
+            frames[place] = max(1, round(owed)) if frames[place] else 0
+            owed -= frames[place]
+    return torch.tensor(frames, device=durations.device)

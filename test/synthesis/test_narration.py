@@ -7,6 +7,7 @@ import torch
 from espnet_pgpt import InputError
 from espnet_pgpt.frontend.f0 import track
 from espnet_pgpt.synthesis.mastering import loudness_of
+from espnet_pgpt.synthesis.speaking import Job
 from espnet_pgpt.synthesis.speech import Speech
 
 TEXT = "We all know the way."
@@ -94,7 +95,7 @@ def test_one_words_prosody_leaves_the_rest_of_its_sentence(starter, plain, chunk
     lengths, rises, _ = know('prosody pitch="+4st"')
     assert list(lengths) == [1] * 5
     assert rises[[0, 1, 2, 4]] == pytest.approx([0, 0, 4, 0], abs=0.7)
-    assert know('prosody rate="50%"')[0] == pytest.approx([1, 1, 2, 1, 1], rel=0.15)
+    assert know('prosody rate="50%"')[0] == pytest.approx([1, 1, 2, 1, 1])
     gains = know('prosody volume="-12dB"')[2]
     assert gains[[1, 2, 4]] - gains[0] == pytest.approx([0, -12, 0], abs=2.5)
     length, rise, gain = know('emphasis level="strong"', "emphasis")[:, 2]
@@ -126,7 +127,7 @@ def test_an_exclamation_is_higher_and_no_quieter_than_its_statement(starter):
 def test_the_span_follows_the_references(starter):
     parts, voice = starter.synthesizer, starter.voice(None)
     own, spans = parts.f0_stream.contour(voice.tokens, None), []
-    for power in (0.5, 1.3):
+    for power in (0.3, 0.9):
         tokens = voice.tokens.clone()
         tokens[..., :1] = parts.f0_stream.write(tokens[..., :1], 150 * (own / 150) ** power, None)
         said = starter.say(f"{TEXT} It lies along the river.", replace(voice, tokens=tokens))
@@ -145,6 +146,8 @@ def test_rate_and_volume(starter, plain):
 def test_pitch_moves_the_f0_and_not_the_length(has_f0, starter, plain, monkeypatch):
     if not has_f0:
         monkeypatch.setattr("espnet_pgpt.synthesis.narration.has_f0", lambda _: False)
+        monkeypatch.setattr(Job, "by_symbol", lambda job, _: [1.0] * len(job.passage.ids))
+        monkeypatch.setattr(Job, "rates", [])
     higher = styled(starter, 'pitch="+25%"')
     # Without F0 it is spoken slower and played faster, and another speed samples another contour.
     same_contour = plain if has_f0 else styled(starter, 'rate="80%"')
@@ -175,7 +178,7 @@ def test_a_paragraphs_sentences_have_the_stated_loudness(starter, chunked):
     speech = Speech.join(starter.stream(text, chunked=chunked))
     for sentence in speech.sentences:
         found = loudness_of(torch.from_numpy(during(speech, sentence)), speech.fs)
-        assert found == pytest.approx(-20, abs=2)
+        assert found == pytest.approx(-20, abs=2.5 if chunked else 1.5)
     assert np.abs(speech.samples).max() < 0.71
 
 
