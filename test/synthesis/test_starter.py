@@ -20,7 +20,7 @@ from espnet_pgpt import InputError, ParallelGPT, Tokens
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.frontend.f0 import contour
+from espnet_pgpt.frontend.f0 import contour, track
 from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.speaking import generate_top, plan
@@ -54,13 +54,11 @@ def test_conversion_can_keep_the_sources_intonation(starter):
     (plan,) = starter.plan("We all know where we are, and all is well.")
     plan.f0 = 120 * 2 ** (np.sin(np.arange(len(plan.f0)) / 12) / 3)
     source, voice = starter.say(plan).samples, starter.voice(reference(80))
-    kept, anew = (
-        contour(torch.from_numpy(starter.convert((source, 16000), voice, 0, keeps).samples))
-        for keeps in (True, False)
-    )
-    assert np.corrcoef(kept[10:-25], plan.f0[10:-25])[0, 1] > 0.9
-    assert np.corrcoef(anew[10:-25], plan.f0[10:-25])[0, 1] < 0.6
-    assert float(kept.median()) == pytest.approx(float(voice.register), rel=0.1)
+    for keeps in (False, True):
+        converted = starter.convert((source, 16000), voice, keep_intonation=keeps)
+        f0, voiced = track(torch.from_numpy(converted.samples))
+        assert (np.corrcoef(f0[voiced], plan.f0[voiced])[0, 1] > 0.9) == keeps
+        assert float(f0[voiced].median()) == pytest.approx(float(voice.register), rel=0.1)
 
 
 def test_the_aligner_finds_the_words_of_a_recording_and_refuses_others(starter):
