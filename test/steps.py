@@ -20,6 +20,7 @@ from espnet_pgpt.text.encoder import PHONEMES
 TASKS = {"tokenizer": TokenizerTask, "vocoder": VocoderTask, "ar": ARTask, "nar": NARTask}
 TASKS |= {"baseline": BaselineTask}
 SPEAKERS, FRAMES_A_SYMBOL = 2400, 4
+F0 = tiny.read(tiny.TEMPLATE / "conf/train_tokenizer.yaml")["model_conf"].get("f0", False)
 
 
 class Enough(Exception):
@@ -44,7 +45,7 @@ class Training:
         path = tiny.write(folder / "config.yaml", config | {"use_tensorboard": False})
         self.args = args = self.task.get_parser().parse_args(["--config", str(path)])
         args.features, args.speakers, args.output_dir = features, SPEAKERS, folder
-        args.tokens = describe_tokens(tiny.SHAPE | {"codebook_size": codebook_size}, "")
+        args.tokens = describe_tokens(tiny.SHAPE | {"codebook_size": codebook_size, "f0": F0}, "")
         args.text = {"symbols": PHONEMES, "languages": ["en"], "bpemodel": None}
         args.mel_epochs = 0
         self.model = getattr(self.task, "build_without_data", self.task.build_model)(args)
@@ -71,7 +72,7 @@ class Training:
             prosody = {name: torch.randn(len(text), 1) for name in ("pitch", "energy")}
             heard = {"speech": torch.from_numpy(speech), "spembs": torch.ones(1)}
             return said | prosody | heard | {"text": text[1:]}  # it appends a symbol itself
-        tokens = tiny.random_tokens(frames, self.args.tokens["shape"]["codebook_size"])
+        tokens = tiny.random_tokens(frames, self.args.tokens["shape"]["codebook_size"], F0)
         return said | {"tokens": tokens, "prompt": tokens[: self.model.prompt_frames]}
 
     def batch(self, rows, seconds):
