@@ -16,11 +16,11 @@ from espnet_pgpt.tasks.optim.scaled_adam import ScaledAdam
 from espnet_pgpt.tokenizer.phonetics import LISTENING_STEPS
 
 BUDGETS = {
-    "tokenizer, streams learning": (4500, 200),
-    "tokenizer": (5500, 100),
+    "tokenizer, streams learning": (4300, 135),
+    "tokenizer": (5200, 70),
     "vocoder": (3500, 25),
-    "ar": (2000, 50),
-    "nar": (1200, 50),
+    "ar": (1600, 50),
+    "nar": (800, 50),
 }
 """The most launches and syncs in a step at the paper's depth. docs/gpus.md has the counts."""
 
