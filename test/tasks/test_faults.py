@@ -21,6 +21,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.tables import read_table, write_table
+from espnet_pgpt.recipe.splitting import split_tables
 from espnet_pgpt.tasks import trainer
 from espnet_pgpt.tasks.tokenizer import TokenizerTask
 from espnet_pgpt.tokenizer.training import TrainableTokenizer
@@ -194,7 +195,7 @@ def test_splits_are_each_seen_once_before_any_is_seen_again(train, pack, tmp_pat
     stored, seen, forward = tiny.read(pack.parent / "nar/config.yaml"), [], CoupledNAR.forward
     data = stored["train_data_path_and_name_and_type"]
     tables = [stored["train_shape_file"][0], *(path for path, *_ in data)]
-    stages.run("split_tables", *tables, "--splits", 2, "--output", tmp_path)
+    split_tables([*map(Path, tables)], tmp_path, 2)
     options = ["--multiple_iterator", "true", "--train_shape_file", tmp_path / "utt2num_frames"]
     for path, *rest in data:
         options += [
