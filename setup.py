@@ -44,6 +44,7 @@ setup(
         "espeakng-loader",
         "filelock",
         "g2pM",
+        "gdown>=7",
         "huggingface_hub",
         "humanfriendly",
         "jinja2",
@@ -75,7 +76,6 @@ setup(
     extras_require={
         "score": [
             "distillmos",
-            "gdown>=7",
             "h5py",
             "jiwer>=4",
             "pillow",
@@ -83,7 +83,6 @@ setup(
             "scikit-learn",
             "speechmos",
             "utmos-pytorch",
-            f"webrtcvad @ {(ROOT / 'tools/webrtcvad').resolve().as_uri()}",  # see that folder
         ],
         "demo": ["fastapi>=0.170", "pillow", "python-multipart", "uvicorn"],
         "serve": ["fastapi>=0.170", "uvicorn"],

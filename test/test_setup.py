@@ -23,9 +23,9 @@ def declared(monkeypatch):
     return {requirement.name: requirement for requirement in map(Requirement, lines)}
 
 
-def test_resemblyzer_gets_its_vad_without_a_compiler(declared):
+def test_resemblyzer_can_get_its_vad_without_a_compiler(declared):
     folder = (tiny.ROOT / "tools/webrtcvad").resolve()
-    assert declared["webrtcvad"].url == folder.as_uri()
+    assert not any(requirement.url for requirement in declared.values()), "PyPI refuses one"
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
     (asked,) = (r for r in map(Requirement, requires("resemblyzer")) if r.name == project["name"])
     assert project["version"] in asked.specifier

@@ -34,5 +34,5 @@ mkdir -p venv
 grep -qsF "$tools/venv/" venv/bin/pgpt && moved= || moved=true
 "$uv" venv --quiet --allow-existing --no-project --python "$python" venv
 "$uv" pip install --quiet --python venv --constraints constraints.txt ${moved:+--reinstall} \
-    --compile-bytecode --editable '..[demo,score,serve,test]'
+    --compile-bytecode ./webrtcvad --editable '..[demo,score,serve,test]'
 echo "$wanted" >venv/.done

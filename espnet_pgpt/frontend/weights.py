@@ -1,10 +1,10 @@
 """Where a frozen model's weights are. It imports no torch, so that recipes check them at once."""
 
-import hashlib
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils import ownership
 
 CONFIGS = ("config.json", "preprocessor_config.json")
 TENSORS = ("model*.safetensors", "pytorch_model*.bin")
@@ -41,9 +41,7 @@ def download(repository: str, filename: str) -> Path:
 
 
 def check_digest(path: Path, sha256: str) -> None:
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, "sha256").hexdigest()
-    if found != sha256.lower():
+    if (found := ownership.sha256(path)) != sha256.lower():
         raise InputError(
             f"{path.resolve()} has the SHA-256 {found}, and the config asks for {sha256}. "
             "If its download was damaged, delete it and run again. If you mean to use another "

@@ -4,29 +4,21 @@ The typed signature of a class or function is the schema of its section of a con
 """
 
 import difflib
+import functools
 import inspect
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
-from numbers import Integral, Real
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, TypeAliasType, Union, get_args, get_origin
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from espnet_pgpt.constants import check_format
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import read_yaml
 
-EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
-"""PyYAML reads `1e-4` and `4.5e5` as text."""
-
-NAMES = {
-    bool: "true or false",
-    int: "an integer",
-    float: "a number",
-    str: "text",
-    NoneType: "null",
-}
+EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d{1,2}")
+"""PyYAML reads `4.5e5` as text."""
 
 
 def build[T](
@@ -62,78 +54,34 @@ def check(
             nearest = difflib.get_close_matches(str(key).lower(), settings, n=1)
             hint = f"Did you mean `{nearest[0]}`?" if nearest else f"It has {', '.join(settings)}."
             raise InputError(f"Unknown setting `{key}` in `{section}`. {hint}")
-        # ESPnet declares some of its flags as integers.
-        flag = isinstance(parameter.default, bool) and parameter.annotation is int
-        kind = bool if flag else parameter.annotation
-        try:
-            checked[key] = convert(value, kind)
-        except TypeError:
-            raise InputError(
-                f"`{key}` in `{section}` must be {describe(kind)}, not {value!r}."
-            ) from None
+        checked[key] = convert(value, parameter, f"`{key}` in `{section}`")
     for name, parameter in settings.items():
         if parameter.default is parameter.empty and name not in conf:
-            raise InputError(f"`{section}` lacks `{name}`: give {describe(parameter.annotation)}.")
+            raise InputError(f"`{section}` lacks `{name}`.")
     return checked
 
 
-def unpack(kind: Any) -> tuple[Any, tuple[Any, ...]]:
-    """Split an annotation such as `list[int]` into its outer type and its arguments."""
-    if isinstance(kind, TypeAliasType):
-        return unpack(kind.__value__)
-    outer = get_origin(kind) or kind
-    return UnionType if outer is Union else outer, get_args(kind)
+@functools.cache
+def validator(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(tuple[kind], config={"arbitrary_types_allowed": True})
 
 
-def convert(value: Any, kind: Any) -> Any:
-    """Return `value` as a `kind` if that keeps its meaning, and else raise `TypeError`."""
-    outer, inner = unpack(kind)
-    if outer in (Any, inspect.Parameter.empty):
-        return value
-    if outer is UnionType:
-        for option in inner:
-            with suppress(TypeError):
-                return convert(value, option)
-    elif outer is Literal:
-        if value in inner:
-            return value
-    elif outer is bool:
-        if value in (False, True):
-            return bool(value)
-    elif outer in (int, float):
-        number = float(value) if isinstance(value, str) and EXPONENT.fullmatch(value) else value
-        real = isinstance(number, Real) and not isinstance(number, bool)
-        if real and (outer is float or isinstance(number, Integral) or float(number).is_integer()):
-            return outer(number)
-    elif outer in (Sequence, list, tuple):
-        if isinstance(value, list | tuple):
-            fixed = outer is tuple and inner and ... not in inner
-            kinds = inner if fixed else (inner or (Any,))[:1] * len(value)
-            if len(kinds) == len(value):
-                return (type(value) if outer is Sequence else outer)(map(convert, value, kinds))
-    elif outer in (Mapping, dict):
-        if isinstance(value, Mapping):
-            keys, values = inner or (Any, Any)
-            return {convert(k, keys): convert(v, values) for k, v in value.items()}
-    elif isinstance(value, outer):
-        return value
-    raise TypeError(value)
-
-
-def describe(kind: Any) -> str:
-    """Say what an annotation asks for, in the terms of YAML."""
-    outer, inner = unpack(kind)
-    if outer is UnionType:
-        return ", or ".join(map(describe, inner))
-    if outer is Literal:
-        return f"one of {', '.join(map(str, inner))}"
-    if outer is tuple and inner and ... not in inner:
-        return f"a list [{', '.join(map(describe, inner))}]"
-    if outer in (Sequence, list, tuple):
-        return f"a list [{describe(inner[0])}, ...]" if inner else "a list"
-    if outer in (Mapping, dict):
-        return f"pairs {{name: {describe(inner[1] if inner else Any)}}}"
-    return NAMES.get(outer, "a value")
+def convert(value: Any, parameter: inspect.Parameter, name: str) -> Any:
+    """Return `value` in the parameter's type, if that keeps its meaning."""
+    kind = Any if parameter.annotation is parameter.empty else parameter.annotation
+    if isinstance(parameter.default, bool) and kind is int:  # as ESPnet declares some flags
+        kind = bool
+    if kind is int and isinstance(value, str) and EXPONENT.fullmatch(value):
+        value = float(value)
+    if kind in (int, float) and isinstance(value, bool):
+        raise InputError(f"{name} should be a number, not {value}.")
+    try:
+        return validator(kind).validate_python((value,))[0]
+    except ValidationError as error:
+        first = error.errors()[0]
+        wanted = first["msg"].removeprefix("Input ").partition(", unable")[0].partition(", got")[0]
+        joint = " " if wanted.startswith("should") else ": "
+        raise InputError(f"{name}{joint}{wanted}, not {first['input']!r}.") from None
 
 
 def read_training_config(checkpoint: Path) -> dict[str, Any]:

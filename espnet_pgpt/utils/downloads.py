@@ -1,68 +1,72 @@
-"""Fetching corpora from a mirror."""
+"""Fetching archives. gdown resumes, tries again, and gets past Google Drive's confirmation page."""
 
 import hashlib
-import http.client
 import shutil
 import tarfile
 import tempfile
-import urllib.error
-import urllib.request
 from pathlib import Path
+
+from filelock import FileLock
 
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.progress import progress
 
-ATTEMPTS, TIMEOUT, MEGABYTE = 5, 60, 2**20
-
-
-def continue_download(url: str, path: Path) -> None:
-    start = path.stat().st_size if path.exists() else 0
-    request = urllib.request.Request(url, headers={"Range": f"bytes={start}-"})
-    with urllib.request.urlopen(request, timeout=TIMEOUT) as response:
-        resumed = response.status == http.HTTPStatus.PARTIAL_CONTENT
-        megabytes = -(-(response.length or 0) // MEGABYTE)
-        with path.open("ab" if resumed else "wb") as file, progress(megabytes, path.name) as bar:
-            while block := response.read(MEGABYTE):
-                file.write(block)
-                bar.update()
-        if response.length:
-            raise ConnectionError("the connection closed early")
+RETRIES, TIMEOUT, MEGABYTE = 4, 60, 2**20
 
 
 def download(url: str, path: Path, md5: str | None = None) -> None:
     """Fetch what `path` still lacks of `url`. A file with the wrong digest is deleted."""
+    import gdown
+
     path.parent.mkdir(parents=True, exist_ok=True)
-    for attempt in range(1, ATTEMPTS + 1):
+    with progress(0, path.name) as bar:
+
+        def show(done: int, size: int | None) -> None:
+            bar.total = (size or done) // MEGABYTE
+            bar.update(done // MEGABYTE - bar.n)
+
         try:
-            continue_download(url, path)
-            break
-        except (
-            urllib.error.URLError,
-            http.client.HTTPException,
-            ConnectionError,
-            TimeoutError,
-        ) as error:
-            if getattr(error, "code", None) == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-                break  # it is all there
-            if attempt == ATTEMPTS:
-                raise InputError(
-                    f"Cannot download {url}: {error}. A rerun goes on from here."
-                ) from error
+            options = {"resume": True, "retries": RETRIES, "timeout": TIMEOUT, "progress": show}
+            gdown.download(url, str(path), quiet=True, use_cookies=False, **options)
+        except (OSError, gdown.exceptions.DownloadError) as error:
+            raise InputError(f"Cannot download {url}: {error} A rerun goes on.") from error
     with path.open("rb") as file:
         if md5 and hashlib.file_digest(file, "md5").hexdigest() != md5:
             path.unlink()
-            raise InputError(
-                f"{url} arrived with the wrong checksum. Run again, or try another mirror."
-            )
+            raise InputError(f"{url} has the wrong checksum. Run again, or try another mirror.")
 
 
 def extract_folder(archive: Path, folder: str, target: Path) -> None:
-    """Make `target` from the archive's `folder`, whole or not at all."""
-    for leftover in archive.parent.glob("unpacking-*"):
+    """Make `target`, whole or not at all, of the tar's folder that is or holds a glob's match."""
+    for leftover in archive.parent.glob(f".{archive.name}-*/"):
         shutil.rmtree(leftover)
-    with tempfile.TemporaryDirectory(dir=archive.parent, prefix="unpacking-") as scratch:
-        with tarfile.open(archive, "r|gz") as tar:
-            tar.extractall(scratch, filter="data")
-        if not Path(scratch, folder).is_dir():
+    with tempfile.TemporaryDirectory(dir=archive.parent, prefix=f".{archive.name}-") as scratch:
+        try:
+            with tarfile.open(archive, "r|*") as tar:
+                tar.extractall(scratch, filter(tarfile.TarInfo.isfile, tar), filter="data")
+        except (EOFError, tarfile.TarError) as error:
+            raise InputError(f"{archive} cannot be unpacked: {error}.") from error
+        if not (found := sorted(Path(scratch).glob(folder))):
             raise InputError(f"{archive} does not hold {folder}.")
-        Path(scratch, folder).rename(target)
+        (found[0] if found[0].is_dir() else found[0].parent).rename(target)
+
+
+def fetch_folder(url: str, marker: str, folder: Path) -> Path:
+    """Unless `folder` exists, make it of the folder in a tar that holds the file `marker`."""
+    if folder.exists():
+        return folder
+    archive = folder.with_name(f".{folder.name}.download")
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        try:
+            if not folder.exists():  # else another job was first
+                download(url, archive)
+                try:
+                    extract_folder(archive, f"**/{marker}", folder)
+                finally:
+                    archive.unlink()
+        except InputError as error:
+            raise InputError(
+                f"{error}\nOr get {url} another way, and put {marker} and the files beside it "
+                f"in {folder.absolute()}."
+            ) from error
+    return folder

@@ -1,9 +1,11 @@
 import hashlib
 import http.server
+import importlib
 import io
 import shutil
 import tarfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import layouts
@@ -13,6 +15,7 @@ import stages
 from espnet_pgpt import InputError
 from espnet_pgpt.data.corpora import libritts
 from espnet_pgpt.data.tables import read_table
+from espnet_pgpt.utils import downloads
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +53,8 @@ def test_failed_restorations_are_never_trained_on(copy, tmp_path):
 def mirror(copy, monkeypatch):
     """Serves the copy's archives on loopback, but at most `limit` bytes of one at a time."""
     monkeypatch.setattr(libritts, "BYTES_AN_HOUR", 1)
+    monkeypatch.setattr(downloads, "RETRIES", 0)
+    monkeypatch.setattr(importlib.import_module("gdown.download"), "CHUNK_SIZE", 100)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     files = {path.name: path.read_bytes() for path in copy.glob("*.tar.gz")}
     for subset in filter(Path.is_dir, copy.iterdir()):
@@ -61,15 +66,19 @@ def mirror(copy, monkeypatch):
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            start = int(self.headers["Range"].strip("bytes=-"))
-            body = files[self.path.removeprefix("/141/")][start:]
-            self.send_response(206 if body else 416)
+            start = int(self.headers.get("Range", "0").strip("bytes=-"))
+            size = len(whole := files[self.path.removeprefix("/141/")])
+            self.server.starts.append(start)
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Range", f"bytes {start}-{size - 1}/{size}")
+            body = whole[start:]
             self.send_header("Content-Length", len(body))
             self.end_headers()
-            self.server.sent += self.wfile.write(body[: self.server.limit])
+            with suppress(ConnectionError):
+                self.server.sent += self.wfile.write(body[: self.server.limit])
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.limit, server.sent = files, None, 0
+        server.files, server.limit, server.sent, server.starts = files, None, 0, []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -85,14 +94,14 @@ def contents(root):
     return {path.relative_to(root): path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
-def test_a_broken_download_goes_on_and_fetches_no_byte_twice(copy, mirror, tmp_path):
+def test_a_broken_download_goes_on_where_it_broke(copy, mirror, tmp_path):
     mirror.limit = 1000
     with pytest.raises(InputError, match="A rerun goes on"):
         fetch(tmp_path, mirror)
     mirror.limit = None
     fetch(tmp_path, mirror)
     assert contents(tmp_path / "LibriTTS_R") == contents(copy)
-    assert mirror.sent == sum(map(len, mirror.files.values())) + len(mirror.files["md5sum.txt"])
+    assert max(mirror.starts) == 1000
 
 
 def test_a_wrong_checksum_unpacks_nothing(mirror, tmp_path):

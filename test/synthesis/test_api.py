@@ -53,7 +53,7 @@ def test_bad_arguments_name_their_cause(model, reference):
         model.say("Hi", (np.zeros(16000), 16000))
     with pytest.raises(InputError, match="cannot be read as"):
         model.say("Hi", __file__)
-    with pytest.raises(InputError, match="`top_k` in `decoding` must be a list"):
+    with pytest.raises(InputError, match=r"`top_k` in `decoding` should be .*Sequence"):
         model.say("Hi", reference, top_k=5)
     with pytest.raises(InputError, match="heat"):
         model.say("Hi", reference, heat=1)

@@ -58,18 +58,18 @@ def test_numpy_scalars_are_numbers():
         ("widht: 8", "Unknown setting `widht` in `ar`. Did you mean `width`?"),
         ("WIDTH: 8", "Did you mean `width`?"),
         ("3: 8", "Unknown setting `3` in `ar`. It has width, dropout, causal"),
-        ("", "`ar` lacks `width`: give an integer."),
+        ("", "`ar` lacks `width`."),
         ("[8]", "`ar` must be `name: value` pairs, not [8]."),
-        ("width: 8.5", "`width` in `ar` must be an integer, not 8.5."),
-        ("width: yes", "an integer, not True"),
-        ("width:", "an integer, not None"),
-        ("dropout: 0,1", "a number, not '0,1'"),
-        ("causal: flase", "true or false, not 'flase'"),
-        ("streams: [a, b]", "a list [a list [text, ...], ...], not ['a', 'b']"),
-        ("steps: [1, 2, x]", "a list [an integer, ...]"),
-        ("band: [1]", "a list [a number, a number]"),
-        ("weights: {mel: high}", "pairs {name: a number}, or null"),
-        ("window: han", "one of hann, povey"),
+        ("width: 8.5", "`width` in `ar` should be a valid integer, not 8.5."),
+        ("width: yes", "a number, not True"),
+        ("width:", "integer, not None"),
+        ("dropout: 0,1", "number, not '0,1'"),
+        ("causal: flase", "boolean, not 'flase'"),
+        ("streams: [a, b]", "Sequence value, not 'a'"),
+        ("steps: [1, 2, x]", "integer, not 'x'"),
+        ("band: [1]", "`band` in `ar`: Field required"),
+        ("weights: {mel: high}", "number, not 'high'"),
+        ("window: han", "should be 'hann' or 'povey'"),
     ],
 )
 def test_a_wrong_setting_is_named(typed, message):
@@ -88,7 +88,7 @@ def test_open_keywords_are_checked_by_their_annotation():
         return sum(parts.values())
 
     assert build(total, {"a": 1, "b": 2}) == 3
-    with pytest.raises(InputError, match="`b` in `total` must be an integer"):
+    with pytest.raises(InputError, match="`b` in `total` should be a valid integer"):
         build(total, {"a": 1, "b": "two"})
 
 

@@ -52,7 +52,7 @@ def test_a_frozen_vocoder_run_in_pieces_gives_the_whole_waveform(monkeypatch):
     ("section", "conf", "message"),
     [
         ("generator", {"upsample_scale": [160]}, "in `generator`. Did you mean `upsample_scales`"),
-        ("generator", {"channels": "many"}, "`channels` in `generator` must be an integer"),
+        ("generator", {"channels": "many"}, "`channels` in `generator` should be a valid integer"),
         ("discriminator", {"period": [2]}, "in `discriminator`. Did you mean `periods`"),
         (
             "discriminator",

@@ -8,8 +8,8 @@ import torch
 
 from espnet_pgpt.data.audio import Samples, read_audio
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.scoring.baselines.downloads import fetch_folder
 from espnet_pgpt.scoring.baselines.xvector import FS, NETWORK, XVector, voiced_mfccs
+from espnet_pgpt.utils.downloads import fetch_folder
 
 KALDI_URL = "https://kaldi-asr.org/models/8/0008_sitw_v2_1a.tar.gz"
 KALDI_MODEL = "downloads/0008_sitw_v2_1a/exp/xvector_nnet_1a"

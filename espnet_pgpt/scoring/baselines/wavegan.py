@@ -13,8 +13,8 @@ from espnet2.gan_tts.hifigan import HiFiGANGenerator
 from torch import Tensor
 
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.scoring.baselines.downloads import fetch_folder
 from espnet_pgpt.scoring.metrics import require
+from espnet_pgpt.utils.downloads import fetch_folder
 from espnet_pgpt.utils.files import read_yaml
 from espnet_pgpt.utils.weights import load_strictly, read_weights
 

@@ -66,7 +66,7 @@ def test_each_speaks_with_its_x_vector_and_vocoder_and_then_offline(served, monk
 def test_a_failed_download_leaves_nothing_and_says_where_the_files_go(served, damage):
     zoo.write_model(FASTSPEECH2)
     damage(served / "hifigan.tar.gz")
-    with pytest.raises(SystemExit, match=r"(?s)Cannot get http.*downloads/libritts_hifigan\.v1"):
+    with pytest.raises(SystemExit, match=r"(?s)Or get http.*downloads/libritts_hifigan\.v1"):
         speak(FASTSPEECH2)
     assert not list(filter(Path.is_dir, Path("downloads").iterdir()))
 
