@@ -132,8 +132,8 @@ class InProcess:
         words = ["1" if word == "JOB" else word for word in jobs.split_runner(command)[1]]
         if words[0] == "cat":
             return None
-        if words[0] == "python" and words[1] != "-m":
-            return CALL(command)
+        if words[0] != "pgpt" and "-m" not in words and Path("local/prepare.py").exists():
+            return CALL(command)  # the tutorial's own scripts
         if words[0] == "local/data.sh":
             self.jobs.append("prepare")
             return stages.run("prepare_own", words[1], "data")

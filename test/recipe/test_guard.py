@@ -437,9 +437,10 @@ def test_a_cache_that_another_run_rebuilds_meanwhile_is_not_read(recipe, monkeyp
         recipe.run()
 
 
-def test_an_edit_of_the_transcripts_that_stage_1_wrote_runs_it_again(recipe):
+@pytest.mark.parametrize("name", ["transcripts.txt", "speakers.txt"])
+def test_an_edit_of_the_transcripts_or_of_a_file_in_its_options_runs_stage_1_again(recipe, name):
     for text, jobs in (("As heard.", ["prepare"]), (None, []), ("As corrected.", ["prepare"])):
         if text:
-            recipe.write("transcripts.txt", text)
-        recipe.run(stop_stage=1)
+            recipe.write(name, text)
+        recipe.run(stop_stage=1, local_data_opts="--exclude speakers.txt")
         assert recipe.jobs == jobs
