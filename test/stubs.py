@@ -132,7 +132,7 @@ class InProcess:
         words = ["1" if word == "JOB" else word for word in jobs.split_runner(command)[1]]
         if words[0] == "cat":
             return None
-        if words[0] != "pgpt" and "-m" not in words and Path("local/prepare.py").exists():
+        if words[0] != "pgpt" and "-m" not in words and Path("local/data.py").exists():
             return CALL(command)  # the tutorial's own scripts
         if words[0] == "local/data.sh":
             self.jobs.append("prepare")

@@ -115,7 +115,7 @@ if asked; then
     [[ ! -x local/download.sh ]] || title=Download guard downloads --in_place --always \
         --run run.pl "$log/download.log" local/download.sh "$corpus" $local_data_opts
     find_corpus
-    guard data --in_place --result "$train_set/wav.scp" \
+    guard data --in_place --result "$train_set/wav.scp" --input scripts local/data.* \
         --watch "corpus files" "${corpus_files[@]}" --updates transcripts.txt \
         --run $train_cmd "$log/data.log" local/data.sh "$corpus" $local_data_opts
 fi
