@@ -21,6 +21,7 @@ import numpy as np
 
 from espnet_pgpt.data.tables import iter_data_dir, iter_table, write_table
 from espnet_pgpt.recipe import shards
+from espnet_pgpt.recipe.splitting import split_tables
 from espnet_pgpt.utils.files import count_lines, writing
 
 WORDS = "we they saw found a the old new river house near behind and then slowly again".split()
@@ -100,7 +101,9 @@ def main(folder: Path, sizes: list[int]) -> None:
         measure("select_utterances", "--data", "sorted", *SETS, "--output", "raw")
         write_aligned()
         splits = -(-size // 200000)
-        measure("split_tables", "shape", *TABLES, "--splits", splits, "--output", "splits")
+        start = time.process_time()
+        split_tables([*map(Path, ("shape", *TABLES))], Path("splits"), splits)
+        print(f"  split_tables: {time.process_time() - start:.1f} s of CPU", flush=True)
         subprocess.run([sys.executable, script, "load"], check=True, stderr=subprocess.DEVNULL)
 
 
