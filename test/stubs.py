@@ -18,7 +18,7 @@ from espnet_pgpt import InputError
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.data.lists import read_list
 from espnet_pgpt.data.tables import read_table
-from espnet_pgpt.recipe import jobs, selection, stage, training
+from espnet_pgpt.recipe import jobs, program, selection, training
 from espnet_pgpt.utils.files import replacing, write_text
 from espnet_pgpt.utils.ownership import save_text
 
@@ -63,7 +63,7 @@ def parse(words):
 
 def each_utterance(options, work):
     places = {key: Path(options[key][0]) for key in ("data", "output")}
-    stage.run_job(argparse.Namespace(**places, sets=options["sets"], job=1, nj=1), work)
+    program.run_job(argparse.Namespace(**places, sets=options["sets"], job=1, nj=1), work)
 
 
 def requests(stream):
@@ -107,9 +107,9 @@ class InProcess:
         ):
             os.close(asking), os.close(told)
             try:
-                for folder, program, *arguments in requests(questions):
+                for folder, module, *arguments in requests(questions):
                     os.chdir(folder)
-                    print(self.answer(program, arguments), end="\0", file=answers, flush=True)
+                    print(self.answer(module, arguments), end="\0", file=answers, flush=True)
             except BaseException:
                 shell.kill()
                 raise
@@ -118,8 +118,8 @@ class InProcess:
             raise InputError("".join(self.errors))
         return self.trained
 
-    def answer(self, program, arguments):
-        status, name = 0, program.rpartition(".")[2]
+    def answer(self, module, arguments):
+        status, name = 0, module.rpartition(".")[2]
         with contextlib.redirect_stdout(said := io.StringIO()):
             try:
                 main(arguments) if name == "main" else stages.run(name, *arguments)

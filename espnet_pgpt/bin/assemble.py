@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recipe.assemble import assemble, find_voice
 from espnet_pgpt.recipe.settings import read_settings
 
@@ -36,4 +36,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.data.tables import iter_table
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.text.encoder import build_table
 from espnet_pgpt.utils.files import read_yaml
 
@@ -23,4 +23,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

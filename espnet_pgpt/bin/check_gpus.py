@@ -2,7 +2,7 @@
 
 import argparse
 
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.utils.hardware import check_gpus
 
 
@@ -13,4 +13,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

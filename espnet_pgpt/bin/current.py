@@ -2,7 +2,7 @@
 
 import argparse
 
-from espnet_pgpt.recipe import guard, stage
+from espnet_pgpt.recipe import guard, program
 
 
 def main() -> None:
@@ -16,4 +16,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from espnet_pgpt.recipe import dumps, stage
+from espnet_pgpt.recipe import dumps, program
 
 
 def main() -> None:
-    parser = stage.job_parser(__doc__)
+    parser = program.job_parser(__doc__)
     parser.add_argument("--features_config", type=Path, required=True)
-    if stage.has_work(args := parser.parse_args()):
+    if program.has_work(args := parser.parse_args()):
         dumps.dump_features(args)
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

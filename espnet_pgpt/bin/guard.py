@@ -10,7 +10,7 @@ import os
 import sys
 from pathlib import Path
 
-from espnet_pgpt.recipe import jobs, stage
+from espnet_pgpt.recipe import jobs, program
 from espnet_pgpt.recipe.guard import Guard
 from espnet_pgpt.recipe.runs import RunGuard
 
@@ -45,4 +45,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(lambda: jobs.interruptible(main))
+    program.run(lambda: jobs.interruptible(main))

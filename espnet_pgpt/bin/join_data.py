@@ -7,7 +7,7 @@ from pathlib import Path
 from espnet_pgpt.constants import GRADES
 from espnet_pgpt.data.corpora.joining import Part
 from espnet_pgpt.data.corpora.sets import SETS, write_sets
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 
 
 def main() -> None:
@@ -36,4 +36,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

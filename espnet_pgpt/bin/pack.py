@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.recipe import packing, stage
+from espnet_pgpt.recipe import packing, program
 
 
 def main() -> None:
@@ -20,4 +20,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

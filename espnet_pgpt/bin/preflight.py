@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from espnet_pgpt.recipe import preflight, stage
+from espnet_pgpt.recipe import preflight, program
 from espnet_pgpt.tasks import TASKS
 
 
@@ -29,4 +29,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

@@ -6,7 +6,7 @@ from pathlib import Path
 from espnet_pgpt.data.corpora import commonvoice
 from espnet_pgpt.data.corpora.sets import write_sets
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.utils.progress import announce
 
 
@@ -35,4 +35,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

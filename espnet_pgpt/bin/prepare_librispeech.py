@@ -6,7 +6,7 @@ from pathlib import Path
 from espnet_pgpt.data.corpora import librispeech
 from espnet_pgpt.data.corpora.sets import write_sets
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recordings import labelling
 
 
@@ -43,4 +43,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

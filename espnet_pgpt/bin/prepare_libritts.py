@@ -5,7 +5,7 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import libritts
 from espnet_pgpt.data.corpora.sets import write_sets
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 
 
 def main() -> None:
@@ -27,4 +27,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

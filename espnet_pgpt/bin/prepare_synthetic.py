@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from espnet_pgpt.data.corpora.sets import write_sets
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recipe.synthetic import make_corpus
 
 
@@ -19,4 +19,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

@@ -2,7 +2,7 @@
 
 import sys
 
-from espnet_pgpt.recipe import jobs, slurm, stage
+from espnet_pgpt.recipe import jobs, program, slurm
 
 
 def main() -> None:
@@ -10,4 +10,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(lambda: jobs.interruptible(main))
+    program.run(lambda: jobs.interruptible(main))

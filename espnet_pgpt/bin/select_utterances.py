@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from espnet_pgpt.recipe import selection, stage
+from espnet_pgpt.recipe import program, selection
 
 
 def main() -> None:
-    parser = stage.sets_parser(__doc__)
+    parser = program.sets_parser(__doc__)
     parser.add_argument("--speakers", type=Path, help="the training set's utt2spk")
     selection.select_utterances(parser.parse_args())
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

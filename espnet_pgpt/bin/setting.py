@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recipe.settings import read_settings
 
 
@@ -17,4 +17,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from espnet_pgpt.data.pipes import Pipes
 from espnet_pgpt.data.tables import read_data_dir, write_data_dir
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 
 
 def main() -> None:
-    parser = stage.sets_parser(__doc__)
+    parser = program.sets_parser(__doc__)
     parser.add_argument("--piped", type=Path, default="dump/piped", help="for the pipes' output")
     args = parser.parse_args()
     for name in args.sets:
@@ -18,4 +18,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from espnet_pgpt.recipe import alignment, stage
+from espnet_pgpt.recipe import alignment, program
 
 
 def main() -> None:
-    parser = alignment.add_inputs(stage.sets_parser(__doc__))
+    parser = alignment.add_inputs(program.sets_parser(__doc__))
     parser.add_argument("--pretrained", type=Path, help="an aligner.npz to start from")
     alignment.train_aligner(parser.parse_args())
 
 
 if __name__ == "__main__":
-    stage.run(main)
+    program.run(main)

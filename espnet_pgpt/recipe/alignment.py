@@ -14,7 +14,7 @@ from espnet_pgpt.align.rate import speaking_rate
 from espnet_pgpt.data.tables import Follower, Utterance, iter_data_dir
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.utils.files import read_yaml, replacing
@@ -72,7 +72,7 @@ def train_aligner(args: argparse.Namespace) -> None:
     aligner = Aligner(len(read.encoder.ids), shape["codebook_size"])
     if args.pretrained:
         aligner.set_counts(np.load(args.pretrained)["counts"])
-    stride = -(-stage.set_size(args, args.sets[0]) // TRAINING_UTTERANCES)
+    stride = -(-program.set_size(args, args.sets[0]) // TRAINING_UTTERANCES)
     examples, speakers = [], []
     for utterance in itertools.islice(iter_data_dir(args.data / args.sets[0]), 0, None, stride):
         with suppress(InputError):  # the alignment stage lists the utterance with its reason
@@ -108,4 +108,4 @@ def align_all(args: argparse.Namespace) -> None:
             "shape": len(text) + int(durations.sum()),
         }
 
-    stage.run_job(args, align)
+    program.run_job(args, align)

@@ -8,7 +8,7 @@ import numpy as np
 from espnet_pgpt.constants import FRAME_RATE, FRONTEND_FS, FRONTEND_HOP, SPACE
 from espnet_pgpt.data.audio import Samples, read_audio, resample
 from espnet_pgpt.data.tables import Follower, Utterance, iter_table
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.utils.files import require_space
 
@@ -62,4 +62,4 @@ def dump_baseline(args: argparse.Namespace) -> None:
             "pgpt_speaker": model.embed_speaker(speech).numpy(),
         }
 
-    stage.run_job(args, features)
+    program.run_job(args, features)

@@ -12,7 +12,7 @@ from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.data.tables import Follower, Utterance, iter_data_dir, iter_table
 from espnet_pgpt.data.tokens import describe_tokens
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import shards, stage
+from espnet_pgpt.recipe import program, shards
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.utils.files import read_yaml, require_space, write_yaml
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def frames_left(args: argparse.Namespace, name: str) -> float:
     frames = sum(int(count) for _, count in iter_table(args.data / name / "utt2num_frames"))
-    size = stage.set_size(args, name)
+    size = program.set_size(args, name)
     return frames * sum(shards.pending(args.output / name, size).values()) / size
 
 
@@ -38,7 +38,7 @@ def dump_features(args: argparse.Namespace) -> None:
     from espnet_pgpt.utils.hardware import has_bfloat16
 
     extractor = build(FeatureExtractor, read_yaml(args.features_config))
-    device = stage.job_device(args)
+    device = program.job_device(args)
     width = sum(
         frontend.size for role, frontend in extractor.frontends.items() if role != "teacher"
     )
@@ -51,7 +51,7 @@ def dump_features(args: argparse.Namespace) -> None:
         features = extractor.quickly(speech, has_bfloat16(speech.device))
         return {name: value.half().cpu().numpy() for name, value in features.items()}
 
-    stage.run_job(args, extract)
+    program.run_job(args, extract)
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -85,10 +85,10 @@ def feature_reader(
 def dump_mels(args: argparse.Namespace) -> None:
     from espnet_pgpt.tasks.tokenizer import TokenizerTask
 
-    device = stage.job_device(args)
+    device = program.job_device(args)
     tokenizer = TokenizerTask.load(args.checkpoint).to(device)
     read = feature_reader(args, tokenizer.extractor, tokenizer.inputs, device)
-    stride = -(-stage.set_size(args, args.sets[0]) // args.max_utterances)
+    stride = -(-program.set_size(args, args.sets[0]) // args.max_utterances)
     validation = {u.id for name in args.sets[1:] for u in iter_data_dir(args.data / name)}
 
     def predict(utterance: Utterance) -> Results:
@@ -98,7 +98,7 @@ def dump_mels(args: argparse.Namespace) -> None:
         frames = len(mel) // tokenizer.extractor.mel.steps_per_frame
         return {"mel": mel.half().cpu().numpy(), "wav.scp": utterance.audio, "shape": frames}
 
-    stage.run_job(args, predict)
+    program.run_job(args, predict)
 
 
 def token_writer(
@@ -123,7 +123,7 @@ def token_writer(
 def dump_tokens(args: argparse.Namespace) -> None:
     from espnet_pgpt.tasks.tokenizer import TokenizerTask
 
-    device = stage.job_device(args)
+    device = program.job_device(args)
     tokenizer = TokenizerTask.load(args.checkpoint).to(device)
     read = feature_reader(args, tokenizer.extractor, tokenizer.inputs, device)
-    stage.run_job(args, token_writer(tokenizer, read, args.output))
+    program.run_job(args, token_writer(tokenizer, read, args.output))

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import jobs, replacing
+from espnet_pgpt.recipe import jobs, rebuilding
 from espnet_pgpt.recipe.inputs import (
     Reading,
     changes,
@@ -42,7 +42,7 @@ class Choice(NamedTuple):
 def outputs(pattern: str) -> list[Path]:
     """List the folders of a glob, but for those that hold another's earlier files."""
     paths = map(Path, sorted(glob.glob(pattern)))  # noqa: PTH207
-    return [p for p in paths if p.suffix.rstrip("0123456789") not in (".old", replacing.PREVIOUS)]
+    return [p for p in paths if p.suffix.rstrip("0123456789") not in (".old", rebuilding.PREVIOUS)]
 
 
 def holds(folder: Path, unfinished: bool) -> bool:
@@ -124,7 +124,7 @@ class Guard:
         if stamp.found or self.args.in_place:
             whole = not self.args.result or self.made_at(folder) is not None
         else:
-            whole = replacing.is_whole(folder, stamp)
+            whole = rebuilding.is_whole(folder, stamp)
         same = stamp.matches(self.inputs) and stamp.left == watched(*self.args.updates)
         return stamp.done and whole and same and not self.args.always
 
@@ -176,7 +176,7 @@ class Guard:
             stamp.write(place)
             self.call()
         else:
-            replacing.build(place, stamp, self.call)
+            rebuilding.build(place, stamp, self.call)
         self.finish(place, stamp)
 
     def share(self, place: Path) -> None:
@@ -226,7 +226,7 @@ class Guard:
         while not (choice := self.choose()).current and choice.place not in self.taken:
             self.check_upstream()
             self.lock(choice.place)
-            replacing.put_back(choice.place)
+            rebuilding.put_back(choice.place)
         title = f"{self.args.title} ({self.home})"
         if choice.current:
             self.keep(choice)
@@ -245,9 +245,9 @@ class Guard:
 
     def run(self) -> None:
         with self.held:
-            if replacing.real(self.home)[1].exists():  # another run is at it, or was killed
+            if rebuilding.real(self.home)[1].exists():  # another run is at it, or was killed
                 with locked(self.home):
-                    replacing.put_back(self.home)
+                    rebuilding.put_back(self.home)
             for entry in () if self.args.skip else self.upstream.values():
                 self.lock(Path(entry["place"]), alone=False)
             self.inputs = self.describe()

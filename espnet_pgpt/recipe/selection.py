@@ -23,7 +23,7 @@ from espnet_pgpt.data.tables import (
     write_table,
 )
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recipe.inputs import PREFIX, content, digest
 from espnet_pgpt.recipe.shards import Results
 from espnet_pgpt.utils.files import count_lines
@@ -56,7 +56,7 @@ def check_audio(args: argparse.Namespace) -> None:
         frames = count_frames(len(samples), FRONTEND_FS)
         return {"utt2num_frames": frames, "utt2checksum": checksum(utterance.audio)}
 
-    stage.run_job(args, check)
+    program.run_job(args, check)
 
 
 def usable(source: Path, output: Path) -> Iterator[Utterance]:
@@ -95,7 +95,7 @@ def select_utterances(args: argparse.Namespace) -> None:
     ids = speaker_ids(args.speakers) if args.speakers else {}
     for name in args.sets:
         output = args.output / name
-        stage.merge_kept(output, stage.set_size(args, name))
+        program.merge_kept(output, program.set_size(args, name))
         write_data_dir(output, usable(args.data / name, output))
         ids = ids or speaker_ids(output / "utt2spk")
         labels = ((key, ids.get(speaker, -1)) for key, speaker in iter_table(output / "utt2spk"))

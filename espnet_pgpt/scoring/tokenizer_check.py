@@ -15,7 +15,7 @@ from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.audio import Samples, read_audio, resample, write_audio
 from espnet_pgpt.data.tables import Utterance, iter_data_dir, iter_table
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.recipe import stage
+from espnet_pgpt.recipe import program
 from espnet_pgpt.recipe.dumps import feature_reader
 from espnet_pgpt.recipe.verdict import FIGURES, WORST_WER
 from espnet_pgpt.scoring.protocol import FS
@@ -90,7 +90,7 @@ def error_rates(
 @torch.no_grad()
 def check_tokenizer(args: argparse.Namespace) -> None:
     """Write the figures, and `resynthesis.wav` to listen to."""
-    device, encoder = stage.job_device(args), TextEncoder(**read_yaml(args.text))
+    device, encoder = program.job_device(args), TextEncoder(**read_yaml(args.text))
     tokenizer = TokenizerTask.load_to_run(args.checkpoint).to(device)
     transform = tokenizer.extractor.mel
 

@@ -247,7 +247,8 @@ guard "$model" --result meta.yaml --lenient \
     --inference_args="$inference_args" --dtype $pack_dtype --output "$model"
 
 stage 11 Decode
-$skip_eval || for set in $test_sets; do
+$skip_eval && decoded_sets='' || decoded_sets=$test_sets
+for set in $decoded_sets; do
     guard "$expdir/decode$run/$set" --result '*.wav' --input prompts "$raw/$set"/{meta.lst,utt2checksum} \
         --input "model files" "$model"/{config.yaml,model.pth,pgpt_files} \
         --run $decode_cmd JOB=1:$nj "$log/decode_$set.JOB.log" pgpt decode "$raw/$set/meta.lst" \
@@ -255,8 +256,13 @@ $skip_eval || for set in $test_sets; do
 done
 
 stage 12 "Train the baseline" # on our phonemes, durations and speaker vectors
-if asked && [[ $whisper && $baseline_config && $token_type == phn ]]; then
-    dump=$dumpdir/baseline$dumped
+[[ $whisper ]] && asked && scored_sets=$test_sets || scored_sets=
+trained=$expdir/baseline$own/latest.pth dump=$dumpdir/baseline$dumped
+if [[ $scored_sets && $baseline_config && $token_type == phn ]]; then
+    tables=(--table "$dump/SET/text,text,text" --table "$dump/SET/durations,durations,text_int")
+    for name in speech pitch energy pgpt_speaker; do
+        tables+=(--table "$dump/SET/$name.scp,${name/pgpt_speaker/spembs},kaldiio")
+    done
     guard "$dump" --share "$dumpdir/baseline*" --result "$valid_set/shape" --ignore model \
         "${weights[@]}" "${audio[@]}" "${transcripts[@]}" \
         --run $train_cmd JOB=1:$nj "$log/baseline.JOB.log" python -m $bin.dump_baseline "${job[@]}" \
@@ -264,20 +270,17 @@ if asked && [[ $whisper && $baseline_config && $token_type == phn ]]; then
         --run $train_cmd "$log/baseline.log" python -m $bin.merge_shards "${both[@]}" --output "$dump" &&
         train baseline "${weights[@]}" "${audio[@]}" "${transcripts[@]}" --binding text "$table" \
             --run python -m $bin.train baseline --text "$table" --features "$features_config" \
-            --shape "$dump/SET/shape" --table "$dump/SET/text,text,text" \
-            --table "$dump/SET/durations,durations,text_int" \
-            --table "$dump/SET/pgpt_speaker.scp,spembs,kaldiio" --table "$dump/SET/speech.scp,speech,kaldiio" \
-            --table "$dump/SET/pitch.scp,pitch,kaldiio" --table "$dump/SET/energy.scp,energy,kaldiio" &&
-        baselines+=" $expdir/baseline$own/latest.pth" || go_on_without "the baseline"
+            --shape "$dump/SET/shape" "${tables[@]}" &&
+        baselines+=" $trained" || go_on_without "the baseline"
 fi
 
 stage 12 "Decode with a baseline"
-! asked || [[ ! $whisper ]] || for set in $test_sets; do
+for set in $scored_sets; do
     for baseline in $baselines; do
         name=${baseline//[^[:alnum:]_+-]/_} options=(${baselines_config:+--config "$baselines_config"})
-        [[ $baseline != "$expdir/baseline$own/latest.pth" ]] || name=baseline$own options=(--spembs "pgpt:$model")
-        guard "$expdir/baselines/$set/$name" --share "$expdir/baselines/$set/*" --in_place --result '*.wav' \
-            --ignore spembs --input prompts "$raw/$set"/{meta.lst,utt2checksum} \
+        [[ $baseline != "$trained" ]] || name=baseline$own options=(--spembs "pgpt:$model")
+        guard "$expdir/baselines/$set/$name" --share "$expdir/baselines/$set/*" --in_place \
+            --result '*.wav' --ignore spembs --input prompts "$raw/$set"/{meta.lst,utt2checksum} \
             --run $decode_cmd JOB=1:$nj "$log/$name.$set.JOB.log" pgpt baseline "$raw/$set/meta.lst" \
             --model "$baseline" "${options[@]}" --shard JOB $nj --device $device \
             -o "$expdir/baselines/$set/$name" || go_on_without "$baseline"
@@ -285,7 +288,7 @@ stage 12 "Decode with a baseline"
 done
 
 stage 12 Score # every experiment and baseline that has spoken the set as it now is
-! asked || [[ ! $whisper ]] || for set in $test_sets; do
+for set in $scored_sets; do
     systems=()
     while find_systems $set; do # again, if another run has added one meanwhile
         guard "$expdir/score/$set" --in_place --result RESULTS.md \

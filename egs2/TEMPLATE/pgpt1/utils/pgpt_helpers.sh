@@ -97,12 +97,14 @@ asked() {
 # guard OUTPUT [options] --run COMMAND...
 # In a stage that is not asked for, it only finds OUTPUT, for the stages that need it.
 guard() {
-    local options=(--title "$title" --ignore nj shard device cache --ledger "$scratch/ledger")
+    local status=0 options=(--title "$title" --ignore nj shard device cache --ledger "$scratch/ledger")
     asked || options+=(--skip)
     ! $accept_changes || options+=(--accept)
     python -m espnet_pgpt.bin.guard "$1" "${options[@]}" "${@:2}" &
     child=$! # in the background, so that a signal reaches our trap
-    wait $child
+    wait $child || status=$?
+    child=
+    return $status
 }
 
 # train TASK [options of the guard] [--run COMMAND...]

@@ -1,4 +1,4 @@
-"""What the entry points of the stages share."""
+"""What the programs in `bin` share."""
 
 import argparse
 import errno
