@@ -133,7 +133,7 @@ class InProcess:
         if words[0] == "cat":
             return None
         if words[0] != "pgpt" and "-m" not in words and Path("local/data.py").exists():
-            return CALL(command)  # the tutorial's own scripts
+            return CALL(words)  # the tutorial's own scripts
         if words[0] == "local/data.sh":
             self.jobs.append("prepare")
             return stages.run("prepare_own", words[1], "data")
