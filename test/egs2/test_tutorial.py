@@ -17,13 +17,14 @@ PIP = """pip() (cd "$3" && python -c 'import setuptools; setuptools.setup()' egg
 """Leaves the environment as it is: the package's folder, with its metadata, is on PYTHONPATH."""
 
 FOLLOW = """
-import pathlib, espnet_pgpt, stubs, torch
+import pathlib, espnet_pgpt, soundfile, stubs, torch
 from espnet2.bin.tts_inference import Text2Speech
 
 assert stubs.InProcess(pathlib.Path.cwd()).bash("./tutorial.sh") == ["tokenizer", "ar", "nar", "ar"]
 espnet_pgpt.register()
 tts = Text2Speech.from_pretrained("lab/exp/pack_window/model.zip")
-say = lambda: tts("Good morning.", speech=stubs.SOUND, decode_conf={"seed": 0})["wav"]
+voice, _ = soundfile.read(min(pathlib.Path("lab/downloads").rglob("*.flac")))
+say = lambda: tts("Good morning.", speech=voice, decode_conf={"seed": 0})["wav"]
 first, layers = say(), [m for m in tts.model.modules() if type(m).__name__ == "WindowLayer"]
 assert torch.equal(say(), first) and {layer.window for layer in layers} == {25}
 for layer in layers:
