@@ -133,7 +133,7 @@ class Reading:
 
     def options(self) -> Inputs:
         """Describe the commands' words, each under the option that it follows."""
-        found = defaultdict(list)
+        found = defaultdict[str, list[object]](list)
         for command in self.commands:
             option = "command"
             for previous, word in itertools.pairwise(["", *command]):

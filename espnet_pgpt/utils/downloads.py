@@ -26,8 +26,16 @@ def download(url: str, path: Path, md5: str | None = None) -> None:
             bar.update(done // MEGABYTE - bar.n)
 
         try:
-            options = {"resume": True, "retries": RETRIES, "timeout": TIMEOUT, "progress": show}
-            gdown.download(url, str(path), quiet=True, use_cookies=False, **options)
+            gdown.download(
+                url,
+                str(path),
+                quiet=True,
+                use_cookies=False,
+                resume=True,
+                progress=show,
+                timeout=TIMEOUT,
+                retries=RETRIES,
+            )
         except (OSError, gdown.exceptions.DownloadError) as error:
             raise InputError(f"Cannot download {url}: {error} A rerun goes on.") from error
     with path.open("rb") as file:
