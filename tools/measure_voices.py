@@ -1,10 +1,12 @@
-"""Measure the starter model in each speaker's first prompt of a list, for the figures in the docs.
+"""Measure the starter model in the voices of a list, for the figures in the docs.
 
-prosody     the final F0 of questions and statements, and how length follows the prompt's pace
+prosody     the F0 of questions, statements and exclamations, and how length follows the pace
+span        the F0's span in every row, beside its recording's
 references  scores when the prompt has white noise 10 dB below it, or is cut to two seconds
 """
 
 import argparse
+import functools
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,18 +39,43 @@ def end_and_median(samples: Samples) -> tuple[float, float]:
     return float(semitones[-FINAL_FRAMES:].median()), float(semitones.median())
 
 
+def span_of(samples: Samples) -> float:
+    """Return the semitones from the 10th to the 90th percentile of the voiced frames."""
+    f0, voiced = track(torch.from_numpy(samples))
+    return float(np.ptp(np.quantile(12 * f0[voiced].log2(), [0.1, 0.9])))
+
+
+def first_of_each(rows: list[Row]) -> list[Row]:
+    return list({row.id.split("-")[0]: row for row in reversed(rows)}.values())[::-1]
+
+
+def span(rows: list[Row], output: Path) -> None:
+    model = ParallelGPT.from_pretrained()
+    voice, rows = functools.cache(model.voice), [row for row in rows if row.recording]
+    ours = [span_of(model.say(row.text, voice(row.prompt)).samples) for row in rows]
+    theirs = [span_of(read_audio(row.recording, FRONTEND_FS)) for row in rows if row.recording]
+    print(f"{np.mean(ours):.2f} semitones, and the recordings' {np.mean(theirs):.2f}")
+    print(f"over {len(rows)} rows, r = {np.corrcoef(ours, theirs)[0, 1]:.2f}")
+
+
 def prosody(rows: list[Row], output: Path) -> None:
-    model, rises, falls, paces, lengths = ParallelGPT.from_pretrained(), [], [], [], []
-    for row in rows:
+    model, rises, falls, cries, paces, lengths = ParallelGPT.from_pretrained(), [], [], [], [], []
+    for row in first_of_each(rows):
         voice = model.voice(row.prompt)
         for text in SENTENCES:
-            told, asked = (end_and_median(model.say(text + end, voice).samples) for end in ".?")
+            said = (model.say(text + end, voice).samples for end in ".?!")
+            told, asked, cried = map(end_and_median, said)
+            cries.append(cried[1] - told[1])
             rises.append(asked[0] - told[0])
             falls.append(told[0] - told[1])
         phonemes = sum(len(sounds) for _, sounds in model.pronounce(row.prompt_text))
         paces.append(len(trimmed(read_audio(row.prompt, FRONTEND_FS))) / phonemes)
         lengths.append(model.say(FIXED, voice).seconds)
-    for name, values in (("question over statement", rises), ("statement over its median", falls)):
+    for name, values in (
+        ("question over statement", rises),
+        ("statement over its median", falls),
+        ("exclamation's median over the statement's", cries),
+    ):
         each = np.reshape(values, (-1, len(SENTENCES))).mean(0).round(1)
         print(f"{name}: {np.mean(values):+.1f} semitones; by sentence {each}")
     print(
@@ -57,7 +84,7 @@ def prosody(rows: list[Row], output: Path) -> None:
 
 
 def references(rows: list[Row], output: Path) -> None:
-    random = np.random.default_rng(0)
+    random, rows = np.random.default_rng(0), first_of_each(rows)
     changes = {
         "noise": lambda x: x + random.standard_normal(len(x)) * x.std() / 10**0.5,
         "two_seconds": lambda x: trimmed(x)[: 2 * FRONTEND_FS],
@@ -77,7 +104,7 @@ def references(rows: list[Row], output: Path) -> None:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (prosody, references)}
+    measures = {measure.__name__: measure for measure in (prosody, span, references)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -88,10 +115,7 @@ def main() -> None:
     if any(args.output.glob("*")):
         parser.error(f"{args.output} is not empty. Name a new folder.")
     args.output.mkdir(parents=True, exist_ok=True)
-    first: dict[str, Row] = {}
-    for row in read_list(args.list.resolve()):
-        first.setdefault(row.id.split("-")[0], row)
-    measures[args.measure](list(first.values()), args.output.resolve())
+    measures[args.measure](read_list(args.list.resolve()), args.output.resolve())
 
 
 if __name__ == "__main__":

@@ -13,14 +13,12 @@ from espnet_pgpt.data.tempo import change_tempo
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.mastering import with_room_tone
 from espnet_pgpt.synthesis.plans import Plan
+from espnet_pgpt.synthesis.prosody import Job, fit_f0, intone
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speaking import (
-    Job,
     begin_top,
     finish,
-    fit_f0,
     generate_top,
-    intone,
     nth_seed,
     speak,
     speak_chunks,

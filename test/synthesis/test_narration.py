@@ -7,7 +7,7 @@ import torch
 from espnet_pgpt import InputError
 from espnet_pgpt.frontend.f0 import track
 from espnet_pgpt.synthesis.mastering import loudness_of
-from espnet_pgpt.synthesis.speaking import Job
+from espnet_pgpt.synthesis.prosody import Job
 from espnet_pgpt.synthesis.speech import Speech
 
 TEXT = "We all know the way."
