@@ -97,11 +97,20 @@ class ParallelGPT:
         return pronounce(text, self.synthesizer.text_encoder)
 
     def cast(
-        self, passages: Sequence[Passage], refs: Mapping[str | None, Reference]
+        self,
+        passages: Sequence[Passage],
+        ref: Reference,
+        voices: Mapping[str, Reference] | None,
+        given_only: bool = False,
     ) -> dict[str | None, Voice]:
-        """Analyse those of `refs` that the passages name."""
+        """Analyse the references that the passages name, or only those that are not None."""
         names = {passage.style.voice for passage in passages}
-        return {name: self.voice(ref) for name, ref in refs.items() if name in names}
+        refs = [(None, ref), *(voices or {}).items()]
+        return {
+            name: self.voice(own)
+            for name, own in refs
+            if name in names and not (given_only and own is None)
+        }
 
     def plan(
         self,
@@ -120,7 +129,7 @@ class ParallelGPT:
                 "A plan has the natural speed. Give the speed to `say`, with the plan."
             )
         settings, passages = self.synthesizer.settings(**decoding), self.read(text)
-        cast = self.cast(passages, {None: ref, **(voices or {})})
+        cast = self.cast(passages, ref, voices)
         return list(rehearse(self.synthesizer, passages, cast, seed, settings))
 
     def stream(
@@ -139,14 +148,13 @@ class ParallelGPT:
         Unless `chunked`, the pieces are whole sentences, and join to exactly what `say` gives.
         """
         model, settings = self.synthesizer, self.synthesizer.settings(**decoding)
-        refs: dict[str | None, Reference] = {None: ref, **(voices or {})}
         if isinstance(text, str | Document):
             passages = restyle(self.read(text), pitch, volume)
-            cues = cue(model, passages, self.cast(passages, refs), seed, settings)
+            cues = cue(model, passages, self.cast(passages, ref, voices), seed, settings)
         else:
             plans = check_plans(text, model)
             passages = restyle([plan.passage for plan in plans], pitch, volume)
-            cast = self.cast(passages, {name: own for name, own in refs.items() if own is not None})
+            cast = self.cast(passages, ref, voices, given_only=True)
             cues = cue_plans(model, plans, passages, cast, seed, settings)
         return narrate(model, cues, chunked)
 

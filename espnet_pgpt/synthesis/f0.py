@@ -18,8 +18,8 @@ SMOOTHING_FRAMES = 5
 WIDEST = 2.5
 """The most that a contour is widened or narrowed."""
 
-REACH = 2.0
-"""The most that it strays from its median, in the voice's spans."""
+REACH, BLIND_REACH = 2.0, 0.8
+"""The most that it strays from its median, in the voice's spans, and if its own is not known."""
 
 USUAL_SPAN = 7.5 / 12
 """A reader's, in octaves. A short reference's is drawn toward it."""
@@ -134,7 +134,8 @@ class F0Stream:
                 return Transposition(middle, height)
             own += (decoding.f0_span / 12 - own) * TELLING_FRAMES / (TELLING_FRAMES + frames)
             span = UNHEARD * (USUAL_SPAN + voice.trust * (span - USUAL_SPAN))
-        return Transposition(middle, height, min(max(span / own, 1 / WIDEST), WIDEST), REACH * span)
+        scale = min(max(span / own, 1 / WIDEST), WIDEST)
+        return Transposition(middle, height, scale, span * (REACH if frames else BLIND_REACH))
 
     def vocode(self, mel: Tensor, source: Source) -> Tensor:
         """A log-mel to samples, with no weights. Only a postnet's mel has harmonics to match."""

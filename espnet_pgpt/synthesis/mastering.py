@@ -21,6 +21,9 @@ NATURAL, STRAY = -24.5, 10.0
 TELLING_SECONDS = 0.5
 """So much of an unfinished passage tells as much of its loudness as `NATURAL` does."""
 
+DECLINATION = 1.5
+"""By so many decibels a passage's beginning is louder than all of it."""
+
 TONE_SECONDS, LOUDEST_TONE = 0.06, 10 ** (-40 / 20)
 
 
@@ -58,7 +61,8 @@ class Master:
         if self.loudness is not None:
             known = torch.cat([self.heard, window[start:]])
             trust = 1.0 if ends else len(known) / (len(known) + TELLING_SECONDS * self.fs)
-            stray = trust * np.clip(loudness_of(known, self.fs) - NATURAL, -STRAY, STRAY)
+            found = loudness_of(known, self.fs) - (0.0 if ends else DECLINATION)
+            stray = trust * np.clip(found - NATURAL, -STRAY, STRAY)
             self.gain = 10 ** ((self.loudness - NATURAL - stray) / 20)
         self.heard = torch.cat([self.heard, window[start:end]])
         gain = np.interp(

@@ -83,7 +83,7 @@ class Plan:
 
 
 def check_plans(given: Plan | Sequence[Plan], model: Synthesizer) -> list[Plan]:
-    plans = given if isinstance(given, list | tuple) else [given]
+    plans = given if isinstance(given, Sequence) else [given]
     if not plans or not all(isinstance(plan, Plan) for plan in plans):
         raise InputError(f"Give a text, a document or plans to say, and not {given!r:.80}.")
     if any(plan.voice.space not in (None, model.voice_space) for plan in plans):

@@ -65,7 +65,7 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
         text,
         job.voice.prompt(model.ar.prompt_frames),
         job.seed,
-        durations=job.plan and planned_durations(job, job.plan, decoding).to(model.device),
+        durations=planned_durations(job, job.plan, decoding).to(model.device) if job.plan else None,
         pace=model.pace(job.voice, decoding),
         rates=job.rates,
         longest=[MAX_SYMBOL_FRAMES, *longest, MAX_SYMBOL_FRAMES],

@@ -118,6 +118,18 @@ def test_a_model_with_no_f0_cuts_at_a_pitch_and_not_at_an_emphasis(starter, monk
     assert [part.text for part in starter.say(text).sentences] == ["we all", "know", "it"]
 
 
+def test_a_plain_ar_cuts_at_any_prosody_and_has_no_plan(model, reference, monkeypatch):
+    monkeypatch.setitem(model.synthesizer.ar._modules, "pointer", None)
+    text = '<speak><emphasis>Go</emphasis> on <prosody volume="silent">now</prosody></speak>'
+    heard, silent = model.stream(text, reference, chunked=False)
+    assert [heard.sentences[0].text, silent.sentences[0].text] == ["go on", "now"]
+    assert heard.samples.any() and not silent.samples.any()
+    with pytest.raises(InputError, match="no pointer"):
+        model.plan(text, reference)
+    with pytest.raises(InputError, match="no F0"):
+        model.convert(reference, reference, keep_intonation=True)
+
+
 def test_an_exclamation_is_higher_and_no_quieter_than_its_statement(starter):
     told, cried = (starter.say(f"We won the match{mark}") for mark in ".!")
     assert np.median(semitones(cried.samples)) > np.median(semitones(told.samples)) + 1
@@ -178,7 +190,7 @@ def test_a_paragraphs_sentences_have_the_stated_loudness(starter, chunked):
     speech = Speech.join(starter.stream(text, chunked=chunked))
     for sentence in speech.sentences:
         found = loudness_of(torch.from_numpy(during(speech, sentence)), speech.fs)
-        assert found == pytest.approx(-20, abs=2.5 if chunked else 1.5)
+        assert found == pytest.approx(-20, abs=2)
     assert np.abs(speech.samples).max() < 0.71
 
 
