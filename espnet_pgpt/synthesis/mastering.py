@@ -18,10 +18,10 @@ LIMITER_SECONDS, FADE_SECONDS = 0.015, 0.005
 NATURAL, STRAY = -24.5, 10.0
 """The LUFS of speech at the `LEVEL` of training, and the most that is made up for, in decibels."""
 
-TELLING_SECONDS = 0.5
+TELLING_SECONDS = 0.2
 """So much of an unfinished passage tells as much of its loudness as `NATURAL` does."""
 
-DECLINATION = 1.5
+DECLINATION = 1.0
 """By so many decibels a passage's beginning is louder than all of it."""
 
 TONE_SECONDS, LOUDEST_TONE = 0.06, 10 ** (-40 / 20)
