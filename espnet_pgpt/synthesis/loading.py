@@ -11,10 +11,7 @@ from espnet_pgpt.frontend.base import uninitialized
 from espnet_pgpt.frontend.deferred import Deferred
 from espnet_pgpt.pack.archive import WEIGHTS, is_hub_name, opened
 from espnet_pgpt.pack.folder import PREFIX, naming, read_conf
-from espnet_pgpt.pack.migrations import maker_of_voice
-from espnet_pgpt.synthesis.rendering import Renderer
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
-from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import release_memory
 from espnet_pgpt.utils.randomness import drawing_from
@@ -66,11 +63,3 @@ def load(
 ) -> Synthesizer:
     with opened(source) as directory:
         return load_folder(directory, source, precision, device)
-
-
-def recover_recording(voice: Voice) -> Recording:
-    """Decode the tokens of a voice that holds no audio, by the model that made it."""
-    model = load(maker_of_voice(voice.space or ""))
-    voice = voice.to(model.device)
-    speech = Renderer(model, voice, model.settings(calibration=1.0), 0).render(voice.tokens)
-    return Recording.of(speech, model.fs)
