@@ -1,5 +1,6 @@
 """Short pieces of a recording of any length, found without holding all of it."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -9,7 +10,7 @@ from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.audio import Samples, check_speech
 from espnet_pgpt.errors import InputError
 
-EXCERPT_SECONDS = 15
+EXCERPT_SECONDS, EXCERPTS = 15, 10
 MAX_HOURS = 5
 MIN_SPEECH_FRAMES = 12
 MARGIN_FRAMES = 10
@@ -64,13 +65,21 @@ def merit(samples: Samples, fs: int) -> float:
     return float(clear.sum() + (clear & intact).sum() + heard.mean())
 
 
-def best_excerpt(blocks: Iterable[Samples], fs: int, name: str) -> Samples:
-    """Return the piece with the most speech, less its long silences."""
-    best = max(pieces(blocks, fs, name), key=lambda piece: merit(piece, fs))
-    check_speech(best, name)
-    frames = frames_of(best - best.mean(), fs)
+def without_silences(piece: Samples, fs: int) -> Samples:
+    """Return nothing if the piece has too little sound."""
+    frames = frames_of(piece - piece.mean(), fs)
     loud = audible(levels(frames)) if len(frames) else np.zeros(0, np.bool_)
     if loud.sum() < MIN_SPEECH_FRAMES:
-        raise InputError(f"{name} has under a quarter of a second of sound. Give a few seconds.")
+        return piece[:0]
     near = np.convolve(loud, np.ones(2 * MARGIN_FRAMES + 1))[MARGIN_FRAMES:-MARGIN_FRAMES] > 0
     return frames[near].ravel()
+
+
+def best_excerpts(blocks: Iterable[Samples], fs: int, name: str) -> list[Samples]:
+    """Return the pieces with the most speech, the best first, less their long silences."""
+    best = heapq.nlargest(EXCERPTS, pieces(blocks, fs, name), key=lambda piece: merit(piece, fs))
+    check_speech(best[0], name)
+    first, *more = (without_silences(piece, fs) for piece in best)
+    if not len(first):
+        raise InputError(f"{name} has under a quarter of a second of sound. Give a few seconds.")
+    return [first, *(piece for piece in more if len(piece) >= fs)]

@@ -328,6 +328,7 @@ tts_conf:
         layer_dropout: 0.7
       phonetic: true
       stream_steps: 600
+      adaptation_steps: 14
       denoiser:
         width: 192
         blocks: 3

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from espnet_pgpt.constants import FRAME_RATE, VOICE_ENDING
 from espnet_pgpt.data.audio import Samples, Upload, read_blocks, resample
-from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
+from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpts, pieces
 from espnet_pgpt.data.vad import holds_speech
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.pack.archive import STARTER
 from espnet_pgpt.synthesis.conversion import convert
-from espnet_pgpt.synthesis.loading import load, recover_recording
+from espnet_pgpt.synthesis.first_voices import recover_recording
+from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.narration import cue, cue_plans, narrate, rehearse, restyle
 from espnet_pgpt.synthesis.plans import Plan, check_plans
 from espnet_pgpt.synthesis.rendering import Renderer
@@ -80,9 +81,11 @@ class ParallelGPT:
             ref = Voice.read(Path(ref))
         if not isinstance(ref, Voice):
             blocks, fs, name = blocks_of(ref, self.fs, "The reference")
-            if not holds_speech(excerpt := best_excerpt(blocks, fs, name), fs):
+            best, *more = best_excerpts(blocks, fs, name)
+            if not holds_speech(best, fs):
                 raise InputError(f"{name} holds no speech. Give a few seconds of someone talking.")
-            return self.synthesizer.listen(torch.from_numpy(excerpt))
+            spoken = [best, *(piece for piece in more if holds_speech(piece, fs))]
+            return self.synthesizer.listen(*map(torch.from_numpy, spoken))
         if ref.space and ref.space != self.synthesizer.voice_space:
             recording = ref.recording or recover_recording(ref)
             return self.synthesizer.listen(recording.at(self.fs))

@@ -58,6 +58,7 @@ class Renderer:
         noise = self.noise.rows(start, len(tokens))[None, :, : 2 * self.size]
         with model.quickly():
             given = model.conditions(tokens, voice, self.memory, decoding.residual, f0)
+            given = model.adapted(given, voice.adapter, share)
             sampling = decoding.flow_steps, decoding.flow_temperature
             mel = model.tokenizer.decode(given, *sampling, fit, noise)[0]
         return mel if voice.equalizer is None else mel + share * voice.equalizer

@@ -39,7 +39,7 @@ class Decoding:
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
-        calibration: How much of the flow's fit to the reference itself is added, from 0 to 1.
+        calibration: How much of the decoder's adaptation to the reference is used, from 0 to 1.
         question_guidance: The weight of classifier-free guidance from a statement's intonation
             to a yes-no question's.
         statement_guidance: The same, from a question's to a statement's.

@@ -26,6 +26,7 @@ from espnet_pgpt.synthesis.precision import narrow, narrow_frontend, prepare, we
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.encoder import TextEncoder
+from espnet_pgpt.tokenizer.adaptation import adapt, unpack
 from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer, without_learning
 from espnet_pgpt.tokenizer.prompt import Memory
@@ -175,43 +176,60 @@ class Synthesizer(nn.Module):
         return self.tokenizer.embed_speaker(mel[None], length_of(mel))[0][0]
 
     @torch.no_grad()
-    def listen(self, speech: Tensor) -> Voice:
-        tokenizer, (tokens, mel, register) = self.tokenizer, self.analyse(speech)
-        stacked, frames = tokenizer.stack(mel[None]), length_of(tokens)
-        clean = tokenizer.denoise(stacked, frames)
-        speaker = tokenizer.speaker_encoder(clean, frames)[0][0]
-        rate = self.corpus_rate and speaking_rate(
-            self.aligner_counts.numpy(), [tokens[:, 0, 0].cpu().numpy()]
-        )
+    def listen(self, speech: Tensor, *more: Tensor) -> Voice:
+        """The voice keeps `speech`, which prompts the models. It is fitted to any `more` too."""
+        tokenizer, pieces = self.tokenizer, [self.analyse(piece) for piece in (speech, *more)]
+        tokens, mel, register = pieces[0]
+        cleaned = [
+            tokenizer.denoise(tokenizer.stack(p.mel[None]), length_of(p.tokens)) for p in pieces
+        ]
+        clean, tops = torch.cat(cleaned, dim=1), [p.tokens[:, 0, 0].cpu().numpy() for p in pieces]
+        speaker = tokenizer.speaker_encoder(clean, length_of(clean[0]))[0][0]
+        rate = self.corpus_rate and speaking_rate(self.aligner_counts.numpy(), tops)
         voice = Voice(
             tokens,
-            loudness=stacked[0].mean(-1),
+            loudness=tokenizer.stack(mel[None])[0].mean(-1),
             speaker=speaker,
-            mel=None if tokenizer.flow.attention is None else clean[0],
+            mel=None if tokenizer.flow.attention is None else cleaned[0][0],
             register=register,
             rate=speaker.new_tensor(rate) if rate else None,
             space=self.voice_space,
             recording=Recording.of(speech, self.fs),
         )
-        return self.calibrate(voice, clean)
+        return self.fit(voice, pieces, clean)
 
-    def calibrate(self, voice: Voice, clean: Tensor) -> Voice:
-        """Fit the decoder to the voice's own denoised mel, from the tokens that the AR gives.
+    def fit(self, voice: Voice, pieces: Sequence[Analysis], clean: Tensor) -> Voice:
+        """Fit the decoder to the `clean` mel of all pieces: an adapter, a ridge, an equalizer.
 
         A residual stream is left out, as it would explain what is the voice's own.
         The flow is sampled as in the postnet's training: `voice_space` covers no `Decoding`.
         """
-        tokenizer, top = self.tokenizer, voice.tokens[..., : self.ar.depth]
+        tokenizer, tokens = self.tokenizer, torch.cat([piece.tokens for piece in pieces])
+        contours = [f0 for p in pieces if (f0 := self.f0(p.tokens, p.register)) is not None]
+        f0 = torch.cat(contours) if contours else None
         with self.quickly():
-            own = self.conditions(top, voice, self.remember(voice), residual=0.0)
+            memory = self.remember(voice)
+            own, whole = (
+                self.conditions(layers, voice, memory, residual=0.0, f0=f0).self_prompted()
+                for layers in (tokens[..., : self.ar.depth], tokens)
+            )
+        if steps := tokenizer.adaptation_steps:
+            adapter = adapt(tokenizer.flow, [own, whole], clean, steps, self.is_narrowed)
+            voice, own = replace(voice, adapter=adapter), self.adapted(own, adapter, 1.0)
+        with self.quickly():
             voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
             if tokenizer.postnet is None:
                 return voice
             noise = torch.randn_like(clean.tile(2), generator=self.generator(0))
-            steps = tokenizer.postnet.flow_steps
-            made = tokenizer.decode(own, steps, 1.0, voice.calibration, noise)[0]
+            steps, prompted = tokenizer.postnet.flow_steps, own._replace(memory=memory)
+            made = tokenizer.decode(prompted, steps, 1.0, voice.calibration, noise)[0]
         true = tokenizer.unstack(tokenizer.mel_standardizer.inverse(clean))[0]
         return replace(voice, equalizer=true.logsumexp(0) - made.logsumexp(0))
+
+    def adapted(self, given: Conditions, adapter: Tensor | None, share: float) -> Conditions:
+        if adapter is None or not share:
+            return given
+        return given._replace(adapter=unpack(self.tokenizer.flow, adapter * share**0.5))
 
     def pace(self, voice: Voice, decoding: Decoding) -> float:
         """Return how much faster than the training corpus the voice speaks."""
@@ -219,14 +237,6 @@ class Synthesizer(nn.Module):
             return 1.0
         weight = decoding.pace * voice.trust**2
         return float((voice.rate / self.corpus_rate).clamp(1 / MAX_PACE, MAX_PACE) ** weight)
-
-    def transpose(
-        self, top: Tensor, voice: Voice, decoding: Decoding, is_question: bool = False
-    ) -> Tensor:
-        """Move the AR's F0 into the voice's range, if asked to and if top tokens hold it."""
-        if not decoding.transpose or self.f0_stream is None or self.ar.depth > 1:
-            return top
-        return self.f0_stream.transpose(top, voice, is_question)
 
     def complete(self, tokens: Tensor, voice: Voice, decoding: Decoding) -> Tensor:
         """Add the layers that the AR leaves to the NAR."""

@@ -53,6 +53,7 @@ class Voice:
     tokens: Tensor  # (frames, streams, layers)
     loudness: Tensor  # (frames,)
     speaker: Tensor  # (size,)
+    adapter: Tensor | None = None  # see `tokenizer.adaptation`
     calibration: Tensor | None = None  # see `FlowMatching.calibrate`
     equalizer: Tensor | None = None  # (n_mels,), what the long-term spectrum lacks after a postnet
     mel: Tensor | None = None  # (frames, size), denoised, for a decoder that attends to it

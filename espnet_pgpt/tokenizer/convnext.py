@@ -1,10 +1,15 @@
 """The flow's network: ConvNeXt blocks along time, steered by one vector."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm
+from torch.nn.functional import layer_norm, linear
+
+type Adapter = Sequence[Sequence[Tensor]]
+"""For each of the MLPs' linear layers, the factors of a change to its weights."""
 
 
 class Block(nn.Module):
@@ -17,11 +22,16 @@ class Block(nn.Module):
             nn.Linear(width, expansion * width), nn.GELU(), nn.Linear(expansion * width, width)
         )
 
-    def forward(self, x: Tensor, style: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, x: Tensor, style: Tensor, mask: Tensor, adapter: Adapter) -> Tensor:
         x = x * mask[..., None]
         mixed = x + self.mix(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)[:, 0]
         scale, shift = self.modulation(style)[:, None].chunk(2, dim=-1)
-        return x + self.mlp(shift.addcmul(layer_norm(mixed, mixed.shape[-1:]), 1 + scale))
+        hidden = shift.addcmul(layer_norm(mixed, mixed.shape[-1:]), 1 + scale)
+        if not adapter:
+            return x + self.mlp(hidden)
+        first, activation, second = self.mlp
+        hidden = activation(first(hidden) + functools.reduce(linear, adapter[0], hidden))
+        return x + second(hidden) + functools.reduce(linear, adapter[1], hidden)
 
 
 class ConvNeXt(nn.Module):
@@ -31,8 +41,17 @@ class ConvNeXt(nn.Module):
         super().__init__()
         self.blocks = nn.ModuleList(Block(width, expansion, kernel) for _ in range(blocks))
 
+    @property
+    def linears(self) -> list[Any]:
+        return [layer for block in self.blocks for layer in block.mlp[::2]]
+
     def forward(
-        self, x: Tensor, style: Tensor, mask: Tensor, between: Sequence[Callable[..., Tensor]] = ()
+        self,
+        x: Tensor,
+        style: Tensor,
+        mask: Tensor,
+        between: Sequence[Callable[..., Tensor]] = (),
+        adapter: Adapter = (),
     ) -> Tensor:
         """`x` is `(batch, frames, width)` and `style` is `(batch, width)`.
 
@@ -42,5 +61,5 @@ class ConvNeXt(nn.Module):
         for number, block in enumerate(self.blocks):
             for layer in itertools.compress(between, (place == number for place in places)):
                 x = layer(x)
-            x = block(x, style, mask)
+            x = block(x, style, mask, adapter[2 * number : 2 * number + 2])
         return x

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad
 
 from espnet_pgpt.layers.sequences import masked_mean, sinusoids
-from espnet_pgpt.tokenizer.convnext import ConvNeXt
+from espnet_pgpt.tokenizer.convnext import Adapter, ConvNeXt
 from espnet_pgpt.tokenizer.prompt import Memory, PromptAttention
 from espnet_pgpt.utils.config import build
 
@@ -31,14 +31,27 @@ class Conditions(NamedTuple):
     mask: Tensor  # (batch, frames)
     memory: Memory | None = None  # the prompt, for `attention`
     comb: Tensor | None = None  # like a mel, as `Harmonics` gives it
+    adapter: Adapter = ()  # to the voice
 
     def self_prompted(self) -> "Conditions":
-        """For a recording that is its own prompt, hide from each frame the answer to it."""
+        """For a recording that begins with its own prompt, hide from each frame the answer."""
         if self.memory is None:
             return self
         time = torch.arange(self.mask.shape[1], device=self.mask.device)
-        far = (time[:, None] - time).abs() > UNSEEN_FRAMES
+        far = (time[:, None] - time[: self.memory.frames.shape[1]]).abs() > UNSEEN_FRAMES
         return self._replace(memory=self.memory._replace(visible=far[None]))
+
+    def crop(self, span: slice) -> "Conditions":
+        """Keep those frames of `self_prompted` ones."""
+        memory, comb = self.memory, None if self.comb is None else self.comb[:, span]
+        memory = memory and memory._replace(visible=memory.visible[:, span])
+        return Conditions(self.streams[:, span], self.speaker, self.mask[:, span], memory, comb)
+
+
+def frame_weights(mel: Tensor) -> Tensor:
+    """Return how much each frame of a reference counts in a fit to it, `(1, frames, 1)`."""
+    loudness = mel.mean(-1, keepdim=True)
+    return QUIET_WEIGHT + (loudness >= loudness.quantile(QUIET_SHARE))
 
 
 class FlowMatching(nn.Module):
@@ -102,7 +115,7 @@ class FlowMatching(nn.Module):
             x = x + self.comb_input(given.comb)
         layers = () if self.attention is None else self.attention.layers
         between = [functools.partial(layer, memory=given.memory) for layer in layers]
-        hidden = self.regression(x, style, given.mask, between)
+        hidden = self.regression(x, style, given.mask, between, given.adapter)
         colour = given.speaker[:, None, -self.n_mels :].tile(self.steps_per_frame)
         smooth = self.regression_output(hidden).float() + colour  # sums stay in float32
         if given.comb is not None:
@@ -159,15 +172,15 @@ class FlowMatching(nn.Module):
         return pad(layer_norm(hidden, (self.width,)), (0, 1), value=10.0)
 
     def calibrate(self, prompt: Conditions, mel: Tensor) -> Tensor:
-        """Fit what the regression gets wrong of one recording, as a map from its hidden frames.
+        """Fit what the regression gets wrong of a `self_prompted` recording, by its hidden frames.
 
         The speaker vector holds what training's voices had in common. This ridge regression
         adds how the reference itself says each sound.
         """
-        smooth, hidden = self.regress(prompt.self_prompted())
+        smooth, hidden = self.regress(prompt)
         with torch.autocast(mel.device.type, enabled=False):
-            inputs, loudness = self.regressors(hidden[0].float()), mel[0].mean(-1, keepdim=True)
-            weighted = inputs * (QUIET_WEIGHT + (loudness >= loudness.quantile(QUIET_SHARE)))
+            inputs = self.regressors(hidden[0].float())
+            weighted = inputs * frame_weights(mel)[0]
             # A frame's steps share one map, as a difference between them would hum at 50 Hz.
             error = (mel - smooth)[0].unflatten(-1, (-1, self.n_mels)).mean(1)
             ridge = self.ridge * self.width * torch.eye(inputs.shape[1], device=mel.device)

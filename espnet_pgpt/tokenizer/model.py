@@ -72,6 +72,7 @@ class ParallelTokenizer(nn.Module):
         crop_frames: How much of each utterance a training step decodes.
         prompt_frames: With the flow's `attention`, the most of the same utterance that prompts
             it. Without, the prompt is another utterance.
+        adaptation_steps: The gradient steps by which a `Voice` adapts the decoder to itself.
         stream_steps: The step at which the streams are fixed for good, if any. Tokens, and
             the AR and NAR trained on them, stay valid while the decoder trains on.
     """
@@ -94,6 +95,7 @@ class ParallelTokenizer(nn.Module):
         augmentation: Conf = None,
         crop_frames: int = 200,
         prompt_frames: int = 300,
+        adaptation_steps: int = 0,
         stream_steps: int | None = None,
         loss_weights: Mapping[str, float] | None = None,
     ) -> None:
@@ -141,7 +143,7 @@ class ParallelTokenizer(nn.Module):
         if postnet is not None:
             self.postnet = build(Postnet, postnet, "postnet", hidden_size=self.flow.width, **shape)
         self.augmentation = build(Augmentation, augmentation, "augmentation")
-        self.prompt_frames = prompt_frames
+        self.prompt_frames, self.adaptation_steps = prompt_frames, adaptation_steps
         self.steps = nn.Buffer(torch.zeros((), dtype=torch.float64))
 
     @property

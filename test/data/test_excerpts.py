@@ -11,14 +11,14 @@ import tiny
 
 from espnet_pgpt import InputError
 from espnet_pgpt.data.audio import read_audio, read_blocks
-from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpt, pieces
+from espnet_pgpt.data.excerpts import EXCERPT_SECONDS, best_excerpts, pieces
 
 FS = 16000
 SOUND = tiny.sound(2 * FS)
 
 
 def excerpt(path):
-    return best_excerpt(read_blocks(path, FS), FS, str(path))
+    return best_excerpts(read_blocks(path, FS), FS, str(path))[0]
 
 
 def likeness(found, expected):

@@ -5,7 +5,6 @@ import os
 import pickle
 import re
 import shlex
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -121,6 +120,23 @@ def test_the_pitch_follows_the_reference_and_not_the_speed(starter):
     assert usual.seconds / fast.seconds == pytest.approx(1.5, rel=0.07)
 
 
+def test_adapting_brings_a_voice_closer_and_its_file_stays_small(starter, real_speech, tmp_path):
+    parts, paths = starter.synthesizer, sorted(real_speech.glob("LibriSpeech/*/652/*/*.o*"))
+    *heard, unheard = (read_audio(path, 16000) for path in paths[:7])
+    long, short = (starter.voice((np.concatenate(own), 16000)) for own in (heard, heard[:1]))
+    tokens, mel, register = parts.analyse(torch.from_numpy(unheard))
+    errors = []
+    for voice, share in ((short, 0.0), (short, 1.0), (long, 1.0)):
+        given = parts.conditions(tokens, replace(voice, register=register), parts.remember(voice))
+        with torch.no_grad():
+            made = parts.tokenizer.decode(parts.adapted(given, voice.adapter, share), 0, 0.0)[0]
+        errors.append(float((made - mel).abs().mean()))
+    assert errors == sorted(errors, reverse=True)
+    long.save(tmp_path / "long.voice")
+    assert (tmp_path / "long.voice").stat().st_size < 2e6
+    assert torch.equal(starter.voice(tmp_path / "long.voice").adapter, long.adapter)
+
+
 def test_a_telephone_reference_keeps_its_pitch(starter, real_speech):
     band = butter(8, [300, 3400], "band", fs=16000, output="sos")
     for path in sorted((real_speech / "voices").glob("*.o*"))[:4]:
@@ -214,10 +230,8 @@ def test_the_pace_follows_the_reference(starter):
     assert lengths[0] > 1.25 * lengths[1]
 
 
-def test_the_first_starter_still_speaks_and_its_voices_serve_this_one(starter, tmp_path):
-    first = tiny.ROOT / "espnet_pgpt/starter_format1"
-    assert ParallelGPT.from_pretrained(first, "cpu").say("Hello.").seconds > 0.3
-    stored = shutil.copy(first / "pgpt_files/voice.safetensors", tmp_path / "old.voice")
+def test_the_first_starters_voices_serve_this_one(starter):
+    stored = tiny.ROOT / "test/pack/format1.voice"
     migrated, same_speaker = starter.voice(stored), starter.voice(None)
     assert migrated.space == same_speaker.space
     assert float(migrated.register) == pytest.approx(float(same_speaker.register), rel=0.08)

@@ -122,6 +122,20 @@ def test_relative_tokens_hold_the_contour_and_not_the_register(relative):
     assert (read(high["acoustic"]) / read(low["acoustic"])).log2().abs().median() < 0.02
 
 
+def test_a_telephone_prompt_keeps_its_band_and_loses_the_rest():
+    mel, mask = torch.full((20, 10, 80), -2.0), torch.ones(20, 10, dtype=torch.bool)
+    lost = mel - Augmentation(telephone=1.0).degrade(mel, mask, MEL)
+    assert lost[..., (MEL.centres > 900) & (MEL.centres < 2000)].max() < 0.05
+    assert lost[..., (MEL.centres < 50) | (MEL.centres > 6000)].min() > 1.5
+
+
+def test_a_low_floor_keeps_a_pause_as_quiet_as_it_was():
+    pause = 3e-5 * torch.randn(8000)  # 64 dB under the speech
+    assert MEL(pause).max() == MEL(pause).min()
+    quiet, loud = map(MelSpectrogram(16000, floor=1e-5), (pause, 100 * pause))
+    assert (loud - quiet).median() == pytest.approx(math.log(100), abs=0.01)
+
+
 def ripple(f0):
     return MEL(pulse_train(torch.full((8000,), f0), 16000))[None, 20:30]
 

@@ -216,7 +216,7 @@ def test_calibration_brings_the_regression_closer_to_a_new_recording(trained, ex
     lengths, mel = features["mel_lengths"] // 2, features["mel"]
     tokens, speaker = model.encode(features, lengths), model.embed_speaker(mel, 2 * lengths)[0]
     given = model.conditions(tokens, lengths, speaker)
-    fit = model.flow.calibrate(given, model.denoise(model.stack(mel), lengths))
+    fit = model.flow.calibrate(given.self_prompted(), model.denoise(model.stack(mel), lengths))
     errors = [(model.decode(given, 0, 0, c) - mel).std() for c in (None, fit)]
     assert errors[1] < 0.9 * errors[0]
 

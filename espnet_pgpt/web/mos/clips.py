@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 
 from espnet_pgpt.data.audio import Samples, check_speech, read_audio, read_blocks
-from espnet_pgpt.data.excerpts import audible, best_excerpt, frames_of, levels
+from espnet_pgpt.data.excerpts import audible, best_excerpts, frames_of, levels
 from espnet_pgpt.data.lists import Files, Row
 from espnet_pgpt.errors import InputError
 
@@ -72,7 +72,7 @@ def draw_sentences(
                     ) from error
                 sentence.missing.append(name)
         if not sentence.missing:
-            excerpt = best_excerpt(read_blocks(row.prompt, FS), FS, str(row.prompt))
+            excerpt = best_excerpts(read_blocks(row.prompt, FS), FS, str(row.prompt))[0]
             sentence.prompt = anonymize(excerpt)
             drawn += 1
         yield sentence
