@@ -49,6 +49,7 @@ def features(tmp_path_factory):
         "mel": tiny.MEL,
         "semantic": {"type": "wav2vec2", "weights": wav2vec2, "layer": 2},
         "acoustic": {"type": "beats", "weights": checkpoints.write_beats(folder / "beats.pt")},
+        "f0": {"type": "swiftf0"},
         "teacher": {"type": "campplus", "weights": checkpoints.write_campplus(folder / "cam.onnx")},
     }
 

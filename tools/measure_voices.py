@@ -2,24 +2,23 @@
 
 prosody     the F0 of questions, statements and exclamations, and how length follows the pace
 span        the F0's span in every row, beside its recording's
-references  scores when the prompt has white noise 10 dB below it, or is cut to two seconds
+references  speaks from noisy, two-second, telephone and clean prompts, and with no adaptation
+telephone   how far a telephone's band in the prompt moves the median F0
 """
 
 import argparse
 import functools
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import torch
+from scipy.signal import butter, sosfiltfilt
 
 from espnet_pgpt import ParallelGPT
-from espnet_pgpt.cli.main import main as pgpt
 from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
 from espnet_pgpt.data.audio import Samples, read_audio
 from espnet_pgpt.data.excerpts import audible, frames_of, levels
-from espnet_pgpt.data.lists import Row, read_list, write_list
+from espnet_pgpt.data.lists import Row, read_list
 from espnet_pgpt.frontend.f0 import track
 
 SENTENCES = ["You did", "He has read the letter", "We are leaving in the morning", "It was yours"]
@@ -47,6 +46,20 @@ def span_of(samples: Samples) -> float:
 
 def first_of_each(rows: list[Row]) -> list[Row]:
     return list({row.id.split("-")[0]: row for row in reversed(rows)}.values())[::-1]
+
+
+def through_telephone(samples: Samples) -> Samples:
+    return sosfiltfilt(butter(8, [300, 3400], "band", fs=FRONTEND_FS, output="sos"), samples)
+
+
+def telephone(rows: list[Row], output: Path) -> None:
+    model, moves = ParallelGPT.from_pretrained(), []
+    for row in rows:
+        clean = read_audio(row.prompt, FRONTEND_FS)
+        said = (model.say(row.text, (x, FRONTEND_FS)) for x in (clean, through_telephone(clean)))
+        moves.append(np.ptp([end_and_median(speech.samples)[1] for speech in said]))
+    near = sum(move <= 3 for move in moves)
+    print(f"{near} of {len(rows)} within 3 semitones; the farthest {np.sort(moves)[-3:].round(1)}")
 
 
 def span(rows: list[Row], output: Path) -> None:
@@ -84,27 +97,24 @@ def prosody(rows: list[Row], output: Path) -> None:
 
 
 def references(rows: list[Row], output: Path) -> None:
-    random, rows = np.random.default_rng(0), first_of_each(rows)
-    changes = {
-        "noise": lambda x: x + random.standard_normal(len(x)) * x.std() / 10**0.5,
-        "two_seconds": lambda x: trimmed(x)[: 2 * FRONTEND_FS],
-        "clean": lambda x: x,
-    }
-    for name, change in changes.items():
-        own = [replace(row, prompt=output / f"{name}-{n}.wav") for n, row in enumerate(rows)]
-        for old, new in zip(rows, own, strict=True):
-            samples = change(read_audio(old.prompt, FRONTEND_FS))
-            soundfile.write(new.prompt, samples, FRONTEND_FS, "FLOAT")
-        write_list(output / "list", [replace(row, recording=None) for row in own])
-        pgpt(["decode", str(output / "list"), "-o", str(output / name)])
-    folders = [str(output / name) for name in changes]  # all are scored against the clean prompts
-    pgpt(
-        ["score", str(output / "list"), *folders, "--no-dnsmos", "--whisper", "openai/whisper-tiny"]
-    )
+    """Write a folder for each kind, to be scored against the list's own clean prompts."""
+    model, random = ParallelGPT.from_pretrained(), np.random.default_rng(0)
+    for row in rows:
+        clean = read_audio(row.prompt, FRONTEND_FS)
+        prompts = {
+            "clean": clean,
+            "noise": clean + random.standard_normal(len(clean)) * clean.std() / 10**0.5,
+            "two_seconds": trimmed(clean)[: 2 * FRONTEND_FS],
+            "telephone": through_telephone(clean),
+        }
+        voices = {name: model.voice((own, FRONTEND_FS)) for name, own in prompts.items()}
+        for name, voice in voices.items():
+            model.say(row.text, voice).save(row.output(output / name))
+        model.say(row.text, voices["clean"], calibration=0).save(row.output(output / "unadapted"))
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (prosody, span, references)}
+    measures = {measure.__name__: measure for measure in (prosody, span, references, telephone)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

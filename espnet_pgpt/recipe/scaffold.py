@@ -7,7 +7,8 @@ from pathlib import Path
 
 from espnet_pgpt.data.corpora import own
 from espnet_pgpt.errors import InputError
-from espnet_pgpt.utils.files import read_yaml, write_text, write_yaml
+from espnet_pgpt.pack.archive import STARTER, read_settings
+from espnet_pgpt.utils.files import write_text, write_yaml
 
 TEMPLATE = Path(__file__).parents[1] / "template"
 
@@ -63,8 +64,8 @@ def write_recipe(
         model = str(local.resolve()) if pretrained != "starter" and local.exists() else pretrained
         options |= {"pretrained": model, "inference_config": ""}
         if model == "starter":
-            decoding = read_yaml(TEMPLATE / "conf/small/decode.yaml") | {"calibration": CALIBRATION}
-            write_yaml(directory / "conf/decode.yaml", decoding)
+            decoding = read_settings(TEMPLATE.parent / STARTER, STARTER)["decoding"]
+            write_yaml(directory / "conf/decode.yaml", decoding | {"calibration": CALIBRATION})
             del options["inference_config"]
             options["pretrained_share"] = STARTER_SHARE
     else:

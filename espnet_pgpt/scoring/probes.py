@@ -44,6 +44,8 @@ def read_examples(model: Synthesizer, utterances: Sequence[Utterance]) -> list[E
                 f"{name} stream": stream.quantizer.codes(voice.tokens[:, n]).sum(-2)
                 for n, (name, stream) in enumerate(model.tokenizer.streams.items())
             }
+            if model.tokenizer.has_f0:
+                parts["F0"] = voice.tokens[:, -1, :1].float()
             parts["speaker vector"] = voice.speaker.expand(len(symbols), -1)
             spoken = symbols != PAUSE
             frames = {name: part.cpu().numpy()[spoken] for name, part in parts.items()}

@@ -41,7 +41,8 @@ def sample_example(task: Any, args: argparse.Namespace) -> dict[str, Any]:
         example = {"speech": speech, "prompt_speech": speech, "text": "Hello."}
         return task.build_preprocess_fn(args, True)("key", example)
     shape = args.tokens["shape"]
-    tokens = np.zeros((FRAME_RATE, shape["streams"], shape["rvq_layers"]), np.int64)
+    columns = shape["streams"] + shape.get("f0", False)
+    tokens = np.zeros((FRAME_RATE, columns, shape["rvq_layers"]), np.int64)
     text = {"text": np.array([PAUSE]), "durations": np.array([FRAME_RATE])}
     return {"tokens": tokens, "prompt": tokens} | text
 

@@ -38,7 +38,7 @@ class TokenAudio:
             self.register = self.f0_stream.register(self.prompt, heard["f0"][:, 0])
 
     def __call__(self, tokens: Tensor) -> tuple[Tensor, int]:
-        """Take `(frames, streams, any of the first layers)`."""
+        """Take `(frames, columns, any of the first layers)`."""
         f0 = self.f0_stream.contour(tokens, self.register)[None] if self.f0_stream else None
         transform = self.tokenizer.extractor.mel
         given = self.tokenizer.conditions(*padded([tokens]), self.speaker, f0, self.memory)

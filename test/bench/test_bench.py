@@ -13,7 +13,10 @@ from espnet_pgpt.synthesis.loading import load
 def test_the_vocoder_is_that_of_the_large_recipe():
     assert "conf/vocos.yaml" in (tiny.ROOT / "egs2/libritts/pgpt1/run.sh").read_text()
     named = tiny.read(paper_size.CONF / "vocos.yaml")
-    assert named == {"type": paper_size.VOCOS["type"], "weights": "charactr/vocos-mel-24khz"}
+    assert (named["type"], named["weights"]) == (
+        paper_size.VOCOS["type"],
+        "charactr/vocos-mel-24khz",
+    )
 
 
 def test_the_length_is_forced_and_the_ratios_follow_from_the_figures(
@@ -23,7 +26,7 @@ def test_the_length_is_forced_and_the_ratios_follow_from_the_figures(
     for part in ("tokenizer", "ar", "nar"):
         tiny.write(tmp_path / f"train_{part}.yaml", tiny.shrink(f"train_{part}.yaml", part))
     mel = tiny.read(paper_size.CONF / "features.yaml")["mel"]
-    tiny.write(tmp_path / "features.yaml", features | {"mel": mel, "acoustic": {"type": "pitch"}})
+    tiny.write(tmp_path / "features.yaml", features | {"mel": mel, "acoustic": {"type": "patches"}})
     monkeypatch.setitem(paper_size.VOCOS["backbone"], "num_layers", 1)
     tiny.write(tmp_path / "decode.yaml", {"flow_steps": 1})
     monkeypatch.setattr(paper_size, "write_frontends", lambda *_: None)
@@ -48,7 +51,7 @@ def test_the_length_is_forced_and_the_ratios_follow_from_the_figures(
     assert found["rtf"] == found["seconds"]["total"] / found["speech_seconds"]
     assert found["first_audio_share"] == found["first_audio_seconds"] / found["stream_seconds"]
     shape = found["ar_shape"]
-    weights = 2 * (12 * 32**2 + 13 * 32) + 2 * 32 + 2 * 17 * 16
+    weights = 2 * (12 * 32**2 + 13 * 32) + 2 * 32 + 2 * 17 * 16 + 64 * (33 + 16)
     cache = 2 * 2 * 32 * (shape["prefix"] + shape["frames"] // 2)
     assert found["ar_step_mb"] == 4 * (weights + cache) / 1e6
     quantized = load(pack, "int8")

@@ -128,7 +128,7 @@ def test_speed_scales_the_time_that_the_words_take(model, reference, speed):
 
 def test_encode_and_decode_keep_the_length_and_refuse_other_tokens(model, reference):
     tokens = model.encode((tiny.sound(16 * 16000), 16000))
-    assert tokens.shape == (800, 2, 3)
+    assert tokens.shape == (800, 3, 3)
     assert model.decode(tokens[:50, :, :1], reference).seconds == 1
     for wrong in (tokens[0], tokens + 16, tokens / 2, tokens[:0]):
         with pytest.raises(InputError, match="Tokens must be"):

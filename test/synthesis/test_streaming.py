@@ -77,10 +77,11 @@ def test_a_short_sentence_is_transposed_as_in_say(starter, monkeypatch):
 
 
 def test_a_neural_vocoders_chunks_are_the_whole_sentence(pack, reference, monkeypatch):
-    """But for the NAR, which attends to all that it is given."""
+    """But for the NAR, which attends to all that it is given, and for what a stream estimates."""
     model = ParallelGPT.from_pretrained(pack, "cpu", "float32")
     monkeypatch.setattr(model.synthesizer, "complete", lambda top, *_: top)
     options = {"ref": model.voice(reference), "stop_threshold": 0.99, "flow_steps": 1}
+    options |= {"loudness": None, "f0_span": None, "transpose": False}
     pieces, whole = list(model.stream(TEXT, **options)), model.say(TEXT, **options).samples
     assert len(pieces) > 3
     assert np.abs(Speech.join(pieces).samples - whole).max() < 0.02 * whole.std()

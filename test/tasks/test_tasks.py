@@ -15,19 +15,27 @@ from espnet_pgpt.tasks.vocoder import VocoderTask
 
 CONF = tiny.TEMPLATE / "conf"
 VARIANTS = {
-    "only wav2vec2": ({"tokenizer": "tuning/train_tokenizer_only_wav2vec2.yaml"}, 1, 1),
-    "only BEATs": ({"tokenizer": "tuning/train_tokenizer_only_beats.yaml"}, 1, 1),
-    "not parallel": ({"tokenizer": "tuning/train_tokenizer_not_parallel.yaml"}, 1, 1),
-    "only AR": ({"ar": "tuning/train_ar_only.yaml", "nar": None}, 2, 3),
-    "plain AR on pieces": ({"ar": "tuning/train_ar_plain.yaml", "text": "bpe"}, 2, 1),
+    "only wav2vec2": ({"tokenizer": "tuning/train_tokenizer_only_wav2vec2.yaml"}, 2, 1),
+    "only BEATs": ({"tokenizer": "tuning/train_tokenizer_only_beats.yaml"}, 2, 1),
+    "not parallel": ({"tokenizer": "tuning/train_tokenizer_not_parallel.yaml"}, 2, 1),
+    "only AR": ({"ar": "tuning/train_ar_only.yaml", "nar": None}, 3, 3),
+    "the paper's own, on pieces": (
+        {
+            "tokenizer": "tuning/train_tokenizer_plain.yaml",
+            "ar": "tuning/train_ar_plain.yaml",
+            "text": "bpe",
+        },
+        2,
+        1,
+    ),
 }
 
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_ablation_trains_and_synthesizes(name, corpus, features, reference, tmp_path):
-    configs, streams, layers = VARIANTS[name]
+    configs, columns, layers = VARIANTS[name]
     model = ParallelGPT.from_pretrained(stages.train_all(corpus, features, tmp_path, **configs))
-    assert model.synthesizer.ar.heads(torch.zeros(32)).shape == (streams, layers, 16)
+    assert model.synthesizer.ar.heads(torch.zeros(32)).shape == (columns, layers, 16)
     assert (model.synthesizer.nar is None) == (layers == 3)
     samples = model.say("Good morning.", reference).samples
     assert len(samples) % 320 == 0

@@ -5,7 +5,10 @@ model_conf:
   heads: 16
   dropout: 0.1
   pointer_convolutions: 4
-  history_dropout: [0.5, 0.5]
+  lookahead: true
+  summary: true
+  history_dropout: [0.5, 0.4]
+  f0_dropout: 0.25
 
 batch_type: length
 batch_bins: 96000  # over all GPUs

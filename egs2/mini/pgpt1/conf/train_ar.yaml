@@ -1,4 +1,4 @@
-model_conf: {width: 96, layers: 3, heads: 2, expansion: 2, prompt_frames: 50}
+model_conf: {width: 96, layers: 3, heads: 2, expansion: 2, prompt_frames: 50, lookahead: true}
 
 batch_type: length
 batch_bins: 1000

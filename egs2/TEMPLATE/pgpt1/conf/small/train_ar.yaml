@@ -1,15 +1,15 @@
-# With hours of speech, the semantic stream is clearest when drawn from the text alone.
 model_conf:
   width: 192
-  layers: 2
+  layers: 3
   heads: 3
   expansion: 3
   dropout: 0.1
   pointer_convolutions: 6
   lookahead: true
-  history_dropout: [1.0, 0.3]
-  prefix: false
-  prompt_frames: 250
+  summary: true
+  history_dropout: [0.5, 0.4]
+  f0_dropout: 0.25
+  prompt_frames: 100
 
 batch_type: length
 batch_bins: 2000

@@ -4,6 +4,7 @@ batch_type: length
 batch_bins: 1000
 num_workers: 0
 num_iters_per_epoch: 250
-max_epoch: 3
-optim: scaledadam
-optim_conf: {lr: 0.03}
+max_epoch: 6
+use_amp: true
+optim: adamw
+optim_conf: {lr: 0.003, betas: [0.9, 0.98]}

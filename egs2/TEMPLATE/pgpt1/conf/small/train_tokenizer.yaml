@@ -1,5 +1,8 @@
 model_conf:
+  streams: [[semantic], [acoustic]]
   stream: {width: 192, code_size: 24, layers: 3, codebook_size: 512, kernel: 3, layer_dropout: 0.7}
+  residual: true
+  f0: true
   phonetic: true
   stream_steps: 600
   denoiser: {width: 192, blocks: 3}
@@ -16,8 +19,9 @@ model_conf:
     discriminator_widths: [32, 64, 96, 128]
     share: 0.38
     start_step: 1000
-  augmentation: {warp: 0.6, noise: 0.5, reverberation: 0.1}
+  augmentation: {warp: 0.6, noise: 0.45, reverberation: 0.1, telephone: 0.12}
   loss_weights: {speaker: 0.02}
+  adaptation_steps: 14
   crop_frames: 96
   prompt_frames: 288
 

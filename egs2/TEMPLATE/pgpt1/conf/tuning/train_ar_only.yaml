@@ -6,7 +6,10 @@ model_conf:
   dropout: 0.1
   all_layers: true
   pointer_convolutions: 4
-  history_dropout: [0.5, 0.5]
+  lookahead: true
+  summary: true
+  history_dropout: [0.5, 0.4]
+  f0_dropout: 0.25
 
 batch_type: length
 batch_bins: 24000

@@ -2,13 +2,22 @@
 model_conf:
   streams: [[semantic]]
   stream: {width: 768, code_size: 64, layers: 3, codebook_size: 1024, kernel: 3, layer_dropout: 0.7}
+  residual: true
+  f0: true
   phonetic: true
   stream_steps: 20000
   speaker_encoder: {channels: 512, size: 512}
-  flow: {width: 768, regression_blocks: 6, flow_blocks: 10, attention: {layers: 3, heads: 8}}
+  flow:
+    width: 768
+    regression_blocks: 6
+    flow_blocks: 10
+    attention: {layers: 3, heads: 8}
+    ridge: 1.2
   denoiser: {width: 384, blocks: 4}
-  postnet: {widths: [32, 64, 128, 192], share: 0.25, start_step: 20000, flow_steps: 6}
-  augmentation: {warp: 0.2, noise: 0.4, reverberation: 0.1}
+  postnet: {widths: [32, 64, 128, 192], share: 0.38, start_step: 20000}
+  augmentation: {warp: 0.6, noise: 0.45, reverberation: 0.1, telephone: 0.12}
+  loss_weights: {speaker: 0.02}
+  adaptation_steps: 14
 
 batch_type: sorted
 batch_size: 64

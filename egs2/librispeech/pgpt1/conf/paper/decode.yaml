@@ -1,1 +1,0 @@
-../../../../TEMPLATE/pgpt1/conf/decode.yaml
