@@ -89,15 +89,14 @@ class Guard:
         return {path: s for path, s in stamps.items() if s and s.matches(self.inputs)}
 
     def earlier(self, folder: Path) -> Stamp | None:
-        """Return what an earlier release's stamp says, if it names any of today's inputs."""
+        """Return what an earlier release's stamp says of today's inputs."""
         if not (record := read_record(folder / EARLIER_STAMP)):
             return None
         first, *accepted = (
             {name: described(value) for name, value in inputs.items() if name in self.inputs}
             for inputs in (record["inputs"], *record["accepted"])
         )
-        done = record["done"] and bool(first)
-        return Stamp(first, done, found=True, epochs=record["epochs"], accepted=accepted)
+        return Stamp(first, record["done"], found=True, epochs=record["epochs"], accepted=accepted)
 
     def differences(self, stamp: Stamp) -> list[str]:
         """Compare with the nearest inputs that a folder stands for, by the names that both have."""
@@ -139,6 +138,7 @@ class Guard:
             causes = self.made_since(made, stamp.inputs if stamp else {}) if made else []
         if stamp:
             causes += self.differences(stamp) if stamp.done else ["it is unfinished"]
+            causes += ["it is an earlier release's"] * (stamp.found and not stamp.inputs)
         usable = made is not None and (not stamp or stamp.done)
         ours = self.args.in_place or read_manifest(place) or (stamp and not stamp.found)
         if usable and ((unseen and not causes) or (not ours and self.args.accept)):

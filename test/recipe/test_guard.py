@@ -444,3 +444,13 @@ def test_an_edit_of_the_transcripts_or_of_a_file_in_its_options_runs_stage_1_aga
             recipe.write(name, text)
         recipe.run(stop_stage=1, local_data_opts="--exclude speakers.txt")
         assert recipe.jobs == jobs
+
+
+def test_a_model_folder_of_an_earlier_release_serves_until_its_stage_makes_it_again(done):
+    (done / "exp/model/.guard.json").unlink()
+    earlier = {"inputs": {"weights": {}}, "done": True, "epochs": 0, "accepted": []}
+    stubs.save(done / "exp/model/.stamp.json", earlier | {"version": 1})
+    done.run(stage=13)
+    assert "Using exp/model as it stands (it is an earlier release's)" in done.output
+    done.run()
+    assert done.jobs[0] == "assemble"

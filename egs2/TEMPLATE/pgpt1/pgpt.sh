@@ -87,7 +87,7 @@ tokenizer=$expdir/tokenizer$own ar=$expdir/ar$own unpacked=$expdir/pretrained$ow
 $cache_features && cache=$dumpdir/features$dumped || cache=
 sets=("$train_set")
 [[ $valid_set == "$train_set" ]] || sets+=("$valid_set")
-if [[ -e $raw/$train_set/wav.scp && ! -e $raw/$train_set/utt2num_frames ]]; then
+if [[ -e $raw/$train_set/wav.scp && ! -e $raw/$train_set/utt2num_frames && ! -e $raw/$train_set/.guard.json ]]; then
     # It is from tts.sh. It stands for data/, and stage 2 writes our tables beside it.
     data=$raw raw=$dumpdir/checked skip_stages+=" 1" forced_stages=2
 fi
@@ -141,7 +141,8 @@ done
 stage 3 "Token list"
 kept=()
 if [[ $pretrained ]]; then # it brings its own features, token list, sizes and aligner
-    guard "$unpacked" --share "$expdir/pretrained*" --result aligner.npz \
+    [[ -e $pretrained ]] && named=() || named=(--value pack "$pretrained") # as it was first unpacked
+    guard "$unpacked" --share "$expdir/pretrained*" --result aligner.npz "${named[@]}" \
         --run $train_cmd "$log/unpack.log" python -m $bin.unpack "$pretrained" "$unpacked"
     features_config=$unpacked/features.yaml kept=(--pretrained "$unpacked/text.yaml")
 fi
