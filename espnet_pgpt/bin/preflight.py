@@ -13,7 +13,7 @@ def main() -> None:
     for name in (*TASKS, "inference"):
         add(f"--{name}_config")
         add(f"--{name}_args", default="")
-    add("--features_config")
+    add("--features_config", type=Path)
     add("--frozen", action="store_true", help="load its frozen models too")
     add("--pretrained", help="the pack to fine-tune, which brings its own features")
     add("--pretrained_vocoder", type=Path, metavar="CONFIG")

@@ -98,10 +98,9 @@ def watched(*paths: Path) -> str:
     return digest(itertools.islice(itertools.chain(*map(states, paths)), MAX_FILES))
 
 
-def paths_in(word: str) -> list[Path]:
-    """Find the paths in a command's word, such as `a/b`, `NAME=a/b` or `a/b,name,type`."""
-    parts = [word] if exists(word) else re.split("[=,]", word)
-    return [Path(part) for part in parts if "/" in part or exists(part)]
+def parts_of(word: str) -> list[str]:
+    """A command's word may hold a path among other parts, as `NAME=a/b` and `a/b,name,type` do."""
+    return [word] if exists(word) else re.split("[=,]", word)
 
 
 def overlaps(path: Path, others: Iterable[Path]) -> bool:
@@ -124,7 +123,8 @@ class Reading:
 
     def new(self, word: str) -> list[Path]:
         known = [self.args.output, *self.declared, *self.args.updates]
-        return [path for path in paths_in(word) if not overlaps(path, known)]
+        paths = (Path(part) for part in parts_of(word) if "/" in part or exists(part))
+        return [path for path in paths if not overlaps(path, known)]
 
     def declarations(self) -> Inputs:
         inputs: Inputs = dict(self.args.value)
@@ -144,11 +144,12 @@ class Reading:
         return dict(found)
 
     def describe(self, word: str) -> list[object]:
-        new = self.new(word)
-        only_a_name = "/" in word and paths_in(word) != [p for p in new if not exists(p)]
-        return [word] * (not only_a_name) + [
+        """Return a word less the paths that count otherwise, and what each undeclared one holds."""
+        absent = {path for path in self.new(word) if not exists(path)}
+        rest: list[object] = [p for p in parts_of(word) if "/" not in p or Path(p) in absent]
+        return rest + [
             watched(path) if path.is_dir() and not (path / STAMP).exists() else content(path)
-            for path in filter(exists, new)
+            for path in filter(exists, self.new(word))
         ]
 
     def sources(self) -> dict[str, str | None]:

@@ -70,7 +70,7 @@ def rehearse_all(args: argparse.Namespace, features: dict[str, Any], folder: Pat
 
 def build_all(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix=".", dir=".") as scratch:
-        config, problems = Path(args.features_config), list[str]()
+        config, problems = args.features_config, list[str]()
         if args.pretrained:
             unpack(args.pretrained, Path(scratch))
             config = Path(scratch, "features.yaml")

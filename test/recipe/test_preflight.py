@@ -24,7 +24,8 @@ def build(tmp_path, features, monkeypatch):
         words = ["--frozen"] * ("features" in parts)
         for name, config in (configs | {"features": features}).items():
             path = tiny.write(tmp_path / f"{name}.yaml", config | changes.pop(name, {}))
-            words += [f"--{name}_config", path] * (name in (*parts, "features"))
+            used = "pretrained" not in changes if name == "features" else name in parts
+            words += [f"--{name}_config", path] * used
         stages.run("preflight", *words, *(f"--{name}={value}" for name, value in changes.items()))
 
     return run
