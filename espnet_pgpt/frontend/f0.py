@@ -21,6 +21,9 @@ REGISTER = 150.0
 REACH = 1.5
 """F0 tokens reach so many octaves to either side of an utterance's median."""
 
+TELEPHONE_EDGE, MISSING = 300.0, 2.3
+"""A fundamental so many nepers (20 dB) under the octave above that edge was cut by the channel."""
+
 
 @functools.cache
 def tracker() -> Any:
@@ -86,6 +89,7 @@ class Harmonics(torch.nn.Module):
     def __init__(self, transform: MelSpectrogram) -> None:
         super().__init__()
         self.steps_per_frame = transform.steps_per_frame
+        self.centres = torch.nn.Buffer(transform.centres.clone(), persistent=False)
         f0 = self.LOWEST * 2 ** (torch.arange(self.STEPS * self.OCTAVES)[:, None] / self.STEPS)
         bins = torch.linspace(0, transform.fs / 2, len(transform.bank))
         offset = bins - (bins / f0).round().clamp(min=1) * f0
@@ -100,3 +104,17 @@ class Harmonics(torch.nn.Module):
         fine = interpolate(octaves, scale_factor=self.steps_per_frame, mode="linear")[:, 0]
         rows = self.table[(self.STEPS * fine).round().long().clamp(max=len(self.table) - 1)]
         return rows.reshape(*f0.shape, -1)
+
+    def restore(self, mel: Tensor, f0: Tensor) -> Tensor:
+        """Put back the harmonics that a telephone cut from a log-mel `(steps, n_mels)`, if it did.
+
+        The decoder would copy that band, and a low voice come out hoarse.
+        """
+        low, centres = self.centres < TELEPHONE_EDGE, self.centres
+        level = mel[:, ~low & (centres < 2 * TELEPHONE_EDGE)].exp().mean(1, keepdim=True).log()
+        steps = f0.repeat_interleave(self.steps_per_frame)
+        fundamental = mel.gather(1, (centres - steps[:, None]).abs().argmin(1, keepdim=True))
+        loud = level >= level.median()
+        if (level - fundamental)[loud].median() < MISSING:
+            return mel
+        return mel.maximum(level + self(f0[None]).view_as(mel) - 0.5).where(low, mel)

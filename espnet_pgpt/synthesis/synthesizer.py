@@ -175,10 +175,17 @@ class Synthesizer(nn.Module):
         mel = self.extractor(speech.to(self.device), ["mel"])["mel"]
         return self.tokenizer.embed_speaker(mel[None], length_of(mel))[0][0]
 
+    def hear(self, speech: Tensor) -> Analysis:
+        """Analyse a piece of a reference, and give it back a fundamental that it has lost."""
+        own, harmonics = self.analyse(speech), self.tokenizer.harmonics
+        if harmonics is None or (f0 := self.f0(own.tokens, own.register)) is None:
+            return own
+        return own._replace(mel=harmonics.restore(own.mel, f0))
+
     @torch.no_grad()
     def listen(self, speech: Tensor, *more: Tensor) -> Voice:
         """The voice keeps `speech`, which prompts the models. It is fitted to any `more` too."""
-        tokenizer, pieces = self.tokenizer, [self.analyse(piece) for piece in (speech, *more)]
+        tokenizer, pieces = self.tokenizer, [self.hear(piece) for piece in (speech, *more)]
         tokens, mel, register = pieces[0]
         cleaned = [
             tokenizer.denoise(tokenizer.stack(p.mel[None]), length_of(p.tokens)) for p in pieces

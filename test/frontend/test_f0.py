@@ -7,12 +7,14 @@ from espnet_pgpt.data.audio import read_audio
 from espnet_pgpt.frontend.f0 import (
     F0,
     REGISTER,
+    Harmonics,
     contour,
     quantize,
     relative,
     token_octaves,
     track,
 )
+from espnet_pgpt.frontend.mel import MelSpectrogram
 from espnet_pgpt.frontend.pitch import Pitch
 
 TIME = torch.arange(8000) / 16000
@@ -45,6 +47,17 @@ def test_a_telephone_leaves_real_voices_their_pitch(real_speech):
             f0[voiced].median() for f0, voiced in map(track, (speech, telephone(speech)))
         )
         assert abs(12 * (call / clean).log2()) < 2, path
+
+
+def test_only_a_fundamental_that_a_telephone_cut_is_put_back():
+    transform, f0, speech = MelSpectrogram(16000), torch.full((25,), 110.0), vowel(110, 500)
+    whole, call = transform(speech), transform(telephone(speech))
+    restore, band = Harmonics(transform).restore, (transform.centres - 110).abs().argmin()
+    assert torch.equal(restore(whole, f0), whole)
+    restored = restore(call, f0)
+    assert torch.equal(restored[:, 8:], call[:, 8:])
+    assert call[25, band] < whole[25, band] - 4
+    assert whole[25, band] < restored[25, band] < whole[25].max()
 
 
 def test_it_glides_through_noise_and_silence():

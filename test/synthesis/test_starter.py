@@ -19,7 +19,7 @@ from espnet_pgpt import InputError, ParallelGPT, Tokens
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.frontend.f0 import contour, track
+from espnet_pgpt.frontend.f0 import contour, track, track
 from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.speaking import generate_top, plan
@@ -145,6 +145,8 @@ def test_a_telephone_reference_keeps_its_pitch(starter, real_speech):
             starter.say(TEXT, (own, 16000)) for own in (speech, sosfiltfilt(band, speech))
         )
         assert abs(12 * np.log2(median_pitch(call) / median_pitch(clean))) < 3
+        voiced = [track(torch.from_numpy(own.samples))[1].sum() for own in (clean, call)]
+        assert voiced[1] > 0.75 * voiced[0]
 
 
 def test_another_models_tokens_are_refused_also_when_saved(starter, reference, tmp_path):
