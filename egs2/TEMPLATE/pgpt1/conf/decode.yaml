@@ -3,9 +3,9 @@
 top_k: [50, 512]
 temperature: [1.0, 1.0]
 spread: [0.0, 0.0]
-history: [0.1, 0.1]
+history: [0.3, 0.3]
 f0_spread: 0.6
-f0_span: 5.0
+f0_span: 4.5
 transpose: true
 stop_threshold: 0.62
 pace: 1.0
