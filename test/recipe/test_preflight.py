@@ -77,7 +77,8 @@ def test_all_mistakes_come_at_once_and_before_any_weights_are_fetched(build):
 def test_a_pretrained_vocoder_is_fetched_and_must_fit_the_mel(build, tmp_path):
     checkpoints.write_vocos(folder := tmp_path / "vocos", n_mels=16, sample_rate=16000)
     files = {path.name: path.read_bytes() for path in folder.iterdir()}
-    config = tiny.TEMPLATE / "conf/vocos.yaml"
+    named = tiny.read(tiny.TEMPLATE / "conf/vocos.yaml")
+    config = tiny.write(tmp_path / "vocos.yaml", named | {"sha256": None})  # ours is random
     fitting = {"mel": tiny.MEL | {"n_fft": 1024, "win_length": 1024, "scale": "htk"}}
     with hub.holding(files, tmp_path / "cache") as server:
         with pytest.raises(InputError, match=r"vocos\.yaml: .* cannot read the model's mel"):
