@@ -35,7 +35,8 @@ def recover_recording(voice: Voice) -> Recording:
         tokenizer = ParallelTokenizer(extractor, **without_learning(conf["tokenizer"])).eval()
         load_strictly(tokenizer, read_weights(FOLDER / "tokenizer.pth"), FOLDER)
         given = tokenizer.conditions(*padded([voice.tokens]), voice.speaker[None])
-        mel = tokenizer.decode(given, *conf["flow"], voice.calibration)[0]
+        steps, temperature = conf["flow"]
+        mel = tokenizer.decode(given, steps, temperature, voice.calibration)[0]
         noise = torch.randn(len(voice.tokens) * extractor.fs // FRAME_RATE)
     f0 = F0Stream.of(tokenizer)
     assert f0 is not None

@@ -43,7 +43,8 @@ class ConvNeXt(nn.Module):
 
     @property
     def linears(self) -> list[Any]:
-        return [layer for block in self.blocks for layer in block.mlp[::2]]
+        """Those that an `Adapter` changes, in its order."""
+        return [block.get_submodule(name) for block in self.blocks for name in ("mlp.0", "mlp.2")]
 
     def forward(
         self,

@@ -75,7 +75,7 @@ class Vocos(torch.nn.Module):
                 "This Vocos cannot read the model's mel. Train a HiFi-GAN with --vocoder_config "
                 "conf/train_vocoder.yaml, or train the model with this line in features.yaml:\n"
                 f"  mel: {{fs: {fs}, n_fft: {n_fft}, win_length: {n_fft}, hop_length: {hop}, "
-                f"n_mels: {own.n_mels}, scale: htk}}"
+                f"n_mels: {own.n_mels}, scale: htk, floor: 1.0e-5}}"
             )
 
     def adapt(self, mel: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from espnet_pgpt import InputError, ParallelGPT, Tokens
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.audio import read_audio
-from espnet_pgpt.frontend.f0 import contour, track, track
+from espnet_pgpt.frontend.f0 import contour, track
 from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.speaking import generate_top, plan
