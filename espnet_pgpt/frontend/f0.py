@@ -102,7 +102,7 @@ class Harmonics(torch.nn.Module):
         """Hz `(batch, frames)` to stacked mel steps `(batch, frames, steps * n_mels)`."""
         octaves = (f0.float().clamp(min=self.LOWEST) / self.LOWEST).log2()[:, None]
         fine = interpolate(octaves, scale_factor=self.steps_per_frame, mode="linear")[:, 0]
-        rows = self.table[(self.STEPS * fine).round().long().clamp(max=len(self.table) - 1)]
+        rows = self.table[(self.STEPS * fine).round().long().clamp(0, len(self.table) - 1)]
         return rows.reshape(*f0.shape, -1)
 
     def restore(self, mel: Tensor, f0: Tensor) -> Tensor:

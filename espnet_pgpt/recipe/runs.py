@@ -106,6 +106,7 @@ class RunGuard(Guard):
             length = [f"max_epoch: was {stamp.epochs}"] * (stamp.epochs != self.epochs)
             return "; ".join(["it is your own", *lines, *length]) if lines or length else ""
         if lines:
+            self.check_upstream()  # inputs that are missing have not changed
             ways = ["Take the change back.", "Pass a new --tag NAME, to train beside it."]
             ways += ["Pass --accept_changes true, to keep it and go on with it."] * acceptable
             shared = "".join(f" {path} links to it." for path in self.aliases())

@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 from pathlib import Path
 
 import av
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 import stubs
+import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -119,6 +121,8 @@ def test_a_recipe_reads_segments_and_runs_each_pipe_once(tmp_path):
     write_kaldi(tmp_path / "data/all", scp, ["a1 a 1 2", "b1 b 1 2", "b2 b 9.5 -1", "c1 c 0 1"])
     sets = dict.fromkeys(["train_set", "valid_set", "test_sets"], "all")
     recipe = stubs.InProcess(tmp_path, stage=2, stop_stage=2, **sets)
+    (tmp_path / "path.sh").touch()
+    shutil.copy(tiny.TEMPLATE / "cmd.sh", tmp_path)
     recipe.run()
     raw = tmp_path / "dump/raw/all"
     assert read_table(raw / "utt2num_frames") == {"a1": "50", "b1": "50", "b2": "125"}

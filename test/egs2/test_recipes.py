@@ -38,7 +38,10 @@ def copy_recipe(name, recipe, features):
     config = tiny.read(recipe / "conf/train_vocoder.yaml")
     config["model_conf"]["generator"]["upsample_scales"] = [6, 5, 8]
     tiny.write(recipe / "conf/train_vocoder.yaml", config)
-    vocos = {"weights": checkpoints.write_vocos(recipe / "downloads/vocos", n_mels=16)}
+    vocos = {
+        "weights": checkpoints.write_vocos(recipe / "downloads/vocos", n_mels=16),
+        "sha256": None,
+    }
     tiny.write(recipe / "conf/vocos.yaml", tiny.read(recipe / "conf/vocos.yaml") | vocos)
     config = tiny.read(recipe / "conf/features.yaml")
     config["mel"]["n_mels"] = 16

@@ -113,7 +113,7 @@ def test_a_half_size_pack_with_a_built_in_voice(model, pack, reference, tmp_path
         model.say("Hi")
     checkpoints = {part: pack.parent / part / "latest.pth" for part in ("tokenizer", "ar", "nar")}
     assemble(checkpoints, pack.parent / "aligned/aligner.npz", {}, tmp_path, reference, half=True)
-    assert torch.load(tmp_path / "model.pth")["tts.ar.stop_check.weight"].dtype == torch.float16
+    assert torch.load(tmp_path / "model.pth")["tts.ar.heads.f0.weight"].dtype == torch.float16
     loaded = ParallelGPT.from_pretrained(tmp_path, "cpu", "float32")
     built_in, heard = loaded.voice(None), loaded.voice(reference)
     assert all(torch.equal(value, heard.tensors[name]) for name, value in built_in.tensors.items())

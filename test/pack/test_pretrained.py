@@ -34,7 +34,7 @@ def trained(corpus, tmp_path_factory):
     semantic |= {"weights": str(hubert.parent), "filename": hubert.name}
     semantic |= {"sha256": hashlib.sha256(hubert.read_bytes()).hexdigest()}
     acoustic = {"type": "s3prl", "upstream": "fbank", "layer": 0}
-    features = {"mel": MEL, "semantic": semantic, "acoustic": acoustic}
+    features = {"mel": MEL, "semantic": semantic, "acoustic": acoustic, "f0": {"type": "swiftf0"}}
     stages.train_all(corpus, features, exp)
     config = tiny.write(exp / "vocos.yaml", {"type": "vocos", "weights": vocos})
     parts = {part: exp / part / "latest.pth" for part in PARTS}

@@ -44,7 +44,9 @@ def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference
     config = folder / "config.yaml"  # as packs were first written
     config.write_text(config.read_text().replace("./carrier", "carrier"))
     (tmp_path / "test").mkdir()
-    (tmp_path / "test/RESULTS.md").write_text("# RESULTS\n\n| wer |\n|---|\n| 12.5 |\n")
+    (tmp_path / "test/RESULTS.md").write_text(
+        "# RESULTS\n\n| | wer |\n|-|-|\n| parallel_gpt | 12.5 |\n"
+    )
     card = ["--train", corpus / "raw/train", "--credit", "By <b>", "--license", "cc-by-4.0"]
     card += ["--pretrained", pack, "--results", tmp_path / "test/RESULTS.md"]
     stages.run("pack", folder, tmp_path / "model.zip", *card)

@@ -41,5 +41,5 @@ def test_the_emilia_recipe_has_the_papers_mandarin_figures_beside_ours():
 
 def test_a_figure_that_is_no_number_is_named(tmp_path):
     path = tiny.write(tmp_path / "theirs.yaml", {"source": "A", "systems": {"a": {"wer": "2%"}}})
-    with pytest.raises(InputError, match=r"`systems` in `.*theirs\.yaml` must be .*a number"):
+    with pytest.raises(InputError, match=r"`systems` in `.*theirs\.yaml` should be a valid number"):
         read_published(path)

@@ -13,7 +13,8 @@ from espnet_pgpt.utils.weights import Reader, fingerprint
 def test_deferred_frontends_give_the_same_tokens(model, pack, reference, monkeypatch):
     monkeypatch.setattr("espnet_pgpt.synthesis.loading.is_downloaded", lambda _: True)
     deferred = ParallelGPT.from_pretrained(pack, "cpu")
-    for role, frontend in model.synthesizer.extractor.frontends.items():
+    for role in ("semantic", "acoustic"):
+        frontend = model.synthesizer.extractor.frontends[role]
         found = deferred.synthesizer.extractor.frontends[role]
         assert isinstance(found, Deferred)
         assert (found.size, found.group, found.frontend) == (frontend.size, frontend.group, None)

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from espnet_pgpt import InputError
+from espnet_pgpt.ar.model import StopCheck
 from espnet_pgpt.frontend.f0 import track
 from espnet_pgpt.synthesis.mastering import loudness_of
 from espnet_pgpt.synthesis.prosody import Job
@@ -120,12 +121,14 @@ def test_a_model_with_no_f0_cuts_at_a_pitch_and_not_at_an_emphasis(starter, monk
 
 def test_a_plain_ar_cuts_at_any_prosody_and_has_no_plan(model, reference, monkeypatch):
     monkeypatch.setitem(model.synthesizer.ar._modules, "pointer", None)
+    monkeypatch.setitem(model.synthesizer.ar._modules, "stop_check", StopCheck(32))
     text = '<speak><emphasis>Go</emphasis> on <prosody volume="silent">now</prosody></speak>'
     heard, silent = model.stream(text, reference, chunked=False)
     assert [heard.sentences[0].text, silent.sentences[0].text] == ["go on", "now"]
     assert heard.samples.any() and not silent.samples.any()
     with pytest.raises(InputError, match="no pointer"):
         model.plan(text, reference)
+    monkeypatch.setattr(model.synthesizer, "f0_stream", None)
     with pytest.raises(InputError, match="no F0"):
         model.convert(reference, reference, keep_intonation=True)
 

@@ -110,7 +110,11 @@ def test_a_large_recipes_vocoder_comes_from_the_hub_and_fits_its_mel(tmp_path, r
     )
     files = {path.name: path.read_bytes() for path in folder.iterdir()}
     with hub.holding(files, tmp_path / "cache"):
-        _, model = pretrained_vocoder(conf / "vocos.yaml", tiny.read(conf / "features.yaml")["mel"])
+        mel, named = tiny.read(conf / "features.yaml")["mel"], tiny.read(conf / "vocos.yaml")
+        with pytest.raises(InputError, match="has the SHA-256"):  # as ours is random
+            pretrained_vocoder(conf / "vocos.yaml", mel)
+        unchecked = tiny.write(tmp_path / "unchecked.yaml", named | {"sha256": None})
+        _, model = pretrained_vocoder(unchecked, mel)
     torch.testing.assert_close(model.state_dict(), torch.load(folder / "pytorch_model.bin"))
 
 
