@@ -143,7 +143,10 @@ def speak_chunks(
         while len(top.tokens) < needed and not top.finished:
             generation.run(needed - len(top.tokens))
             top = trim(model, job, generation.result(row), decoding)
-        return intone(model, job, top, decoding, fit).first(frames)
+        # Other rows may have run it further, and a longer contour would round otherwise.
+        durations = top.durations.cumsum(0).clamp(max=needed).diff(prepend=top.durations[:1] * 0)
+        own = replace(top, tokens=top.tokens[:needed], durations=durations)
+        return intone(model, job, own, decoding, fit).first(frames)
 
     renderer, sent, told = Renderer(model, job.voice, decoding, job.seed), 0, 0
     for samples, is_last in chunks(renderer, read, given):

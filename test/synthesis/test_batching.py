@@ -2,12 +2,14 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
+import tiny
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.ar.onnx_backend import OnnxBackend
 from espnet_pgpt.synthesis import batching
 from espnet_pgpt.synthesis.narration import cue
+from espnet_pgpt.synthesis.speaking import begin_top, plan, speak_chunks
 from espnet_pgpt.synthesis.speech import Speech
 
 TEXTS = ["Yes.", "Is it far to the river?", "We all know the way", "No."]
@@ -59,6 +61,16 @@ def test_a_batch_changes_no_sample(name, reference, batches, request):
     for seed, (text, speed, speech) in enumerate(zip(TEXTS, speeds, found, strict=True)):
         alone = Speech.join(model.stream(text, voice, seed, speed=speed))
         np.testing.assert_array_equal(speech.samples, alone.samples)
+
+
+def test_a_stream_does_not_depend_on_how_far_others_have_run_the_ar(starter):
+    model, texts = starter.synthesizer, (tiny.ROOT / "test/hard_sentences.txt").read_text()
+    for text in sorted(texts.splitlines(), key=len)[-12::4]:
+        job, results = plan(starter.read(text), starter.voice(None), 0)[0], []
+        for ahead in (0, 10**4):
+            (generation := begin_top(model, [job], model.decoding)).run(ahead)
+            results.append(Speech.join(speak_chunks(model, job, generation, 0, model.decoding, 0)))
+        np.testing.assert_array_equal(*(speech.samples for speech in results))
 
 
 def test_a_back_end_that_rounds_by_the_batch_gets_none(starter, monkeypatch):
