@@ -58,6 +58,7 @@ def test_a_pack_goes_to_the_hub_and_loads_by_name(model, pack, corpus, reference
     outside = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     with hub.serve(TOKEN) as server:
         variables = {"HF_ENDPOINT": server.url, "HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
+        variables["OMP_NUM_THREADS"] = "1"  # as here: a voice's adaptation rounds by their number
         command = [sys.executable, "-c", PUBLISH_AND_LOAD, tmp_path / "model.zip", reference, TOKEN]
         done = subprocess.run(command, cwd=elsewhere, env=outside | variables, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
