@@ -85,7 +85,7 @@ def time_steps(model: Synthesizer, request: Request) -> dict[str, float]:
     text, frames = request.text, MARKS[-1] + SPAN
     segments = 1 if model.ar.pointer is None else len(text)
     request = replace(request, durations=text.new_full((segments,), -(-frames // segments)))
-    forced, times = generation.begin(model.ar, [request], model.sampler(model.decoding)), {}
+    forced, times = generation.begin(model.ar, [request], model.samplers(model.decoding)), {}
     for mark in MARKS:
         forced.run(mark - SPAN - forced.frames)
         span = seconds(functools.partial(forced.run, 2 * SPAN), model.device)

@@ -52,7 +52,7 @@ def revoice(
     prompt = voice.prompt(model.ar.prompt_frames)
     request = Request(text, prompt, seed, durations, tokens[:, 0])
     request = replace(request, history=decoding.history, f0_history=decoding.f0_history)
-    top, f0 = generate(model.ar, [request], model.sampler(decoding))[0].tokens, None
+    top, f0 = generate(model.ar, [request], model.samplers(decoding))[0].tokens, None
     if (stream := model.f0_stream) is not None:
         source, fit = tokens if keep_intonation else top, None
         if not (keep_intonation and stream.relative):

@@ -79,7 +79,7 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
 
 def begin_top(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> Generation:
     requests = [request_for(model, job, decoding) for job in jobs]
-    samplers = model.sampler(decoding)
+    samplers = model.samplers(decoding)
     return begin(model.ar, requests, samplers, decoding.stop_threshold, decoding.speed)
 
 

@@ -147,7 +147,7 @@ class Synthesizer(nn.Module):
     def settings(self, **overrides: Any) -> Decoding:
         return build(Decoding, vars(self.decoding) | overrides, "decoding")
 
-    def sampler(self, decoding: Decoding) -> list[Sampler]:
+    def samplers(self, decoding: Decoding) -> list[Sampler]:
         return decoding.samplers(self.tokenizer)
 
     @functools.cached_property
