@@ -12,7 +12,9 @@ from espnet_pgpt.recipe import program
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="+", metavar="NAME=DIR", help="each holds the three sets")
+    parser.add_argument(
+        "parts", nargs="+", metavar="NAME=DIR", help="the three sets, or bare recordings"
+    )
     parser.add_argument("output", type=Path)
     parser.add_argument(
         "--hours", nargs="+", type=float, default=[math.inf], help="the most of a training set"

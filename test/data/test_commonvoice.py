@@ -14,6 +14,7 @@ from espnet_pgpt.data.corpora import commonvoice
 from espnet_pgpt.data.corpora.sets import SETS
 from espnet_pgpt.data.locations import Segment
 from espnet_pgpt.data.tables import Utterance, by_speaker, read_data_dir, read_table, write_data_dir
+from espnet_pgpt.text.words import split_words
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +85,18 @@ def test_corpora_are_joined_graded_and_balanced_by_speaker(tmp_path):
     assert len(dev) == 18 and duration(dev[0].audio) == 36
     grades = read_table(tmp_path / "data/train/utt2grade")
     assert [grades[key] for key in ("en_a-0", "en_a-1", "zh_c-8")] == ["1", "0", "2"]
+
+
+def test_bare_recordings_join_only_the_training_set_and_have_no_words(tmp_path):
+    for name in ("train", "dev", "test"):
+        write_data_dir(tmp_path / "en" / name, [Utterance("a-0", "a", "Hi.", tmp_path / "a.wav")])
+    for name in ("ann/1.wav", "ann/2.WAV", "bo/1.wav", "bo/1.txt"):
+        (path := tmp_path / "voices" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    parts = [f"{corpus}={tmp_path / corpus}" for corpus in ("en", "voices")]
+    stages.run("join_data", *parts, tmp_path / "data")
+    train, dev, _ = read_sets(tmp_path / "data")
+    assert [u.speaker for u in train] == ["en_a", "voices_ann", "voices_ann", "voices_bo"]
+    assert [u.id for u in dev] == ["en_a-0"]
+    with pytest.raises(InputError, match="is a tag"):
+        split_words(train[-1].text)

@@ -55,8 +55,10 @@ def is_clean(group: list[Utterance]) -> bool:
 
 
 def grade(utterance: Utterance, voices: Collection[str]) -> int:
-    """The ids in `voices` come first, then the `clean` subsets, then the `other` ones."""
-    return 0 if utterance.id in voices else bool(voices) + (not is_clean([utterance]))
+    """The ids in `voices` and lossless `clean` subsets come first, and the `other` ones last."""
+    clean = utterance.id in voices or is_clean([utterance])
+    is_best = utterance.id in voices or (clean and utterance.audio.suffix == ".flac")
+    return 0 if is_best else bool(voices) + (not clean)
 
 
 def split(

@@ -1,0 +1,1 @@
+../../../TEMPLATE/pgpt1/conf/small/features.yaml

@@ -1,0 +1,1 @@
+../../../TEMPLATE/pgpt1/conf/small/train_ar.yaml

@@ -1,0 +1,1 @@
+../../TEMPLATE/pgpt1/pgpt.sh
