@@ -35,7 +35,7 @@ VOICE_ENDING = ".voice"
 FORMATS = ("wav", "flac", "ogg", "opus", "mp3", "m4a")
 """Those in which speech is saved."""
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 """The version written into packs, training configs and voices. Earlier ones are read too."""
 
 

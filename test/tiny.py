@@ -7,6 +7,8 @@ import numpy as np
 import torch
 import yaml
 
+from espnet_pgpt.data.audio import resample
+
 ROOT = Path(__file__).parents[1]
 TEMPLATE = ROOT / "egs2/TEMPLATE/pgpt1"
 
@@ -40,6 +42,7 @@ MODELS = {
 }
 ATTENTION = {"layers": 1, "heads": 2}
 DECODER = {
+    "timbre": {"width": 16, "blocks": 1, "feature_size": 8},
     "denoiser": {"width": 16, "blocks": 1},
     "postnet": {"widths": [8, 8], "discriminator_widths": [8, 8], "flow_steps": 1},
 }
@@ -61,10 +64,7 @@ def shrink(config, model):
     content = read(TEMPLATE / "conf" / config) | SCHEDULE | {"num_workers": 0}
     content |= {"use_tensorboard": False}
     conf = content["model_conf"]
-    attends = "attention" in conf.get("flow", {})
     conf |= copy.deepcopy(MODELS[model] | {k: v for k, v in DECODER.items() if k in conf})
-    if attends:
-        conf["flow"]["attention"] = ATTENTION.copy()
     return content
 
 
@@ -74,6 +74,11 @@ def sound(samples, seed=0, fs=16000):
     phase = 2 * np.pi * np.cumsum(random.uniform(100, 220) * (1 + 0.2 * np.sin(5 * time))) / fs
     buzz = sum(np.sin(k * phase) / k for k in range(1, 9)) * (1.2 + np.sin(9 * time + seed))
     return (0.1 * buzz + 0.01 * random.standard_normal(samples)).astype(np.float32)
+
+
+def narrow(speech):
+    """Return a `Speech`'s samples at 16 kHz, for the F0 tracker and for Whisper."""
+    return torch.from_numpy(resample(speech.samples, speech.fs, 16000))
 
 
 def padded(name, rows, fill=0):

@@ -73,11 +73,11 @@ def train_aligner(args: argparse.Namespace) -> None:
     if args.pretrained:
         aligner.set_counts(np.load(args.pretrained)["counts"])
     stride = -(-program.set_size(args, args.sets[0]) // TRAINING_UTTERANCES)
-    examples, speakers = [], []
+    examples, speakers, toneless = [], [], np.array(read.encoder.toneless)
     for utterance in itertools.islice(iter_data_dir(args.data / args.sets[0]), 0, None, stride):
         with suppress(InputError):  # the alignment stage lists the utterance with its reason
             text, tokens = read(utterance)
-            examples.append((Chain(text, len(tokens), read.encoder.marks), tokens))
+            examples.append((Chain(toneless[text], len(tokens), read.encoder.marks), tokens))
             speakers.append(utterance.speaker)
     aligner.fit(examples)
     sample = (tokens for _, tokens in examples[:: 1 + len(examples) // RATE_UTTERANCES])
@@ -87,8 +87,9 @@ def train_aligner(args: argparse.Namespace) -> None:
         if len(examples) >= FEWEST:
             cause = "these tokens fit another recording's text about as well as their own"
         announce(f"Wrong transcripts will not be filtered out, as {cause}.")
+    counts = aligner.counts[:, (2 * toneless[:, None] + [0, 1]).ravel()]  # tones share their states
     with replacing(args.output / "aligner.npz") as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, counts=aligner.counts, least_fit=least_fit, rate=rate)
+        np.savez_compressed(file, counts=counts, least_fit=least_fit, rate=rate)
 
 
 def align_all(args: argparse.Namespace) -> None:

@@ -22,7 +22,7 @@ from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.layers.sequences import padded
 from espnet_pgpt.nar.model import CoupledNAR
 from espnet_pgpt.synthesis.f0 import F0Stream
-from espnet_pgpt.synthesis.precision import narrow, narrow_frontend, prepare, weight_bits
+from espnet_pgpt.synthesis.precision import is_small, narrow, narrow_frontend, prepare, weight_bits
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.encoder import TextEncoder
@@ -99,6 +99,7 @@ class Synthesizer(nn.Module):
         if vocoder is not None:
             self.vocoder = vocoder_choices.build(vocoder, mel=self.extractor.mel)
         self.precision: str | None = None
+        self.is_small = is_small(self.ar)
         self.eval()
 
     def set_precision(self, precision: str = "auto", read: Read = in_memory) -> None:
@@ -197,7 +198,7 @@ class Synthesizer(nn.Module):
             tokens,
             loudness=tokenizer.stack(mel[None])[0].mean(-1),
             speaker=speaker,
-            mel=None if tokenizer.flow.attention is None else cleaned[0][0],
+            mel=cleaned[0][0].half() if tokenizer.reads_frames else None,
             register=register,
             rate=speaker.new_tensor(rate) if rate else None,
             space=self.voice_space,
@@ -206,7 +207,7 @@ class Synthesizer(nn.Module):
         return self.fit(voice, pieces, clean)
 
     def fit(self, voice: Voice, pieces: Sequence[Analysis], clean: Tensor) -> Voice:
-        """Fit the decoder to the `clean` mel of all pieces: an adapter, a ridge, an equalizer.
+        """Fit the decoder to the `clean` mel of all pieces: timbre, adapter, ridge, equalizer.
 
         A residual stream is left out, as it would explain what is the voice's own.
         The flow is sampled as in the postnet's training: `voice_space` covers no `Decoding`.
@@ -216,10 +217,11 @@ class Synthesizer(nn.Module):
         f0 = torch.cat(contours) if contours else None
         with self.quickly():
             memory = self.remember(voice)
-            own, whole = (
-                self.conditions(layers, voice, memory, residual=0.0, f0=f0).self_prompted()
+            (own, timbre), (whole, _) = (
+                tokenizer.self_prompted(self.conditions(layers, voice, memory, 0.0, f0), clean)
                 for layers in (tokens[..., : self.ar.depth], tokens)
             )
+        voice = replace(voice, timbre=None if timbre is None else timbre[0].contiguous())
         if steps := tokenizer.adaptation_steps:
             adapter = adapt(tokenizer.flow, [own, whole], clean, steps, self.is_narrowed)
             voice, own = replace(voice, adapter=adapter), self.adapted(own, adapter, 1.0)
@@ -259,9 +261,10 @@ class Synthesizer(nn.Module):
 
     def remember(self, voice: Voice) -> Memory | None:
         """Encode the reference, for a decoder that attends to it."""
-        if voice.mel is None:
+        if voice.mel is None or self.tokenizer.flow.attention is None:
             return None
-        return self.tokenizer.remember(voice.tokens[None], voice.mel[None], voice.speaker[None])
+        mel = voice.mel[None].float()
+        return self.tokenizer.remember(voice.tokens[None], mel, voice.speaker[None])
 
     def conditions(
         self,
@@ -279,4 +282,5 @@ class Synthesizer(nn.Module):
             None if f0 is None else f0[None],
             memory,
             residual,
+            None if voice.timbre is None else voice.timbre[None],
         )

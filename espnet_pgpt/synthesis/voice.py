@@ -53,10 +53,11 @@ class Voice:
     tokens: Tensor  # (frames, streams, layers)
     loudness: Tensor  # (frames,)
     speaker: Tensor  # (size,)
+    timbre: Tensor | None = None  # see `tokenizer.timbre`
     adapter: Tensor | None = None  # see `tokenizer.adaptation`
     calibration: Tensor | None = None  # see `FlowMatching.calibrate`
     equalizer: Tensor | None = None  # (n_mels,), what the long-term spectrum lacks after a postnet
-    mel: Tensor | None = None  # (frames, size), denoised, for a decoder that attends to it
+    mel: Tensor | None = None  # (frames, size), denoised, for a decoder that `reads_frames`
     register: Tensor | None = None  # the median F0 in Hz, if the tokens hold a relative contour
     rate: Tensor | None = None  # sounds a second
     space: str | None = None  # the `voice_space` of the model that made all of the above

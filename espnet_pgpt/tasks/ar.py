@@ -16,6 +16,7 @@ from espnet_pgpt.tasks.base import Task
 from espnet_pgpt.tasks.previews import Speak
 from espnet_pgpt.tasks.prompts import Prompting, token_prompting
 from espnet_pgpt.tasks.token_audio import TokenAudio, add_audio_arguments
+from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.text.marks import MARKS, QUESTION
 
 
@@ -52,9 +53,12 @@ class ARTask(Task):
     @classmethod
     def build_model(cls, args: argparse.Namespace) -> ParallelAR:
         symbols = len(args.text["symbols"])
-        return ar_choices.build(
+        model = ar_choices.build(
             args.model_conf, "model_conf", symbols=symbols, **token_shape(args.tokens)
         )
+        if args.model_conf.get("tones"):
+            model.text_embedding.toneless.copy_(torch.tensor(TextEncoder(**args.text).toneless))
+        return model
 
     @classmethod
     def build_preview(cls, args: argparse.Namespace, dataset: Any, key: str) -> Speak | None:

@@ -1,6 +1,5 @@
 """Batches in which a rare group, such as a speaker with one clip, is not drowned by the rest."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,17 +21,22 @@ def table_of(iter_options: Any, name: str) -> dict[str, str]:
 class BalancedSampler(AbsSampler):
     """Redraws ESPnet's `batches`, in their sizes and in their order of lengths.
 
-    An utterance's weight is its group's size to the power `-balance`. At 0 every
-    utterance is as likely as any other, and at 1 every group.
+    An utterance's weight is its size, by default 1, times its group's to the power `-balance`.
+    At 1 every group is as likely as any other.
     """
 
     def __init__(
-        self, batches: Sequence[Batch], groups: Mapping[str, object], balance: float
+        self,
+        batches: Sequence[Batch],
+        groups: Mapping[str, object],
+        balance: float,
+        sizes: Mapping[str, int] | None = None,
     ) -> None:
         self.keys = [key for batch in batches for key in batch]
         self.ends = np.cumsum([len(batch) for batch in batches])
-        counts = Counter(groups[key] for key in self.keys)
-        weights = np.array([counts[groups[key]] for key in self.keys], float) ** -balance
+        own = np.array([sizes[key] if sizes else 1 for key in self.keys], float)
+        members = np.unique([str(groups[key]) for key in self.keys], return_inverse=True)[1]
+        weights = own * np.bincount(members, own)[members] ** -balance
         self.weights = weights / weights.sum()
 
     def generate(self, seed: int) -> list[Batch]:

@@ -33,6 +33,9 @@ class TokenAudio:
         clean = tokenizer.denoise(tokenizer.stack(heard["mel"][None]), frames)
         self.speaker = tokenizer.speaker_encoder(clean, frames)[0]
         self.memory = tokenizer.remember(self.prompt[None], clean, self.speaker)
+        f0 = heard["f0"][None, :, 0] if "f0" in heard else None
+        own = tokenizer.conditions(self.prompt[None], frames, self.speaker, f0)
+        self.timbre = tokenizer.self_prompted(own, clean)[1]
         self.f0_stream, self.register = F0Stream.of(tokenizer), None
         if self.f0_stream and "f0" in heard:
             self.register = self.f0_stream.register(self.prompt, heard["f0"][:, 0])
@@ -41,6 +44,8 @@ class TokenAudio:
         """Take `(frames, columns, any of the first layers)`."""
         f0 = self.f0_stream.contour(tokens, self.register)[None] if self.f0_stream else None
         transform = self.tokenizer.extractor.mel
-        given = self.tokenizer.conditions(*padded([tokens]), self.speaker, f0, self.memory)
+        given = self.tokenizer.conditions(
+            *padded([tokens]), self.speaker, f0, self.memory, timbre=self.timbre
+        )
         mel = self.tokenizer.decode(given, Decoding.flow_steps, Decoding.flow_temperature)
         return transform.griffin_lim(mel[0]), transform.fs

@@ -12,6 +12,7 @@ from espnet2.tasks.abs_task import optim_classes
 
 from espnet_pgpt.choices import tokenizer_choices
 from espnet_pgpt.constants import GRADES, PAUSE
+from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
 from espnet_pgpt.tasks.balance import BalancedSampler, table_of
@@ -46,9 +47,8 @@ class Preprocessor:
             data.setdefault("grade", np.array([self.grade]))
         if self.encoder is not None:
             try:
-                data["text"] = np.array(
-                    [n for n in self.encoder(text) if n not in self.encoder.marks]
-                )
+                sounds = [n for n in self.encoder(text) if n not in self.encoder.marks]
+                data["text"] = np.take(self.encoder.toneless, sounds)
             except InputError:  # the alignment stage lists the utterance with its reason
                 data["text"] = np.array([PAUSE])
         if "teacher" in self.features and "speech" in data:
@@ -71,7 +71,7 @@ class TokenizerTask(Task):
             "--speaker_balance",
             type=float,
             default=0.0,
-            help="0 draws every utterance equally often, and 1 every speaker",
+            help="0 draws every second equally often, and 1 every speaker",
         )
         parser.add_argument(
             "--grade", type=int, choices=range(GRADES), help="Of a set with no utt2grade; default 0"
@@ -83,8 +83,9 @@ class TokenizerTask(Task):
 
     @classmethod
     def prompting(cls, args: argparse.Namespace) -> Prompting | None:
-        """With `attention`, the prompt is another part of the same utterance."""
-        if (args.model_conf.get("flow") or {}).get("attention") is not None:
+        """For a decoder that `reads_frames`, the prompt is another part of the same utterance."""
+        attention = (args.model_conf.get("flow") or {}).get("attention")
+        if attention is not None or args.model_conf.get("timbre") is not None:
             return None
         return Prompting({"prompt_speech": "speech", "prompt_mel": "mel", "teacher": "teacher"})
 
@@ -99,7 +100,9 @@ class TokenizerTask(Task):
         factory = super().build_sequence_iter_factory(args, iter_options, mode)
         balanced = mode == "train" and args.speaker_balance
         if balanced and (speakers := table_of(iter_options, "speaker_id")):
-            factory.sampler = BalancedSampler(list(factory.sampler), speakers, args.speaker_balance)
+            frames = {k: int(n) for k, n in iter_table(Path(iter_options.shape_files[0]))}
+            batches = list(factory.sampler)
+            factory.sampler = BalancedSampler(batches, speakers, args.speaker_balance, frames)
         return factory
 
     @classmethod

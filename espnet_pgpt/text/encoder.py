@@ -1,6 +1,7 @@
 """Text to the ids that the AR reads."""
 
 import io
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -38,6 +39,10 @@ class TextEncoder:
         self.ids = {symbol: index for index, symbol in enumerate(symbols)}
         self.marks = [self.ids[mark] for mark in MARKS if mark in self.ids]
         self.languages = languages
+        self.toneless = list(range(len(symbols)))  # for each id, that of its first tone
+        for final, tone in () if bpemodel else itertools.product(mandarin.FINALS, "2345"):
+            if final + tone in self.ids:
+                self.toneless[self.ids[final + tone]] = self.ids[final + "1"]
         self.pieces = sentencepiece.SentencePieceProcessor(bpemodel) if bpemodel else None
 
     def spell(self, word: Word) -> list[tuple[str, list[str]]]:

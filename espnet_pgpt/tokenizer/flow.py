@@ -31,6 +31,7 @@ class Conditions(NamedTuple):
     mask: Tensor  # (batch, frames)
     memory: Memory | None = None  # the prompt, for `attention`
     comb: Tensor | None = None  # like a mel, as `Harmonics` gives it
+    guess: Tensor | None = None  # the mel by `Timbre`
     adapter: Adapter = ()  # to the voice
 
     def self_prompted(self) -> "Conditions":
@@ -43,9 +44,10 @@ class Conditions(NamedTuple):
 
     def crop(self, span: slice) -> "Conditions":
         """Keep those frames of `self_prompted` ones."""
-        memory, comb = self.memory, None if self.comb is None else self.comb[:, span]
-        memory = memory and memory._replace(visible=memory.visible[:, span])
-        return Conditions(self.streams[:, span], self.speaker, self.mask[:, span], memory, comb)
+        memory = self.memory and self.memory._replace(visible=self.memory.visible[:, span])
+        comb, guess = (None if x is None else x[:, span] for x in (self.comb, self.guess))
+        streams, mask = self.streams[:, span], self.mask[:, span]
+        return Conditions(streams, self.speaker, mask, memory, comb, guess)
 
 
 def frame_weights(mel: Tensor) -> Tensor:
@@ -60,6 +62,7 @@ class FlowMatching(nn.Module):
     A mel here is standardized and stacked: `(batch, frames, steps_per_frame * n_mels)`.
     `attention` holds the settings of a `PromptAttention`, if the regression is to have one.
     With `harmonics`, it is given where they lie, and says only how deep they are.
+    With `guessed`, it corrects the guess of a `Timbre`, and else the prompt's mean spectrum.
     `ridge` holds a calibration toward zero, for each channel of the width.
     """
 
@@ -76,6 +79,7 @@ class FlowMatching(nn.Module):
         kernel: int = 7,
         attention: Mapping[str, Any] | None = None,
         harmonics: bool = False,
+        guessed: bool = False,
         ridge: float = 0.5,
     ) -> None:
         super().__init__()
@@ -99,6 +103,8 @@ class FlowMatching(nn.Module):
         if harmonics:
             self.comb_input, self.comb_depth = nn.Linear(size, width), nn.Linear(width, size)
             nn.init.normal_(self.comb_depth.weight, std=0.01)
+        if guessed:
+            self.guess_input = nn.Linear(size, width)
 
     def remember(
         self, streams: Tensor, mel: Tensor, speaker: Tensor, mask: Tensor
@@ -113,11 +119,13 @@ class FlowMatching(nn.Module):
         x, style = self.streams_input(given.streams), self.speaker_input(given.speaker)
         if given.comb is not None:
             x = x + self.comb_input(given.comb)
+        base = given.speaker[:, None, -self.n_mels :].tile(self.steps_per_frame)
+        if given.guess is not None:
+            x, base = x + self.guess_input(given.guess), given.guess
         layers = () if self.attention is None else self.attention.layers
         between = [functools.partial(layer, memory=given.memory) for layer in layers]
         hidden = self.regression(x, style, given.mask, between, given.adapter)
-        colour = given.speaker[:, None, -self.n_mels :].tile(self.steps_per_frame)
-        smooth = self.regression_output(hidden).float() + colour  # sums stay in float32
+        smooth = self.regression_output(hidden).float() + base  # sums stay in float32
         if given.comb is not None:
             smooth = smooth + self.comb_depth(hidden) * given.comb
         return smooth, hidden

@@ -13,12 +13,14 @@ from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.frontend.f0 import Harmonics, quantize, relative
 from espnet_pgpt.layers.sequences import length_mask, window
 from espnet_pgpt.tokenizer.augment import Augmentation
+from espnet_pgpt.tokenizer.bandwidth import bandwidth, extend
 from espnet_pgpt.tokenizer.flow import Conditions, FlowMatching
 from espnet_pgpt.tokenizer.postnet import Postnet
 from espnet_pgpt.tokenizer.prompt import Memory, PromptDenoiser
 from espnet_pgpt.tokenizer.speaker import SpeakerEncoder, SpeakerLosses
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 from espnet_pgpt.tokenizer.stream import Stream
+from espnet_pgpt.tokenizer.timbre import Timbre
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.weights import fingerprint
 
@@ -29,6 +31,7 @@ LOSS_WEIGHTS = {
     "symbol": 0.7,
     "speaker": 0.1,
     "distillation": 1.0,
+    "timbre": 5.0,
     "mel": 5.0,
     "flow": 1.0,
     "denoiser": 5.0,
@@ -67,11 +70,14 @@ class ParallelTokenizer(nn.Module):
         residual_dropout: The share of training's rows that are decoded without those streams.
         f0: The F0 is a further column of the tokens, the same in each layer, and the decoder
             gets its harmonic comb.
-        denoiser: The settings of a `PromptDenoiser`, if there is to be one.
+        full_band: The treble that a prompt or a training recording lacks is extrapolated, and
+            the discriminator does not judge it.
+        timbre: The settings of a `Timbre`, if there is to be one.
+        denoiser: Likewise for the `PromptDenoiser`.
         postnet: Likewise for the `Postnet`, which brings the adversarial loss.
         crop_frames: How much of each utterance a training step decodes.
-        prompt_frames: With the flow's `attention`, the most of the same utterance that prompts
-            it. Without, the prompt is another utterance.
+        prompt_frames: With `timbre` or the flow's `attention`, the most of the same utterance that
+            prompts it. Without, the prompt is another utterance.
         adaptation_steps: The gradient steps by which a `Voice` adapts the decoder to itself.
         stream_steps: The step at which the streams are fixed for good, if any. Tokens, and
             the AR and NAR trained on them, stay valid while the decoder trains on.
@@ -90,6 +96,8 @@ class ParallelTokenizer(nn.Module):
         f0: bool = False,
         speaker_encoder: Conf = None,
         flow: Conf = None,
+        full_band: bool = False,
+        timbre: Conf = None,
         denoiser: Conf = None,
         postnet: Conf = None,
         augmentation: Conf = None,
@@ -134,8 +142,11 @@ class ParallelTokenizer(nn.Module):
         f0 = f0 or ("acoustic" in self.names and getattr(frontends["acoustic"], "relative", False))
         self.harmonics = Harmonics(mel) if f0 else None
         inputs = {"input_size": width, "speaker_size": size, "harmonics": bool(self.harmonics)}
-        self.flow = build(FlowMatching, flow, "flow", **inputs, **shape)
-        self.denoiser = self.postnet = None
+        self.flow = build(FlowMatching, flow, "flow", guessed=timbre is not None, **inputs, **shape)
+        self.full_band, self.timbre, self.denoiser, self.postnet = full_band, None, None, None
+        if timbre is not None:
+            first_width = self.streams[self.names[0]].width
+            self.timbre = build(Timbre, timbre, "timbre", input_size=first_width, **shape)
         if denoiser is not None:
             self.denoiser = build(
                 PromptDenoiser, denoiser, "denoiser", size=math.prod(shape.values())
@@ -169,6 +180,11 @@ class ParallelTokenizer(nn.Module):
         return ["mel", *self.roles, *["f0"] * bool(self.harmonics)]
 
     @property
+    def reads_frames(self) -> bool:
+        """Whether the decoder reads a prompt frame by frame, and not only its speaker vector."""
+        return self.timbre is not None or self.flow.attention is not None
+
+    @property
     def codes(self) -> Tensor:
         """The codebooks, `(streams, layers, entries, size)`."""
         return torch.stack([stream.quantizer.rvq.codebooks for stream in self.streams.values()])
@@ -199,10 +215,20 @@ class ParallelTokenizer(nn.Module):
         frames = self.stack(batch["mel"]).shape[1]
         return self.encode(batch, torch.tensor([frames], device=batch["mel"].device))[0]
 
+    def extend(self, mel: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Return a stacked log-mel with any treble put in, and the bands that were its own."""
+        transform, steps = self.extractor.mel, self.unstack(mel)
+        if not self.full_band:
+            return mel, torch.full((len(mel),), transform.n_mels, device=mel.device)
+        mask = mask.repeat_interleave(transform.steps_per_frame, dim=1)
+        bands = bandwidth(steps, mask, transform.centres.to(mel.device))
+        return extend(steps, bands).view_as(mel), bands
+
     def denoise(self, mel: Tensor, lengths: Tensor) -> Tensor:
-        """Standardize a prompt's stacked log-mel of `lengths` frames, and take out its noise."""
-        mel = self.mel_standardizer(mel)
-        return self.denoiser(mel, length_mask(lengths, mel.shape[1])) if self.denoiser else mel
+        """Extend and standardize a prompt's stacked log-mel, and take out its noise."""
+        mask = length_mask(lengths, mel.shape[1])
+        mel = self.mel_standardizer(self.extend(mel, mask)[0])
+        return self.denoiser(mel, mask) if self.denoiser else mel
 
     def embed_speaker(self, mel: Tensor, mel_lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Return what `SpeakerEncoder` does, for a log-mel `(batch, steps, n_mels)`."""
@@ -232,16 +258,30 @@ class ParallelTokenizer(nn.Module):
         f0: Tensor | None = None,
         memory: Memory | None = None,
         residual: float = 1.0,
+        timbre: Tensor | None = None,
     ) -> Conditions:
         """Gather what the decoder takes. `tokens` may have any of the first layers.
 
         `harmonics` needs `f0` in Hz, and `attention` the `memory` of a prompt.
-        The `residual` streams count so much.
+        The `residual` streams count so much. The `timbre` is what `self_prompted` gave.
         """
         comb = self.harmonics(f0) if self.harmonics else None
         mask = length_mask(lengths, tokens.shape[1])
-        streams = self.weigh_residual(self.decode_streams(tokens), residual)
-        return Conditions(streams, speaker, mask, memory, comb)
+        streams, guess = self.weigh_residual(self.decode_streams(tokens), residual), None
+        if self.timbre is not None and timbre is not None:
+            guess = self.timbre(streams, comb, mask).guess(timbre)
+        return Conditions(streams, speaker, mask, memory, comb, guess)
+
+    def self_prompted(self, given: Conditions, mel: Tensor) -> tuple[Conditions, Tensor | None]:
+        """Prompt a recording by its own denoised `mel`, hiding from each frame the answer.
+
+        Also return its timbre.
+        """
+        if self.timbre is None:
+            return given.self_prompted(), None
+        sounds = self.timbre(given.streams, given.comb, given.mask)
+        given = given.self_prompted()._replace(guess=self.timbre.cross_validate(sounds, mel))
+        return given, self.timbre.fit(sounds, mel)
 
     def decode(
         self,
@@ -278,7 +318,7 @@ class ParallelTokenizer(nn.Module):
         speaker = self.speaker_encoder(clean, frames)[0]
         f0 = batch["f0"][..., 0] if self.harmonics else None
         given = self.conditions(tokens, frames, speaker, f0, self.remember(tokens, clean, speaker))
-        return self.decode(given.self_prompted(), steps, temperature=1.0)[0]
+        return self.decode(self.self_prompted(given, clean)[0], steps, temperature=1.0)[0]
 
     def crop(
         self, features: Mapping[str, Tensor], starts: Tensor, lengths: Tensor

@@ -151,13 +151,17 @@ class Postnet(nn.Module):
         return (smooth + shift + (0.5 + kept) * detail + 0.2 * gain * noise).reshape(shape)
 
     def losses(
-        self, fake: Tensor, real: Tensor, comb: Tensor, grade: Tensor, mask: Tensor
+        self, fake: Tensor, real: Tensor, comb: Tensor, grade: Tensor, mask: Tensor, bands: Tensor
     ) -> dict[str, Tensor]:
         """Return both sides' least-squares losses, so that one backward pass trains both.
 
         The discriminator's loss does not reach `fake`, nor the others the discriminator.
+        It sees only each recording's own `bands`.
         """
         fake, real, comb = (self.unstack(x * mask[..., None]) for x in (fake, real, comb))
+        error = l1_loss(fake, real) / mask.float().mean()
+        is_own = torch.arange(self.n_mels, device=bands.device) < bands[:, None, None]
+        fake = fake.where(is_own, real)
         both = torch.cat([real, fake.detach()]), comb.repeat(2, 1, 1), grade.repeat(2)
         scores, features = self.discriminator(*both)
         targets = (torch.arange(2 * len(real), device=real.device) < len(real)).float()
@@ -172,6 +176,6 @@ class Postnet(nn.Module):
                 (own - true[: len(real)].detach()).abs().mean().float()
                 for own, true in zip(fake_features, features, strict=True)
             ],
-            "postnet": [l1_loss(fake, real) / mask.float().mean()],
+            "postnet": [error],
         }
         return {name: torch.stack(values).mean() for name, values in terms.items()}

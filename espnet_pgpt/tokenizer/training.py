@@ -54,23 +54,24 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         return self.phonetic_losses is not None and self.streams_learn
 
     def forward(self, **batch: Any) -> Report:
-        """Take `speech` and, without `attention`, `prompt_speech`; or the cached features of each.
+        """Take `speech` and, unless it `reads_frames`, `prompt_speech`; or their cached features.
 
         The losses that need them take `speaker_id`, the prompt's `teacher`, `text` and `grade`.
 
         The voice comes from a prompt that says something else, so it cannot carry the words.
         """
-        attends = self.flow.attention is not None
+        attends = self.reads_frames
         size = self.crop_frames + (self.draw_prompt_frames() if attends else 0)
         if "speech" in batch:
             whole = self.reads_whole or not self.training
             batch |= self.extract(batch, "", self.inputs, None if whole else size)
             batch |= {} if attends else self.extract(batch, "prompt_", ["mel"])
         span, losses, stats = self.read_span(batch, size)
+        mel, bands = self.extend(span.mel, span.mask)
         grade = batch["grade"][:, 0] if "grade" in batch else torch.zeros_like(span.lengths)
         shown = self.adversarial_rows(grade)
         factors = self.augmentation.factors(~shown & self.training)
-        span = self.warp(span, factors)
+        span = self.warp(span._replace(mel=mel), factors)
         self.mel_standardizer.observe(span.mel[span.mask])
         target, prompt = self.split(span) if attends else (span, self.read_prompt(batch, factors))
 
@@ -84,10 +85,15 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         memory = self.flow.remember(prompt.streams, heard.detach(), speaker, prompt.mask)
         comb = self.harmonics(target.f0) if self.harmonics else None
         kept = uniform(speaker, 0, 1) >= self.residual_dropout * self.training
-        given = Conditions(
-            self.weigh_residual(target.streams, kept), speaker, target.mask, memory, comb
-        )
-        losses |= self.decoder_losses(given, self.mel_standardizer(target.mel), shown, grade)
+        streams, mel = self.weigh_residual(target.streams, kept), self.mel_standardizer(target.mel)
+        given = Conditions(streams, speaker, target.mask, memory, comb)
+        if self.timbre is not None:
+            own = self.harmonics(prompt.f0) if self.harmonics else None
+            timbre = self.timbre.fit(self.timbre(prompt.streams, own, prompt.mask), heard.detach())
+            guess = self.timbre(streams, comb, target.mask).guess(timbre)
+            losses["timbre"] = masked_mean((guess - mel).square(), target.mask)
+            given = given._replace(guess=guess.detach())
+        losses |= self.decoder_losses(given, mel, shown, grade, bands)
         self.steps.add_(self.training)
         total = torch.stack([self.loss_weights[k] * loss for k, loss in losses.items()]).sum()
         return report(total, {f"{k}_loss": loss for k, loss in losses.items()} | stats, len(grade))
@@ -121,6 +127,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
     def read_prompt(self, batch: Mapping[str, Any], factors: Tensor) -> Part:
         mel = self.stack(batch["prompt_mel"])
         lengths = batch["prompt_mel_lengths"] // self.extractor.mel.steps_per_frame
+        mel = self.extend(mel, length_mask(lengths, mel.shape[1]))[0]
         return self.warp(Part(mel[..., :0], mel, None, lengths), factors)
 
     def split(self, span: Part) -> tuple[Part, Part]:
@@ -176,7 +183,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         return losses
 
     def decoder_losses(
-        self, given: Conditions, mel: Tensor, shown: Tensor, grade: Tensor
+        self, given: Conditions, mel: Tensor, shown: Tensor, grade: Tensor, bands: Tensor
     ) -> dict[str, Tensor]:
         smooth, hidden = self.flow.regress(given)
         losses = self.flow.losses(smooth, hidden, mel, given.mask)
@@ -189,7 +196,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
         with torch.no_grad():
             detail = self.flow.sample(hidden, mask, self.postnet.flow_steps, temperature=1.0)
         fake = self.postnet(smooth.detach(), detail, comb, hidden, grade)
-        return losses | self.postnet.losses(fake, mel, comb, grade, mask)
+        return losses | self.postnet.losses(fake, mel, comb, grade, mask, bands[rows])
 
     def run_streams(
         self, batch: Mapping[str, Any], starts: Tensor, lengths: Tensor
@@ -214,7 +221,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
             usage = stream.quantizer.usage(result.tokens[mask])
             stats |= {f"{name}_usage{layer}": share for layer, share in enumerate(usage, 1)}
         losses = {"feature": torch.stack([result.loss for result in results]).sum()}
-        mel = window(self.stack(batch["mel"]), starts, mask.shape[1])
+        mel = self.extend(window(self.stack(batch["mel"]), starts, mask.shape[1]), mask)[0]
         spectra = mel.unflatten(-1, (-1, self.extractor.mel.n_mels)).mean(2)
         for result, stream in zip(results, self.streams.values(), strict=True):
             for frames in result.estimates if stream.regroups else ():

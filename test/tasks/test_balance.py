@@ -16,6 +16,12 @@ def test_a_rare_speaker_gets_the_share_that_the_balance_gives(balance, share):
     assert drawn["050"] / drawn.total() == pytest.approx(share, rel=0.15)
 
 
+def test_a_long_utterance_counts_by_its_size():
+    sizes = dict.fromkeys(KEYS, 1) | {"050": 25}
+    weights = BalancedSampler(BATCHES, SPEAKERS, 0.5, sizes).weights
+    assert weights[50] == pytest.approx(5 / (5 + 10))
+
+
 def test_batches_keep_their_sizes_and_their_order_of_lengths():
     sampler = BalancedSampler(BATCHES, SPEAKERS, 0.5)
     batches = sampler.generate(3)

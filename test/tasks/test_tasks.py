@@ -112,5 +112,5 @@ def test_checkpoints_hold_no_frozen_weights(pack):
     stored = torch.load(pack.parent / "tokenizer/checkpoint.pth", weights_only=True)["model"]
     assert {name.split(".")[0] for name in stored} == {
         *("semantic_stream", "acoustic_stream", "speaker_encoder", "speaker_losses"),
-        *("flow", "denoiser", "postnet", "mel_standardizer", "phonetic_losses", "steps"),
+        *("timbre", "flow", "denoiser", "postnet", "mel_standardizer", "phonetic_losses", "steps"),
     }

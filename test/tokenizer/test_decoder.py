@@ -44,7 +44,7 @@ def test_each_side_of_the_adversarial_loss_trains_only_itself():
     for name in ("discriminator", "adversarial", "matching", "postnet"):
         postnet.zero_grad()
         fake = postnet(smooth, 0 * smooth, 0 * smooth, torch.randn(3, 9, 8), grade)
-        postnet.losses(fake, real, 0 * real, grade, mask)[name].backward()
+        postnet.losses(fake, real, 0 * real, grade, mask, grade + 16)[name].backward()
         moved = {n.startswith("discr") for n, p in postnet.named_parameters() if p.grad is not None}
         assert moved == {name == "discriminator"}
 
@@ -55,7 +55,7 @@ def test_the_postnet_adds_the_texture_that_a_distance_averages_away():
     optimizer = torch.optim.Adam(postnet.parameters(), 0.004, (0.5, 0.9))
     for _ in range(150):
         fake = postnet(flat, flat, flat, flat[..., :4], grade)
-        losses = postnet.losses(fake, 0.3 * torch.randn_like(flat), flat, grade, mask)
+        losses = postnet.losses(fake, 0.3 * torch.randn_like(flat), flat, grade, mask, grade + 16)
         optimizer.zero_grad()
         sum(losses.values()).backward()
         optimizer.step()

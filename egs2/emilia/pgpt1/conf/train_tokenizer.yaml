@@ -11,8 +11,9 @@ model_conf:
     width: 768
     regression_blocks: 6
     flow_blocks: 10
-    attention: {layers: 3, heads: 8}
     ridge: 1.2
+  full_band: true
+  timbre: {width: 384, blocks: 3, feature_size: 192}
   denoiser: {width: 384, blocks: 4}
   postnet: {widths: [32, 64, 128, 192], share: 0.38, start_step: 20000}
   augmentation: {warp: 0.6, noise: 0.45, reverberation: 0.1, telephone: 0.12}

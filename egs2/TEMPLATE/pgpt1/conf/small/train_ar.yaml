@@ -7,8 +7,9 @@ model_conf:
   pointer_convolutions: 6
   lookahead: true
   summary: true
+  tones: true
   history_dropout: [0.5, 0.4]
-  f0_dropout: 0.25
+  f0_dropout: 0.4
   prompt_frames: 100
 
 batch_type: length
@@ -16,11 +17,11 @@ batch_bins: 2000
 question_balance: 0.3
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 14
+max_epoch: 18
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:
-  warmup_steps_list: [0, 40, 2100, 7001]
+  warmup_steps_list: [0, 40, 2700, 9001]
   warmup_lr_list: [0.005, 0.04, 0.018, 0.0002]

@@ -4,7 +4,9 @@ model_conf:
   residual: true
   f0: true
   phonetic: true
-  stream_steps: 600
+  stream_steps: 900
+  full_band: true
+  timbre: {width: 128, blocks: 2, feature_size: 96}
   denoiser: {width: 192, blocks: 3}
   speaker_encoder: {channels: 64, size: 192, window_frames: 100}
   flow:
@@ -12,13 +14,12 @@ model_conf:
     regression_blocks: 8
     flow_blocks: 2
     expansion: 2
-    attention: {layers: 2}
     ridge: 1.2
   postnet:
     widths: [16, 32, 64, 96]
     discriminator_widths: [32, 64, 96, 128]
     share: 0.38
-    start_step: 1000
+    start_step: 1500
   augmentation: {warp: 0.6, noise: 0.45, reverberation: 0.1, telephone: 0.12}
   loss_weights: {speaker: 0.02}
   adaptation_steps: 14
@@ -30,11 +31,11 @@ batch_size: 18
 speaker_balance: 0.55
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 18
+max_epoch: 17
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:  # The dip lets the streams settle before they are fixed.
-  warmup_steps_list: [0, 40, 400, 600, 650, 3400, 9001]
+  warmup_steps_list: [0, 40, 600, 900, 950, 3800, 8501]
   warmup_lr_list: [0.005, 0.04, 0.03, 0.003, 0.03, 0.018, 0.0002]

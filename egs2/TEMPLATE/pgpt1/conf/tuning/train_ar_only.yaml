@@ -8,8 +8,9 @@ model_conf:
   pointer_convolutions: 4
   lookahead: true
   summary: true
+  tones: true
   history_dropout: [0.5, 0.4]
-  f0_dropout: 0.25
+  f0_dropout: 0.4
 
 batch_type: length
 batch_bins: 24000
