@@ -39,7 +39,7 @@ def log_probs(model: ParallelGPT, requests: list[Request], tokens: list[Tensor])
     true = iter(torch.cat([own.flatten() for own in tokens]).tolist())
 
     def force(logits: Any, *_: Any) -> int:
-        steps.append(torch.tensor(logits).log_softmax(-1))
+        steps.append(torch.tensor(logits[0]).log_softmax(-1))
         return next(true)
 
     samplers: Any = [force] * tokens[0].shape[1]

@@ -16,14 +16,19 @@ from scipy.signal import butter, sosfiltfilt
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.constants import FRONTEND_FS, FRONTEND_HOP
-from espnet_pgpt.data.audio import Samples, read_audio
+from espnet_pgpt.data.audio import Samples, read_audio, resample
 from espnet_pgpt.data.excerpts import audible, frames_of, levels
 from espnet_pgpt.data.lists import Row, read_list
 from espnet_pgpt.frontend.f0 import track
+from espnet_pgpt.synthesis.speech import Speech
 
 SENTENCES = ["You did", "He has read the letter", "We are leaving in the morning", "It was yours"]
 FIXED = "The old bridge was closed, so we took the longer road through the village."
 FINAL_FRAMES = 10
+
+
+def narrow(speech: Speech) -> Samples:
+    return resample(speech.samples, speech.fs, FRONTEND_FS)
 
 
 def trimmed(samples: Samples) -> Samples:
@@ -57,7 +62,7 @@ def telephone(rows: list[Row], output: Path) -> None:
     for row in rows:
         clean = read_audio(row.prompt, FRONTEND_FS)
         said = (model.say(row.text, (x, FRONTEND_FS)) for x in (clean, through_telephone(clean)))
-        moves.append(np.ptp([end_and_median(speech.samples)[1] for speech in said]))
+        moves.append(np.ptp([end_and_median(narrow(speech))[1] for speech in said]))
     near = sum(move <= 3 for move in moves)
     print(f"{near} of {len(rows)} within 3 semitones; the farthest {np.sort(moves)[-3:].round(1)}")
 
@@ -65,7 +70,7 @@ def telephone(rows: list[Row], output: Path) -> None:
 def span(rows: list[Row], output: Path) -> None:
     model = ParallelGPT.from_pretrained()
     voice, rows = functools.cache(model.voice), [row for row in rows if row.recording]
-    ours = [span_of(model.say(row.text, voice(row.prompt)).samples) for row in rows]
+    ours = [span_of(narrow(model.say(row.text, voice(row.prompt)))) for row in rows]
     theirs = [span_of(read_audio(row.recording, FRONTEND_FS)) for row in rows if row.recording]
     print(f"{np.mean(ours):.2f} semitones, and the recordings' {np.mean(theirs):.2f}")
     print(f"over {len(rows)} rows, r = {np.corrcoef(ours, theirs)[0, 1]:.2f}")
@@ -76,7 +81,7 @@ def prosody(rows: list[Row], output: Path) -> None:
     for row in first_of_each(rows):
         voice = model.voice(row.prompt)
         for text in SENTENCES:
-            said = (model.say(text + end, voice).samples for end in ".?!")
+            said = (narrow(model.say(text + end, voice)) for end in ".?!")
             told, asked, cried = map(end_and_median, said)
             cries.append(cried[1] - told[1])
             rises.append(asked[0] - told[0])

@@ -24,9 +24,9 @@ class Backend(ABC):
 
     @abstractmethod
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Append one position `(batch, 1, width)`.
+        """Append `(batch, frames, width)`.
 
-        Return its hidden state `(batch, width)`, and logits `(batch, columns, layers, entries)`.
+        Return their hidden states, and logits `(batch, frames, columns, layers, entries)`.
         """
 
     def stepping(self) -> AbstractContextManager[None]:
@@ -71,17 +71,16 @@ class TorchBackend(Backend):
             self.attend(window(prefix, -self.padding, size), positions, size)
 
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        if self.length == self.kv_cache.shape[-2]:
+        start, self.length = self.length, self.length + x.shape[1]
+        if self.length > self.kv_cache.shape[-2]:
             self.kv_cache = doubled(self.kv_cache)
-        self.length += 1
-        position = torch.full((1,), self.length - 1, device=x.device)
-        hidden = self.attend(x, position, self.length)[:, 0]
+        hidden = self.attend(x, torch.arange(start, self.length, device=x.device), self.length)
         return hidden, self.heads(hidden)
 
     def attend(self, x: Tensor, positions: Tensor, visible: int) -> Tensor:
         """Put `x` at `positions`, where it sees at most the KV cache's first `visible`."""
         mask = None
-        if self.masked:
+        if self.masked or 1 < len(positions) < visible:
             keys, queries = torch.arange(visible, device=x.device), positions[:, None]
             real = (keys >= self.padding[:, None, None, None]) | (keys == queries)
             mask = real & (keys <= queries)

@@ -89,7 +89,7 @@ class CudaGraphBackend(TorchBackend):
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.pool.failed:
             return super().step(x)
-        if self.length == self.kv_cache.shape[-2]:
+        if self.length + x.shape[1] > self.kv_cache.shape[-2]:
             self.kv_cache, self.graph = doubled(self.kv_cache), None
         self.graph = graph = self.graph or self.borrow(x)
         if graph.checked >= CHECKED_STEPS:
@@ -100,13 +100,13 @@ class CudaGraphBackend(TorchBackend):
     def borrow(self, x: Tensor) -> Graph:
         """Move the batch into an idle graph of its shape, or into a new one."""
         weights = [*self.transformer.parameters(), *self.heads.parameters()]
-        key = self.kv_cache.shape, x.dtype, [weight.data_ptr() for weight in weights]
+        key = self.kv_cache.shape, x.shape, x.dtype, [weight.data_ptr() for weight in weights]
         if graph := self.pool.take(key):
             graph.kv_cache.copy_(self.kv_cache)
             graph.padding.copy_(self.padding)
         else:
             padding = self.padding.clone()
-            graph = Graph(key, self.kv_cache, padding, padding.new_zeros(1), x.clone())
+            graph = Graph(key, self.kv_cache, padding, padding.new_zeros(x.shape[1]), x.clone())
         self.kv_cache, self.padding = graph.kv_cache, graph.padding
         self.give_back()  # the graph that it has outgrown
         self.give_back = weakref.finalize(self, self.pool.idle.append, graph)
@@ -117,7 +117,7 @@ class CudaGraphBackend(TorchBackend):
         self.kv_cache = graph.kv_cache.clone()
         hidden, logits = super().step(x)
         plain, self.kv_cache, length = self.kv_cache, graph.kv_cache, self.length
-        self.length -= 1
+        self.length -= x.shape[1]
         try:
             error = float((self.replayed_step(graph, x)[1] - logits).norm() / logits.norm())
             close = error < (0.05 if plain.element_size() == 2 else 0.005)
@@ -132,12 +132,12 @@ class CudaGraphBackend(TorchBackend):
 
     def replayed_step(self, graph: Graph, x: Tensor) -> tuple[Tensor, Tensor]:
         def work() -> None:
-            hidden = self.attend(graph.x, graph.position, graph.kv_cache.shape[-2])[:, 0]
+            hidden = self.attend(graph.x, graph.position, graph.kv_cache.shape[-2])
             graph.outputs = hidden, self.heads(hidden)
 
         graph.x.copy_(x)
-        graph.position.fill_(self.length)
-        self.length += 1
+        start, self.length = self.length, self.length + x.shape[1]
+        torch.arange(start, self.length, out=graph.position)
         with torch.cuda.device_of(x):
             graph.replay = graph.replay or capture(work)
             graph.replay()

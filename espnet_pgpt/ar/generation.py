@@ -40,17 +40,21 @@ def begin(
     speeds = [speed * request.pace for request in requests]
     if (planner := model.pointer.planner) is not None:
         with fast_kernels(model.start.device, bfloat16=False):
-            texts = [(model.encode_text(collate([r])), frame_limits(model, r)) for r in requests]
-            natural = [planner.durations(x, stop_threshold)[0].minimum(most) for x, most in texts]
+            encoded = [model.encode_text(collate(request.lines)) for request in requests]
+            natural = [
+                planner.durations(x[:1], stop_threshold)[0].minimum(frame_limits(model, request))
+                for x, request in zip(encoded, requests, strict=True)
+            ]
     else:  # The stop check gives durations only as it decodes, so a speed takes a second pass.
         first = start([Row(model, request) for request in requests])
         if set(speeds).union(*(request.rates for request in requests)) == {1}:
             return first
+        encoded = [row.encoded for row in first.rows]
         natural = [result.durations for result in first.finish()]
     rows = []
-    for request, durations, own in zip(requests, natural, speeds, strict=True):
+    for request, durations, own, x in zip(requests, natural, speeds, encoded, strict=True):
         timed = replace(request, durations=stretch(durations, 1 / own, request.rates))
-        rows.append(Row(model, timed, own if planner is None else 1.0))
+        rows.append(Row(model, timed, own if planner is None else 1.0, x))
     return start(rows)
 
 
@@ -66,13 +70,13 @@ def generate(
 
 
 @torch.inference_mode()
-def is_batch_invariant(model: ParallelAR, rows: int) -> bool:
+def is_batch_invariant(model: ParallelAR, rows: int, stride: int = 1) -> bool:
     """Tell whether a step gives a row the same bits alone as in any batch of up to `rows`.
 
     Kernels are chosen by the machine and the shapes, and not by the values, so a trial tells.
     """
     generator, device = torch.Generator().manual_seed(0), model.start.device
-    x = torch.randn(rows, rows + 3, model.config.width, generator=generator).to(device)
+    x = torch.randn(rows, rows + 3 * stride, model.config.width, generator=generator).to(device)
     shape = rows, len(model.dropouts), model.depth
     tokens = torch.randint(model.config.codebook_size, shape, generator=generator).to(device)
     lengths = torch.arange(1, rows + 1, device=device)
@@ -81,7 +85,7 @@ def is_batch_invariant(model: ParallelAR, rows: int) -> bool:
         backend, history = new_backend(model), model.token_embedding(tokens[batch])[:, None]
         backend.prefill(x[batch, : batch.stop], lengths[batch])
         with backend.stepping():
-            results = [backend.step(history + step) for step in x[batch, rows:].split(1, 1)]
+            results = [backend.step(history + step) for step in x[batch, rows:].split(stride, 1)]
         return torch.cat([part.flatten(1) for result in results for part in result], dim=1)
 
     alone = torch.cat([steps(slice(row, row + 1)) for row in range(rows)])

@@ -1,22 +1,23 @@
-"""The decoding loop: prefill, then one frame a step, for several texts at once.
+"""The decoding loop: prefill, then a stride of frames a step, for several texts at once.
 
 A matrix product rounds differently in another batch, and a drawn token may then differ. So none
 here takes more than one request, except in the back end.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from espnet_pgpt.ar.backends import Backend, new_backend
 from espnet_pgpt.ar.model import Condition, ParallelAR
 from espnet_pgpt.ar.pointer import Alignment, align
-from espnet_pgpt.ar.requests import Request, collate, draw, frame_limits
+from espnet_pgpt.ar.requests import Request, collate, draw, frame_limits, stride_of
 from espnet_pgpt.ar.sampling import Sampler
 from espnet_pgpt.utils.channels_last import fast_kernels
 
@@ -32,14 +33,14 @@ class Generated:
 class Row:
     """One request's way through its segments: the symbols, or for the plain AR the whole text.
 
-    It has a second line in the batch if it is guided, which reads the `contrast` and is fed the
-    same tokens. The pointer counts each frame as `speed` frames.
+    Its `lines` are fed the same tokens. The pointer counts each frame as `speed` frames, and
+    encodes their texts unless they come `encoded`.
     """
 
-    def __init__(self, model: ParallelAR, request: Request, speed: float = 1.0) -> None:
-        self.model, self.request, self.lines = model, request, [request]
-        if request.contrast is not None:
-            self.lines.append(replace(request, text=request.contrast))
+    def __init__(
+        self, model: ParallelAR, request: Request, speed: float = 1.0, encoded: Tensor | None = None
+    ) -> None:
+        self.model, self.request, self.lines = model, request, request.lines
         limits = frame_limits(model, request)
         self.limits: list[int] = limits.tolist()
         self.spent, self.segment, self.survival = [0] * len(limits), 0, 1.0
@@ -50,7 +51,9 @@ class Row:
         self.pointed = model.start.new_zeros(len(self.lines), 1, model.config.width)
         if model.pointer is not None:
             with fast_kernels(model.start.device, bfloat16=False):
-                self.encoded = model.encode_text(collate(self.lines))
+                self.encoded = (
+                    model.encode_text(collate(self.lines)) if encoded is None else encoded
+                )
             if request.durations is not None:
                 known = align(limits.expand(len(self.lines), -1), max(1, len(self.tokens)))
                 known = known._replace(elapsed=(known.elapsed * speed).long())
@@ -72,18 +75,20 @@ class Row:
         alignment = Alignment(*place[:, None, None].expand(-1, len(self.lines), 1))
         return self.model.pointer(self.encoded, alignment)
 
-    def accept(self, frame: int, logits: NDArray, samplers: Sequence[Sampler]) -> None:
-        """Draw a frame from the logits of its `lines`. Guidance moves the last column alone."""
-        own = logits[0]
+    def accept(self, first: int, logits: NDArray, samplers: Sequence[Sampler]) -> None:
+        """Draw frames from the logits of its `lines`. Guidance moves the last column alone."""
+        logits = logits[:, : len(self.tokens) - first]
+        own, frames = logits[0], slice(first, first + logits.shape[1])
         if len(logits) > 1:
-            own[-1] += self.request.guidance * (own[-1] - logits[1, -1])
-        for column, draws in enumerate(self.uniform[frame].tolist()):
-            for layer, uniform in enumerate(draws):
-                token = samplers[column](own[column, layer], uniform, layer)
-                self.tokens[frame, column, layer] = token
+            own[:, -1] += self.request.guidance * (own[:, -1] - logits[1, :, -1])
+        for column, layer in np.ndindex(self.tokens.shape[1:]):
+            place = frames, column, layer
+            self.tokens[place] = samplers[column](own[:, column, layer], self.uniform[place], layer)
         if self.semantic is not None:
-            self.tokens[frame, 0] = self.semantic[frame, : self.model.depth]
-        self.spent[self.segment] += 1
+            self.tokens[frames, 0] = self.semantic[frames, : self.model.depth]
+        for _ in own:
+            self.skip_full_segments()
+            self.spent[self.segment] += 1
 
     def check_stop(self, hidden: Tensor, threshold: float) -> None:
         self.survival *= float((-self.model.stop_check(hidden.clone())).sigmoid())
@@ -100,9 +105,11 @@ class Generation:
         self.model = model = rows[0].model
         self.rows, self.samplers, self.stop_threshold = rows, samplers, stop_threshold
         self.is_timed, self.frames = rows[0].request.durations is not None, 0
+        self.stride = stride_of(model, rows[0].request)
         ends = np.cumsum([len(row.lines) for row in rows]).tolist()
         self.lines = list(map(slice, [0, *ends], ends))
-        self.pointed = pad_sequence([line for row in rows for line in row.pointed])
+        pointed = pad_sequence([line for row in rows for line in row.pointed], batch_first=True)
+        self.pointed = pad(pointed, (0, 0, 0, self.stride))
         self.backend = prefill(model, collate([line for row in rows for line in row.lines]))
         # Each line's last tokens, and after their layers whether each column is read back.
         self.last = np.zeros((ends[-1], len(model.dropouts), model.depth + 1), np.int64)
@@ -114,26 +121,27 @@ class Generation:
     def step(self) -> None:
         model, frame = self.model, self.frames
         last = torch.from_numpy(self.last).to(self.pointed.device, non_blocking=True)
-        x = model.token_embedding(last[..., :-1], last[..., -1]) if frame else model.start
-        if self.is_timed:
-            x = x + self.pointed[min(frame, len(self.pointed) - 1)]
+        if self.is_timed and model.pointer is not None:
+            x = self.pointed[:, frame : frame + self.stride].clone()
         else:
-            x = x + torch.cat([row.point() for row in self.rows])[:, 0]
-        hidden, logits = self.backend.step(x[:, None])
+            x = pad(torch.cat([row.point() for row in self.rows]), (0, 0, 0, self.stride - 1))
+        x[:, 0] += model.token_embedding(last[..., :-1], last[..., -1]) if frame else model.start
+        hidden, logits = self.backend.step(x)
         scores = logits.float().cpu().numpy()
+        self.frames += self.stride
         for row, lines in zip(self.rows, self.lines, strict=True):
             if row.finished:
                 continue
             row.accept(frame, scores[lines], self.samplers)
             if not self.is_timed:
-                row.check_stop(hidden[lines.start], self.stop_threshold)
+                row.check_stop(hidden[lines.start, 0], self.stop_threshold)
             row.skip_full_segments()
-            self.last[lines, :, :-1], self.last[lines, :, -1] = row.tokens[frame], row.heard[frame]
-        self.frames += 1
+            end = min(self.frames, len(row.tokens)) - 1
+            self.last[lines, :, :-1], self.last[lines, :, -1] = row.tokens[end], row.heard[end]
 
     @torch.inference_mode()
     def run(self, frames: float) -> None:
-        """Make so many more frames, or all that are left."""
+        """Make at least so many more frames, or all that are left."""
         if self.error is not None:  # it struck another row's caller, in the middle of a step
             raise self.error
         end = self.frames + frames

@@ -17,6 +17,8 @@ from espnet_pgpt.layers.streams import SplitHeads, StreamEmbedding, token_loss
 from espnet_pgpt.layers.transformer import Transformer
 from espnet_pgpt.utils.config import build
 
+TONES = 5
+
 
 @dataclass(frozen=True, kw_only=True)
 class ARConfig:
@@ -35,6 +37,7 @@ class ARConfig:
         lookahead: Predict the durations before any frame, and not by the stop check, so that a
             frame can lead into the next sound.
         summary: The pointer also gets a `PromptSummary`, by which durations follow the voice.
+        tones: A Mandarin final is embedded as its sound plus its tone, which all finals share.
         prefix: False leaves out the text and the prompt before `start`, and implies `summary`.
     """
 
@@ -57,6 +60,7 @@ class ARConfig:
     pointer_convolutions: int = 2
     lookahead: bool = False
     summary: bool = False
+    tones: bool = False
     prefix: bool = True
 
     def __post_init__(self) -> None:
@@ -95,6 +99,21 @@ class StopCheck(nn.Linear):
         return super().forward(hidden)[..., 0]
 
 
+class TonalEmbedding(nn.Embedding):
+    """The task sets `toneless` as `TextEncoder` has it. A final's tones have ids in a row."""
+
+    def __init__(self, symbols: int, width: int) -> None:
+        super().__init__(symbols, width)
+        self.toneless = nn.Buffer(
+            torch.arange(symbols, dtype=torch.float32)
+        )  # ESPnet sums integers
+        self.tones = nn.Parameter(0.3 * torch.randn(TONES, width))
+
+    def forward(self, text: Tensor) -> Tensor:
+        sounds = self.toneless[text].round().long()
+        return super().forward(sounds) + self.tones[text - sounds]
+
+
 class PromptSummary(nn.Module):
     """Pools a prompt to one vector. Which tokens a speaker uses tells their manner."""
 
@@ -129,7 +148,9 @@ class ParallelAR(Model):
         if config.prefix:
             self.separator, self.prompt_mark = special_token(width), special_token(width)
         self.start = special_token(width)
-        self.text_embedding = nn.Embedding(config.symbols, width)
+        self.text_embedding = (TonalEmbedding if config.tones else nn.Embedding)(
+            config.symbols, width
+        )
         nn.init.normal_(self.text_embedding.weight, std=0.3)
         self.token_embedding = StreamEmbedding(*tokens)
         pointer = width, config.pointer_convolutions, config.lookahead
@@ -171,9 +192,10 @@ class ParallelAR(Model):
         before = tokens[:, :-1, :, : self.depth]
         rates = self.start.new_tensor(self.dropouts)
         heard = (rates < 1).expand(before.shape[:-1])
-        if self.training:  # the power of a uniform number whose mean is the rate
-            own = torch.rand(len(tokens), 1, len(rates), device=rates.device) ** (1 / rates - 1)
-            heard = torch.rand(heard.shape, device=rates.device) >= own
+        if self.training:  # Columns hide together, so that synthesis may take frames in strides.
+            level = torch.rand(len(tokens), 1, 1, device=rates.device)
+            own = level ** (1 / rates - 1)  # whose mean is the rate
+            heard = torch.rand(*heard.shape[:2], 1, device=rates.device) >= own
         start = self.start.expand(len(tokens), 1, -1)
         return torch.cat([start, self.token_embedding(before, heard)], dim=1)
 

@@ -7,13 +7,10 @@ weights and its KV cache can be quantized.
 import copy
 import hashlib
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-import threadpoolctl
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from espnet_pgpt.ar.backends import Backend, capacity, doubled
@@ -24,9 +21,8 @@ from espnet_pgpt.layers.sequences import sinusoids
 from espnet_pgpt.layers.streams import SplitHeads
 from espnet_pgpt.layers.transformer import Layer, Transformer
 from espnet_pgpt.utils.memory import release_memory
+from espnet_pgpt.utils.threads import one_core
 from espnet_pgpt.utils.weights import Read, in_memory
-
-OPENMP = threadpoolctl.ThreadpoolController().select(user_api="openmp")
 
 KNOWN = (
     Transformer,
@@ -124,8 +120,6 @@ class Binding(NamedTuple):
     """The session's view of some tensors, with the tensors, which must outlive it."""
 
     io: Any
-    input: NDArray  # (batch, positions, width)
-    output: NDArray  # a row for each position of each
     held: dict[str, Tensor]
 
 
@@ -139,49 +133,51 @@ class OnnxBackend(Backend):
         model, (batch, size, _) = self.model, prefix.shape
         shape = batch, model.heads, capacity(prefix), model.head_size
         self.kv_cache = torch.zeros(len(model.caches), *shape, dtype=model.kv_dtype)
-        counts = torch.cat([lengths - 1, lengths.max()[None]]).int()
-        self.last, self.longest = counts[:-1], counts[-1]  # each row's position; the most seen
-        self.counts = counts.numpy()
+        self.counts = torch.stack([lengths - 1, lengths]).int()
+        self.last, self.seen = self.counts
+        self.longest = int(lengths.argmax())
         self.rotate()
         for row, length in enumerate(lengths.tolist() if size else ()):
             x = prefix[row : row + 1, :length].detach().contiguous()
-            binding = self.bind(x, slice(row, row + 1), self.last[row] + 1)
+            binding = self.bind(x, torch.empty(1, length, model.output_size), row)
             model.session.run_with_iobinding(binding.io)
 
     def rotate(self) -> None:
-        """Give each position of a new KV cache its angles, and forget the binding to the old."""
+        """Give each position of a new KV cache its angles, and forget the bindings to the old."""
         angles = sinusoids(torch.arange(self.kv_cache.shape[-2]), self.model.head_size)
         self.cos, self.sin = (half.contiguous() for half in angles.chunk(2, dim=-1))
-        self.binding: Binding | None = None
+        self.bindings: list[Binding] = []
 
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        if self.counts[-1] == len(self.cos):
+        model, (batch, frames, _), counts = self.model, x.shape, self.counts.numpy()
+        counts += frames
+        if counts[1, self.longest] > len(self.cos):
             self.kv_cache = doubled(self.kv_cache)
             self.rotate()
-        self.binding = self.binding or self.bind(torch.empty(x.shape), slice(None), self.longest)
-        self.counts += 1
-        self.binding.input[:] = x.detach().numpy()
-        self.model.session.run_with_iobinding(self.binding.io)
-        output, width = self.binding.output.copy(), self.model.width
-        logits = output[:, width:].reshape(-1, *self.model.logits_shape)
-        return torch.from_numpy(output[:, :width]), torch.from_numpy(logits)
+        if not self.bindings or x.shape != self.x.shape:
+            self.x: Tensor = torch.empty(x.shape)
+            self.output = torch.empty(batch, frames, model.output_size)
+            rows = range(batch) if frames > 1 else [None]  # its attention takes one or the other
+            self.bindings = [self.bind(self.x, self.output, row) for row in rows]
+        self.x.copy_(x)
+        for binding in self.bindings:
+            model.session.run_with_iobinding(binding.io)
+        output = self.output.numpy().copy()
+        logits = output[..., model.width :].reshape(batch, frames, *model.logits_shape)
+        return torch.from_numpy(output[..., : model.width]), torch.from_numpy(logits)
 
-    @contextmanager
-    def stepping(self) -> Iterator[None]:
-        """Leave the cores to ONNX Runtime, with whose threads torch's idle ones would compete.
+    def stepping(self) -> AbstractContextManager[None]:
+        """Leave the cores to ONNX Runtime, with whose threads torch's idle ones would compete."""
+        return one_core()
 
-        OpenMP's limit is this thread's alone. `torch.set_num_threads` would reach new ones too.
-        """
-        torch.get_num_threads()  # torch sets a thread's count when first asked
-        with OPENMP.limit(limits=1):
-            yield
-
-    def bind(self, x: Tensor, rows: slice, longest: Tensor) -> Binding:
-        output = torch.empty(*x.shape[:2], self.model.output_size)
+    def bind(self, x: Tensor, output: Tensor, row: int | None) -> Binding:
+        """Bind one `row`, or all. `x` and `output` may hold that one alone."""
+        rows = slice(None) if row is None else slice(row, row + 1)
+        x, output = (own if len(own) == 1 else own[rows] for own in (x, output))
         caches = dict(zip(self.model.caches, self.kv_cache[:, rows], strict=True))
-        inputs = {"x": x, "cos": self.cos, "sin": self.sin}
-        inputs |= {"last": self.last[rows], "longest": longest}
-        # A KV cache is its own output, so that a step writes one position and copies none.
+        inputs = {"x": x, "cos": self.cos, "sin": self.sin, "last": self.last[rows]}
+        inputs["longest"] = self.seen[self.longest if row is None else row]
+        # A KV cache is its own output, so that a step copies none of it.
         outputs = {self.model.result: output} | {f"new_{k}": v for k, v in caches.items()}
         io = self.model.session.io_binding()
         for attach, tensors in (
@@ -190,4 +186,4 @@ class OnnxBackend(Backend):
         ):
             for name, tensor in tensors.items():
                 attach(name, "cpu", 0, tensor.numpy().dtype, list(tensor.shape), tensor.data_ptr())
-        return Binding(io, x.numpy(), output.flatten(0, 1).numpy(), inputs | caches)
+        return Binding(io, inputs | caches | outputs)

@@ -1,7 +1,7 @@
 """What the AR is asked to say, and what follows from that alone: frame limits and random draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -36,6 +36,12 @@ class Request:
     guidance: float = 0.0  # how far
     history: Sequence[float] = (1.0, 1.0)  # for each stream, the share that is read back
     f0_history: float = 1.0
+    stride: int = 1  # the frames of each pass, where `stride_of` allows
+
+    @property
+    def lines(self) -> list["Request"]:
+        """A guided one has a second line in the batch, which reads the `contrast`."""
+        return [self] if self.contrast is None else [self, replace(self, text=self.contrast)]
 
     @property
     def timed(self) -> Tensor:
@@ -46,15 +52,25 @@ def collate(requests: Sequence[Request]) -> Condition:
     return Condition(*padded([r.text for r in requests]), *padded([r.prompt for r in requests]))
 
 
+def stride_of(model: ParallelAR, request: Request) -> int:
+    """Return how many frames one pass makes. Only the last of them is read back.
+
+    More than one needs their symbols beforehand, and an AR that has trained without its history.
+    """
+    return request.stride if request.durations is not None and all(model.dropouts) else 1
+
+
 def draw(model: ParallelAR, request: Request, frames: int) -> tuple[NDArray, NDArray]:
     """Return the sampler's numbers `(frames, columns, layers)`, and which tokens are read back.
 
     That is `history_dropout` kept on at synthesis, as Tacotron keeps its prenet's, so a column that
     was trained without is always read. The low bits of the sampler's numbers decide, which have
-    next to no say in the token.
+    next to no say in the token. A stride's frames share their numbers, so that their F0s agree.
     """
     generator = torch.Generator().manual_seed(request.seed)
     uniform = torch.rand(frames, len(model.dropouts), model.depth, generator=generator).numpy()
+    stride = stride_of(model, request)
+    uniform = uniform[::stride].repeat(stride, axis=0)[:frames]
     pairs = zip(
         model.config.by_column(request.history, request.f0_history), model.dropouts, strict=True
     )

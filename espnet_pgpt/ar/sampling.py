@@ -1,4 +1,4 @@
-"""From a column's logits to its token. It runs in NumPy, whose calls cost a tenth of torch's."""
+"""From a column's logits to its tokens. It runs in NumPy, whose calls cost a tenth of torch's."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +18,32 @@ class Sampler:
         temperature: float = 1.0,
         spread: float = 1.0,
         codes: NDArray | None = None,
+        ordered: bool = False,
     ) -> None:
-        self.top_k, self.temperature, self.spread = top_k, temperature, spread
+        self.top_k, self.temperature, self.spread, self.ordered = (
+            top_k,
+            temperature,
+            spread,
+            ordered,
+        )
         self.codes = None if codes is None or spread == 1 else codes
         self.half_norms = np.zeros(0) if codes is None else np.square(codes).sum(-1) / 2
 
-    def __call__(self, logits: NDArray, uniform: float, layer: int = 0) -> int:
-        """Turn a `uniform` number into a token, by the logits `(entries,)` of one `layer`."""
-        tokens = (-logits).argsort()[: self.top_k]
-        values = logits.take(tokens)
-        weights = np.exp((values - values[0]) / self.temperature)
-        totals = weights.cumsum()
-        rank = totals[:-1].searchsorted(uniform * totals[-1])
+    def __call__(self, logits: NDArray, uniform: NDArray, layer: int = 0) -> NDArray:
+        """Turn each frame's `uniform` number into a token, by its logits `(frames, entries)`."""
+        weights = np.exp((logits - logits.max(1, keepdims=True)) / self.temperature)
+        if self.top_k < logits.shape[1]:
+            weights *= logits >= np.partition(logits, -self.top_k)[:, -self.top_k, None]
         if self.codes is None:
-            return int(tokens[rank])
-        weights *= (1 - self.spread) / totals[-1]
-        weights[rank] += self.spread
+            return self.draw(weights, uniform)
         codes = self.codes[layer]
-        mean = weights.dot(codes.take(tokens, 0))
-        return int((codes.dot(mean) - self.half_norms[layer]).argmax())
+        mean = (1 - self.spread) / weights.sum(1, keepdims=True) * weights.dot(codes)
+        if self.spread:
+            mean += self.spread * codes[self.draw(weights, uniform)]
+        return (mean.dot(codes.T) - self.half_norms[layer]).argmax(1)
+
+    def draw(self, weights: NDArray, uniform: NDArray) -> NDArray:
+        """The likeliest go first, unless the tokens are `ordered`: a number is then a quantile."""
+        totals = (weights if self.ordered else -np.sort(-weights)).cumsum(1)
+        ranks = (totals[:, :-1] < uniform[:, None] * totals[:, -1:]).sum(1)
+        return ranks if self.ordered else (-weights).argsort()[np.arange(len(ranks)), ranks]

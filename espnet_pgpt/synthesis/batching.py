@@ -32,7 +32,8 @@ class Batcher(ThreadPoolExecutor):
         self.model, self.lock, self.waiting = model, threading.Lock(), list[Order]()
         guided = model.decoding.question_guidance or model.decoding.statement_guidance
         rows = 2 * BATCH if guided else BATCH
-        self.size = BATCH if self.submit(is_batch_invariant, model.ar, rows).result() else 1
+        trial = self.submit(is_batch_invariant, model.ar, rows, model.decoding.stride)
+        self.size = BATCH if trial.result() else 1
 
     @contextmanager
     def order(self, cue: Cue, given: int = 0) -> Iterator[Order]:

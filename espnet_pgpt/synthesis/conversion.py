@@ -1,7 +1,6 @@
 """Voice conversion: a recording's semantic tokens, with an acoustic stream in another voice."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -50,8 +49,8 @@ def revoice(
     if model.ar.pointer is None:
         durations = durations.sum()[None]
     prompt = voice.prompt(model.ar.prompt_frames)
-    request = Request(text, prompt, seed, durations, tokens[:, 0])
-    request = replace(request, history=decoding.history, f0_history=decoding.f0_history)
+    reading = {name: getattr(decoding, name) for name in ("history", "f0_history", "stride")}
+    request = Request(text, prompt, seed, durations, tokens[:, 0], **reading)
     top, f0 = generate(model.ar, [request], model.samplers(decoding))[0].tokens, None
     if (stream := model.f0_stream) is not None:
         source, fit = tokens if keep_intonation else top, None

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 import torchaudio
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.ndimage import minimum_filter1d, uniform_filter1d
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -13,7 +13,9 @@ from espnet_pgpt.data.audio import Samples
 PEAK, CEILING = 10 ** (-3 / 20), 10 ** (-1 / 20)
 """No sample passes the first at the usual volume, nor the second at any."""
 
-LIMITER_SECONDS, FADE_SECONDS = 0.015, 0.005
+LIMITER_SECONDS, FADE_SECONDS = 0.0025, 0.005
+LIMITER_BLOCKS = 3
+"""The gain is held so many blocks of `LIMITER_SECONDS` to either side of a peak, and smoothed."""
 
 NATURAL, STRAY = -24.5, 10.0
 """The LUFS of speech at the `LEVEL` of training, and the most that is made up for, in decibels."""
@@ -33,11 +35,19 @@ def loudness_of(samples: Tensor, fs: int) -> float:
     return float(torchaudio.functional.loudness(long[None], fs).nan_to_num(NATURAL))
 
 
+def around(values: NDArray, size: int) -> NDArray:
+    """Return the `size` neighbours of each value, as a row."""
+    return sliding_window_view(np.pad(values, size // 2, "edge"), size)
+
+
 def limit(samples: NDArray, fs: int, peak: NDArray) -> NDArray:
     """Turn the gain down smoothly around each sample that is above its `peak`."""
-    size = round(LIMITER_SECONDS * fs) | 1
-    most = peak / np.maximum(np.abs(samples), peak)
-    return samples * uniform_filter1d(minimum_filter1d(most, size), size)
+    starts = np.arange(0, len(samples), size := round(LIMITER_SECONDS * fs))
+    over = np.maximum.reduceat(np.abs(samples) / peak, starts)
+    if over.max() <= 1:
+        return samples
+    gains = around(1 / around(over, 2 * LIMITER_BLOCKS + 1).max(1).clip(1), 2 * LIMITER_BLOCKS - 1)
+    return samples * np.interp(np.arange(len(samples)), starts + size / 2, gains.mean(1))
 
 
 class Master:
@@ -83,9 +93,9 @@ def with_room_tone(samples: Samples, fs: int, before: int, after: int, seed: int
     if not before and not after:
         return samples
     size = min(round(TONE_SECONDS * fs), len(samples))
-    moments = np.lib.stride_tricks.sliding_window_view(samples, size)[:: 1 + size // 4]
+    moments = sliding_window_view(samples, size)[:: 1 + size // 4]
     quietest = moments[moments.std(axis=1).argmin()]
-    power = uniform_filter1d(np.abs(np.fft.rfft(quietest * np.hanning(size))) ** 2, 5)
+    power = around(np.abs(np.fft.rfft(quietest * np.hanning(size))) ** 2, 5).mean(1)
     noise = np.fft.rfft(np.random.default_rng(seed).standard_normal(fs * 4))
     shape = np.interp(np.linspace(0, len(power) - 1, len(noise)), np.arange(len(power)), power)
     loop = np.fft.irfft(noise * np.sqrt(shape.clip(0)))

@@ -190,7 +190,7 @@ def perform_live(
         yield deliver(finish(model, cue.job, generation.finish()[row], cue.decoding), cue)
         return
     pieces = speak_chunks(model, cue.job, generation, row, cue.decoding, given)
-    for number, piece in enumerate(pieces if given else prebuffered(pieces)):
+    for number, piece in enumerate(pieces if given else prebuffered(pieces, model.is_small)):
         yield deliver(piece, cue, begins=not number)
 
 

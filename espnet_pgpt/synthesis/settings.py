@@ -29,6 +29,7 @@ class Decoding:
         history: Likewise: the share of its tokens that the AR reads back. See `requests.draw`.
         f0_spread: As `spread`, for the F0. Lower is flatter.
         f0_history: As `history`, for the F0.
+        stride: How many frames the AR makes in one pass, of which it reads back only the last.
         residual: How much of a residual acoustic stream the decoder gets, from 0 to 1.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
         transpose: Move the AR's F0 contour to the reference's. See `F0Stream.fit`.
@@ -53,6 +54,7 @@ class Decoding:
     history: Sequence[float] = (1.0, 1.0)
     f0_spread: float = 1.0
     f0_history: float = 1.0
+    stride: int = 1
     residual: float = 1.0
     stop_threshold: float = 0.5
     transpose: bool = False
@@ -78,6 +80,8 @@ class Decoding:
             is_pair = isinstance(pair, list | tuple) and len(pair) == 2
             if not is_pair or not 0 <= min(pair) <= max(pair) <= 1:
                 raise InputError(f"{name} must be two numbers, 0 to 1, one a stream, not {pair}.")
+        if self.stride not in range(1, 9):
+            raise InputError(f"stride must be a whole number from 1 to 8, not {self.stride}.")
         if not 0 < self.stop_threshold < 1:
             raise InputError("stop_threshold must lie between 0 and 1.")
         for name, (least, most) in RANGES.items():
@@ -95,5 +99,5 @@ class Decoding:
         if tokenizer.has_f0:  # whose tokens lie on a line
             layers, entries = codes.shape[1:3]
             line = np.linspace(-1, 1, entries, dtype=np.float32)[None, :, None].repeat(layers, 0)
-            samplers.append(Sampler(entries, 1.0, self.f0_spread, line))
+            samplers.append(Sampler(entries, 1.0, self.f0_spread, line, ordered=True))
         return samplers

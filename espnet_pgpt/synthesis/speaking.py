@@ -1,7 +1,7 @@
 """Passages to speech: several at a time, or one chunk by chunk."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import torch
@@ -16,13 +16,16 @@ from espnet_pgpt.synthesis.prosody import Job, fit_f0, intone, planned_durations
 from espnet_pgpt.synthesis.rendering import Frames, Renderer
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.speech import Speech, Timed
-from espnet_pgpt.synthesis.streaming import chunks
+from espnet_pgpt.synthesis.streaming import chunk_size, chunks
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.marks import EXCLAMATION, PERIOD, QUESTION, WH_QUESTION
 from espnet_pgpt.text.passages import Passage, Words, places
+from espnet_pgpt.utils.threads import side_by_side
 
 BATCH = 8
+MOST_CORES = 4
+"""More would only wait for Python's lock."""
 
 LEAD_FRAMES = 8
 """The most silence before a passage. Training's recordings have more than a reader leaves."""
@@ -74,6 +77,7 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
         guidance=guidance,
         history=decoding.history,
         f0_history=decoding.f0_history,
+        stride=decoding.stride,
     )
 
 
@@ -132,8 +136,9 @@ def speak_chunks(
     A word comes with the chunk in which it ends, and the sentence with the last.
     """
     fits = decoding.transpose or decoding.f0_span
-    is_short = fits and generation.most_frames(row) <= TRANSPOSED_FRAMES
-    generation.run(TRANSPOSED_FRAMES if is_short else 1)
+    ahead = max(TRANSPOSED_FRAMES, chunk_size(given, model.is_small))
+    is_short = fits and generation.most_frames(row) <= ahead
+    generation.run(ahead if is_short else 1)
     top = trim(model, job, generation.result(row), decoding)
     fit = fit_f0(model, job, top if is_short else replace(top, finished=False), decoding)
 
@@ -162,8 +167,14 @@ def speak_chunks(
         )
 
 
-def speak(model: Synthesizer, jobs: Iterable[Job], decoding: Decoding) -> Iterator[Speech]:
-    """Yield each job's speech, in order."""
-    for batch in itertools.batched(jobs, BATCH):
+def speak(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> Iterator[Speech]:
+    """Yield each job's speech, in order. A small model gives each core its own."""
+
+    def together(batch: Sequence[Job]) -> Iterator[Speech]:
         for job, top in zip(batch, generate_top(model, batch, decoding), strict=True):
             yield finish(model, job, top, decoding)
+
+    cores = min(torch.get_num_threads(), len(jobs), MOST_CORES)
+    if model.is_small and model.device.type == "cpu" and cores > 1:
+        return side_by_side(lambda job: next(together([job])), jobs, cores)
+    return itertools.chain.from_iterable(map(together, itertools.batched(jobs, BATCH)))

@@ -10,20 +10,26 @@ from time import perf_counter
 import torch
 from torch import Tensor
 
-from espnet_pgpt.constants import count_frames
+from espnet_pgpt.constants import FRAME_RATE, count_frames
 from espnet_pgpt.synthesis.mastering import Master
 from espnet_pgpt.synthesis.rendering import Frames, Renderer
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 
-CHUNK_FRAMES = (24, 48, 96, 192)
+FIRST_FRAMES = 24
+GROWTH, SMALL_GROWTH, GROWING_FRAMES = 0.5, 8.0, 384
+"""A chunk is up to so many times what went before it, of which so many frames count.
+
+A longer one wastes less on context, and a small model has it ready long before it is due.
+"""
+
 CONTEXT_FRAMES, LOOKAHEAD_FRAMES = 16, 12
 """A window starts on a multiple of 8 frames, where the postnet's and Vocos's strides fall."""
 
 CROSSFADE_FRAMES = 1
 
-ECONOMY = 0.75
-"""A frame of a longer chunk takes at most this share of the time that one of the shortest does."""
+OVERHEAD_FRAMES = (CONTEXT_FRAMES + LOOKAHEAD_FRAMES) / 2
+"""What a chunk takes beyond its own frames. The AR, about half of the work, repeats none."""
 
 
 def can_chunk(model: Synthesizer, transposes: bool) -> bool:
@@ -34,10 +40,10 @@ def can_chunk(model: Synthesizer, transposes: bool) -> bool:
     return model.vocoder is not None or (f0 is not None and f0.sharp)
 
 
-def chunk_size(given: int) -> int:
-    """Return the frames of the chunk that follows so many. A longer one wastes less on context."""
-    first = CHUNK_FRAMES[0]
-    return max(size for size in CHUNK_FRAMES if size <= max(first, (first + given) / 2))
+def chunk_size(given: int, small: bool) -> int:
+    """Return the frames of the chunk that follows so many. It has few sizes, as each compiles."""
+    most = (SMALL_GROWTH if small else GROWTH) * min(given, GROWING_FRAMES)
+    return FIRST_FRAMES << max(0, int(most / FIRST_FRAMES + 0.5).bit_length() - 1)
 
 
 def chunks(
@@ -53,7 +59,7 @@ def chunks(
     mel = overlap = tokens.float()
     done, is_last, master = 0, False, Master(model.fs, renderer.decoding.loudness)
     while not is_last:
-        start, end = max(0, done - CONTEXT_FRAMES), done + chunk_size(given + done)
+        start, end = max(0, done - CONTEXT_FRAMES), done + chunk_size(given + done, model.is_small)
         frames = read(end + LOOKAHEAD_FRAMES + 1)
         if is_last := len(frames.tokens) <= end + LOOKAHEAD_FRAMES:
             end = len(frames.tokens)
@@ -71,29 +77,31 @@ def chunks(
         done, overlap = end, samples[last : last + fade]
 
 
-def would_wait(given: int, rtf: float) -> bool:
+def would_wait(given: int, pace: float, small: bool) -> bool:
     """Tell whether playback that began now, with `given` frames, would catch up with synthesis.
 
-    `rtf` is the latest chunk's time over its length.
+    `pace` is the frames that are played while one, with no overhead, is made.
     """
-    buffered, size, is_short = float(given), 0, chunk_size(given) == CHUNK_FRAMES[0]
-    while size < CHUNK_FRAMES[-1]:
-        size = chunk_size(given)
-        buffered -= size * rtf * (ECONOMY if is_short and size > CHUNK_FRAMES[0] else 1)
+    buffered, size = float(given), 0
+    while size < chunk_size(GROWING_FRAMES, small):
+        size = chunk_size(given, small)
+        buffered -= (size + OVERHEAD_FRAMES) * pace
         if buffered < 0:
             return True
         buffered, given = buffered + size, given + size
     return False
 
 
-def prebuffered(pieces: Iterator[Speech]) -> Iterator[Speech]:
+def prebuffered(pieces: Iterator[Speech], small: bool) -> Iterator[Speech]:
     """Hold the first chunks back until playback, once begun, will not have to wait for more."""
     held, given, start = list[Speech](), 0, perf_counter()
     for piece in pieces:
         held.append(piece)
-        given += count_frames(len(piece.samples), piece.fs)
+        given += (frames := count_frames(len(piece.samples), piece.fs))
         previous, start = start, perf_counter()
-        if not would_wait(given, (start - previous) / piece.seconds):
+        if not would_wait(
+            given, FRAME_RATE * (start - previous) / (frames + OVERHEAD_FRAMES), small
+        ):
             break
     yield from held
     yield from pieces

@@ -95,7 +95,7 @@ def test_cached_decoding_equals_uncached(kind):
     hook.remove()
     row |= {"tokens": said.tokens, "durations": said.durations}
     assert len(steps) > 2
-    torch.testing.assert_close(torch.cat(steps)[: len(said.tokens)], predict(model, [row])[0][0])
+    torch.testing.assert_close(torch.cat(steps)[: len(said.tokens), 0], predict(model, [row])[0][0])
 
 
 @KINDS
@@ -173,8 +173,8 @@ def test_a_symbol_ends_when_it_is_over_with_the_thresholds_probability(threshold
 
 
 def test_tokens_are_drawn_as_often_as_their_tempered_probs():
-    logits, sampler = np.log([1.0, 2.0]), Sampler(2, temperature=0.5)
-    assert sum(sampler(logits, (n + 0.5) / 1000) for n in range(1000)) == 800
+    logits, sampler = np.log([[1.0, 2.0]] * 1000), Sampler(2, temperature=0.5)
+    assert sampler(logits, (np.arange(1000) + 0.5) / 1000).sum() == 800
 
 
 @KINDS
@@ -297,9 +297,54 @@ def test_a_sampled_history_has_the_models_draws_and_the_true_f0():
     assert not history[:, :, 2].any()
 
 
+@pytest.mark.parametrize("exported", [False, True])
+@pytest.mark.parametrize("stride", [2, 3])
+def test_a_stride_says_what_single_frames_would_if_they_read_back_only_its_last(
+    stride, exported, monkeypatch
+):
+    model = build(**OURS, f0_dropout=0.1)
+    if exported:
+        export(model, None)
+    requests = [Request(r["text"], r["prompt"], 0, r["durations"]) for r in make_rows(OURS)]
+    strided = generate(model, [replace(own, stride=stride) for own in requests], GREEDY)
+
+    def read_the_last(*arguments):
+        uniform, heard = draw(*arguments)
+        return uniform, heard & (np.arange(1, len(heard) + 1)[:, None] % stride == 0)
+
+    monkeypatch.setattr("espnet_pgpt.ar.loop.draw", read_the_last)
+    for own, single in zip(strided, generate(model, requests, GREEDY), strict=True):
+        assert torch.equal(own.tokens, single.tokens)
+        assert torch.equal(own.durations, single.durations)
+
+
+def test_an_ar_that_always_had_its_history_takes_no_strides():
+    model, row = build(), make_rows()[0]
+    request = Request(row["text"], row["prompt"], durations=row["durations"])
+    one, three = generate(model, [request], FREE) + generate(
+        model, [replace(request, stride=3)], FREE
+    )
+    assert torch.equal(one.tokens, three.tokens)
+
+
+def test_one_number_is_the_same_quantile_of_each_frames_f0():
+    logits = -np.square(np.arange(20.0) - [[5], [12]])
+    for number, offset in ((0.05, -1), (0.5, 0), (0.95, 1)):
+        drawn = Sampler(20, ordered=True)(logits, np.full(2, number))
+        assert drawn.tolist() == [5 + offset, 12 + offset]
+
+
+def test_a_tone_is_embedded_alike_on_every_final():
+    embedding = build(tones=True).text_embedding
+    embedding.toneless[2:] = torch.tensor([2, 2, 2, 2, 6, 6, 6, 6])
+    first, fourth, other_first, other_fourth = embedding(torch.tensor([2, 5, 6, 9]))
+    torch.testing.assert_close(fourth - first, other_fourth - other_first)
+    assert not torch.equal(first, fourth)
+
+
 def test_no_spread_takes_the_token_between_two_likely_ones():
-    codes, logits = np.arange(5.0).reshape(1, 5, 1), np.array([0.0, -50, -50, -50, 0.01])
-    drawn = [[Sampler(5, 1.0, s, codes)(logits, u) for u in (0.1, 0.9)] for s in (1, 0.5, 0)]
+    codes, logits = np.arange(5.0).reshape(1, 5, 1), np.array([[0.0, -50, -50, -50, 0.01]] * 2)
+    drawn = [Sampler(5, 1.0, s, codes)(logits, np.array([0.1, 0.9])).tolist() for s in (1, 0.5, 0)]
     assert drawn == [[4, 0], [3, 1], [2, 2]]
 
 

@@ -36,6 +36,7 @@ def bfloat16(model):
     return backends.new_backend(model)
 
 
+@pytest.mark.parametrize("stride", [1, 2])
 @pytest.mark.parametrize("lengths", [[7], [3, 7, 1], [0, 0]], ids=str)
 @pytest.mark.parametrize(
     ("new_backend", "error"),
@@ -49,7 +50,7 @@ def bfloat16(model):
 )
 @torch.no_grad()
 def test_prefill_and_steps_give_what_the_whole_sequence_does(
-    new_backend, error, lengths, monkeypatch
+    new_backend, error, lengths, stride, monkeypatch
 ):
     monkeypatch.setattr(backends, "SPARE_POSITIONS", 2)  # so the KV cache grows
     model = ar_choices.build(SIZES, symbols=10, **tiny.SHAPE).eval()
@@ -59,8 +60,8 @@ def test_prefill_and_steps_give_what_the_whole_sequence_does(
     backend = new_backend(copy.deepcopy(model))
     backend.prefill(prefix, torch.tensor(lengths))
     with backend.stepping():
-        steps = [backend.step(frame) for frame in frames.split(1, dim=1)]
-    hidden, logits = (torch.stack(parts, dim=1) for parts in zip(*steps, strict=True))
+        steps = [backend.step(frame) for frame in frames.split(stride, dim=1)]
+    hidden, logits = (torch.cat(parts, dim=1) for parts in zip(*steps, strict=True))
     expected, quantized = model.heads(hidden), new_backend in (int8, int4)
     assert (logits - expected).norm() / expected.norm() < (0.015 if quantized else 1e-6)
     for row, length in enumerate(lengths):

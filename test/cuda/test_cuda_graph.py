@@ -14,7 +14,7 @@ def new_model():
 
 
 @torch.no_grad()
-def decode(model, *batches, steps=6):
+def decode(model, *batches, steps=6, stride=1):
     """Step a back end for each batch of prefix lengths in turn, and compare with eager torch."""
     pairs = []
     for lengths in batches:
@@ -25,7 +25,7 @@ def decode(model, *batches, steps=6):
         pairs.append(pair)
     for _ in range(steps):
         for lengths, (graph, eager) in zip(batches, pairs, strict=True):
-            x = torch.randn(len(lengths), 1, 32, device="cuda")
+            x = torch.randn(len(lengths), stride, 32, device="cuda")
             found, expected = ([part.cpu() for part in own.step(x)] for own in (graph, eager))
             torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
@@ -46,6 +46,8 @@ def test_a_graph_serves_batch_after_batch_but_one_at_a_time(gpu, captures):
     assert len(captures) == 1
     decode(model, [2, 5], [4, 4], [0])
     assert len(captures) == 3
+    decode(model, [3, 7], stride=3)
+    assert len(captures) == 4
 
 
 def test_a_full_cache_moves_to_a_larger_graph(gpu, captures, monkeypatch):

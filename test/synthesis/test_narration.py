@@ -6,6 +6,7 @@ import torch
 
 from espnet_pgpt import InputError
 from espnet_pgpt.ar.model import StopCheck
+from espnet_pgpt.data.audio import resample
 from espnet_pgpt.frontend.f0 import track
 from espnet_pgpt.synthesis.mastering import loudness_of
 from espnet_pgpt.synthesis.prosody import Job
@@ -31,8 +32,8 @@ def during(speech, word):
     return speech.samples[round(word.start * speech.fs) : round(word.end * speech.fs)]
 
 
-def semitones(samples):
-    f0, voiced = track(torch.from_numpy(samples))
+def semitones(samples, fs):
+    f0, voiced = track(torch.from_numpy(resample(samples, fs, 16000)))
     return 12 * f0[voiced].log2().numpy()
 
 
@@ -46,7 +47,7 @@ def changes(speech, plain):
         [
             (
                 len(a) / len(b),
-                np.median(semitones(a)) - np.median(semitones(b)),
+                np.median(semitones(a, speech.fs)) - np.median(semitones(b, speech.fs)),
                 20 * np.log10(a.std() / b.std()),
             )
             for a, b in pairs
@@ -135,7 +136,8 @@ def test_a_plain_ar_cuts_at_any_prosody_and_has_no_plan(model, reference, monkey
 
 def test_an_exclamation_is_higher_and_no_quieter_than_its_statement(starter):
     told, cried = (starter.say(f"We won the match{mark}") for mark in ".!")
-    assert np.median(semitones(cried.samples)) > np.median(semitones(told.samples)) + 1
+    higher, usual = (np.median(semitones(own.samples, own.fs)) for own in (cried, told))
+    assert higher > usual + 1
     assert cried.samples.std() > told.samples.std()
 
 
@@ -146,7 +148,7 @@ def test_the_span_follows_the_references(starter):
         tokens = voice.tokens.clone()
         tokens[..., :1] = parts.f0_stream.write(tokens[..., :1], 150 * (own / 150) ** power, None)
         said = starter.say(f"{TEXT} It lies along the river.", replace(voice, tokens=tokens))
-        spans.append(np.ptp(np.quantile(semitones(said.samples), [0.1, 0.9])))
+        spans.append(np.ptp(np.quantile(semitones(said.samples, said.fs), [0.1, 0.9])))
     assert spans[1] > 1.8 * spans[0]
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-import torch
+import tiny
 
 from espnet_pgpt import InputError
 from espnet_pgpt.frontend.f0 import track
@@ -10,7 +10,7 @@ TEXT = "We all know the way."
 
 
 def f0_of(speech, word):
-    f0, voiced = track(torch.from_numpy(speech.samples))
+    f0, voiced = track(tiny.narrow(speech))
     own = slice(round(50 * word.start), round(50 * word.end))
     return float(f0[own][voiced[own]].median())
 
@@ -44,7 +44,7 @@ def test_edits_are_spoken_and_the_f0_moves_with_its_word(starter, chunked):
     )
     assert [f0_of(speech, longer), f0_of(speech, higher)] == pytest.approx([130, 190], rel=0.03)
     assert not speech.samples[
-        round(16000 * silent.start) + 640 : round(16000 * silent.end) - 640
+        round(speech.fs * (silent.start + 0.04)) : round(speech.fs * (silent.end - 0.04))
     ].any()
 
 

@@ -33,7 +33,7 @@ def reference(pitch):
 
 
 def median_pitch(speech):
-    return float(contour(torch.from_numpy(speech.samples)).median())
+    return float(contour(tiny.narrow(speech)).median())
 
 
 def test_it_fits_in_the_package():
@@ -45,7 +45,9 @@ def test_the_built_in_voice_is_understood_also_when_converted(starter):
     speech = starter.say(TEXT)
     converted = starter.convert((speech.samples, speech.fs))
     whisper = Whisper("openai/whisper-base", torch.device("cpu"))
-    for heard in whisper.transcribe([speech.samples, converted.samples], "en"):
+    for heard in whisper.transcribe(
+        [tiny.narrow(own).numpy() for own in (speech, converted)], "en"
+    ):
         assert edit_distance(whisper.words(TEXT), whisper.words(heard)) <= 2, heard
 
 
@@ -54,8 +56,8 @@ def test_conversion_can_keep_the_sources_intonation(starter):
     plan.f0 = 120 * 2 ** (np.sin(np.arange(len(plan.f0)) / 12) / 3)
     source, voice = starter.say(plan).samples, starter.voice(reference(80))
     for keeps in (False, True):
-        converted = starter.convert((source, 16000), voice, keep_intonation=keeps)
-        f0, voiced = track(torch.from_numpy(converted.samples))
+        converted = starter.convert((source, starter.fs), voice, keep_intonation=keeps)
+        f0, voiced = track(tiny.narrow(converted))
         assert (np.corrcoef(f0[voiced], plan.f0[voiced])[0, 1] > 0.9) == keeps
         assert float(f0[voiced].median()) == pytest.approx(float(voice.register), rel=0.1)
 
@@ -122,15 +124,15 @@ def test_the_pitch_follows_the_reference_and_not_the_speed(starter):
 
 def test_adapting_brings_a_voice_closer_and_its_file_stays_small(starter, real_speech, tmp_path):
     parts, paths = starter.synthesizer, sorted(real_speech.glob("LibriSpeech/*/652/*/*.o*"))
-    *heard, unheard = (read_audio(path, 16000) for path in paths[:7])
-    long, short = (starter.voice((np.concatenate(own), 16000)) for own in (heard, heard[:1]))
+    *heard, unheard = (read_audio(path, starter.fs) for path in paths[:7])
+    long, short = (starter.voice((np.concatenate(own), starter.fs)) for own in (heard, heard[:1]))
     tokens, mel, register = parts.analyse(torch.from_numpy(unheard))
     errors = []
     for voice, share in ((short, 0.0), (short, 1.0), (long, 1.0)):
         given = parts.conditions(tokens, replace(voice, register=register), parts.remember(voice))
         with torch.no_grad():
             made = parts.tokenizer.decode(parts.adapted(given, voice.adapter, share), 0, 0.0)[0]
-        errors.append(float((made - mel).abs().mean()))
+        errors.append(float((made - mel)[:, :80].abs().mean()))
     assert errors == sorted(errors, reverse=True)
     long.save(tmp_path / "long.voice")
     assert (tmp_path / "long.voice").stat().st_size < 2e6
@@ -145,7 +147,7 @@ def test_a_telephone_reference_keeps_its_pitch(starter, real_speech):
             starter.say(TEXT, (own, 16000)) for own in (speech, sosfiltfilt(band, speech))
         )
         assert abs(12 * np.log2(median_pitch(call) / median_pitch(clean))) < 3
-        voiced = [track(torch.from_numpy(own.samples))[1].sum() for own in (clean, call)]
+        voiced = [track(tiny.narrow(own))[1].sum() for own in (clean, call)]
         assert voiced[1] > 0.75 * voiced[0]
 
 
@@ -212,7 +214,7 @@ def test_every_hard_sentence_ends_near_its_expected_length(starter):
 def final_f0(speech):
     """The last fifth of a second of the words, in semitones above their median."""
     start, end = (round(FRAME_RATE * t) for t in (speech.words[0].start, speech.words[-1].end))
-    semitones = 12 * contour(torch.from_numpy(speech.samples))[start:end].log2()
+    semitones = 12 * contour(tiny.narrow(speech))[start:end].log2()
     return float(semitones[-10:].median() - semitones.median())
 
 

@@ -11,7 +11,12 @@ from espnet_pgpt.ar.loop import Generation
 from espnet_pgpt.synthesis import streaming
 from espnet_pgpt.synthesis.rendering import Frames, Renderer
 from espnet_pgpt.synthesis.speech import Speech
-from espnet_pgpt.synthesis.streaming import CHUNK_FRAMES, ECONOMY, LOOKAHEAD_FRAMES, chunk_size
+from espnet_pgpt.synthesis.streaming import (
+    FIRST_FRAMES,
+    LOOKAHEAD_FRAMES,
+    OVERHEAD_FRAMES,
+    chunk_size,
+)
 from espnet_pgpt.utils.randomness import Noise
 
 TEXT = "We will walk down to the river, and then along it to the old mill."
@@ -30,7 +35,7 @@ def test_chunks_have_the_length_and_the_times_of_whole_sentences(name, speed, re
     options = {"ref": model.voice(reference), "speed": speed, "stop_threshold": 0.6}
     pieces, whole = list(model.stream(SSML, **options)), model.say(SSML, **options)
     joined = Speech.join(pieces)
-    assert len(pieces) > len(whole.sentences) + 1
+    assert len(pieces) > len(whole.sentences)
     assert len(joined.samples) == len(whole.samples)
     assert list(map(tuple, joined.words)) == times(whole.words)
     assert list(map(tuple, joined.sentences)) == times(whole.sentences)
@@ -42,14 +47,15 @@ def test_the_first_chunk_comes_before_the_ar_has_gone_far(starter, monkeypatch):
     monkeypatch.setattr(Generation, "step", lambda self: steps.append(step(self)))
     monkeypatch.setattr(streaming, "would_wait", lambda *_: False)
     stream = starter.stream(TEXT)
-    assert next(stream).seconds == CHUNK_FRAMES[0] / 50
+    assert next(stream).seconds == FIRST_FRAMES / 50
     early = len(steps)
     list(stream)
     assert early < len(steps) / 3
 
 
-def test_a_join_is_no_farther_from_the_whole_sentence_than_the_rest(starter):
+def test_a_join_is_no_farther_from_the_whole_sentence_than_the_rest(starter, monkeypatch):
     text, transform = f"{TEXT[:-1]}, where {TEXT.lower()}", starter.synthesizer.extractor.mel
+    monkeypatch.setattr(starter.synthesizer, "is_small", False)  # for many joins
     as_made = {"transpose": False, "f0_span": None, "loudness": None}
     pieces = list(starter.stream(text, **as_made))
     mels = (
@@ -80,6 +86,7 @@ def test_a_neural_vocoders_chunks_are_the_whole_sentence(pack, reference, monkey
     """But for the NAR, which attends to all that it is given, and for what a stream estimates."""
     model = ParallelGPT.from_pretrained(pack, "cpu", "float32")
     monkeypatch.setattr(model.synthesizer, "complete", lambda top, *_: top)
+    model.synthesizer.is_small = False
     options = {"ref": model.voice(reference), "stop_threshold": 0.99, "flow_steps": 1}
     options |= {"loudness": None, "f0_span": None, "transpose": False}
     pieces, whole = list(model.stream(TEXT, **options)), model.say(TEXT, **options).samples
@@ -90,12 +97,12 @@ def test_a_neural_vocoders_chunks_are_the_whole_sentence(pack, reference, monkey
 @pytest.mark.parametrize("over", [-23, 0, LOOKAHEAD_FRAMES, LOOKAHEAD_FRAMES + 1])
 def test_any_length_is_rendered_to_its_last_sample(starter, over):
     parts, voice = starter.synthesizer, starter.voice(None)
-    top = voice.tokens[: CHUNK_FRAMES[0] + over, :, :1]
+    top = voice.tokens[: FIRST_FRAMES + over, :, :1]
     frames = Frames(top, parts.f0(top, voice.register), torch.ones(len(top)))
     found = list(streaming.chunks(Renderer(parts, voice, parts.decoding, 0), frames.first, 0))
     samples = torch.cat([samples for samples, _ in found])
     assert [is_last for _, is_last in found] == [False] * (over > LOOKAHEAD_FRAMES) + [True]
-    assert len(samples) == len(top) * 320
+    assert len(samples) == len(top) * starter.fs // 50
     assert samples[0] == samples[-1] == 0
 
 
@@ -114,24 +121,25 @@ def test_noise_is_the_same_in_any_span(spans):
         assert torch.equal(noise.rows(start, count), expected[start : start + count])
 
 
-@given(st.floats(0.01, 0.99), st.integers(1, 30))
-def test_playback_never_waits_below_real_time(rtf, count):
+@given(st.floats(0.01, 0.9), st.integers(1, 30), st.booleans())
+def test_playback_never_waits_below_real_time(rtf, count, small):
     """On a simulated clock, where a long chunk takes `rtf` of its length, and a short one more."""
     clock = [0.0]
 
     def pieces():
         given = 0
         for _ in range(count):
-            given += (frames := chunk_size(given))
-            clock[0] += rtf * frames / 50 / (ECONOMY if frames == CHUNK_FRAMES[0] else 1)
+            given += (frames := chunk_size(given, small))
+            clock[0] += rtf * (frames + OVERHEAD_FRAMES) / 50
             yield Speech(np.zeros(frames, np.float32), 50)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streaming, "perf_counter", lambda: clock[0])
         arrivals, lengths = zip(
-            *((clock[0], p.seconds) for p in streaming.prebuffered(pieces())), strict=True
+            *((clock[0], p.seconds) for p in streaming.prebuffered(pieces(), small)), strict=True
         )
     due = itertools.accumulate(lengths[:-1], initial=arrivals[0])
     assert len(lengths) == count
     assert all(arrival <= time + 1e-9 for arrival, time in zip(arrivals, due, strict=True))
-    assert rtf > 0.6 or arrivals[0] == pytest.approx(rtf / ECONOMY * lengths[0])
+    if rtf < (0.1 if small else 0.5):
+        assert arrivals[0] == pytest.approx(rtf * (FIRST_FRAMES + OVERHEAD_FRAMES) / 50)
