@@ -1,18 +1,16 @@
 """Measure the starter model on a list's texts and prompts, for the figures in the docs.
 
 hard       test/hard_sentences.txt, in the list's voices by turn
-long       500 words of the list's texts, and those ten times over, in its first voice
+long       500 words of the list's texts as a chapter and one by one, in its first voice
 precision  float32 against int8+bfloat16, over several seeds
 stream     `stream` against whole sentences
 """
 
 import argparse
 import itertools
-import os
 import re
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,18 +23,13 @@ from espnet_pgpt.synthesis.speech import Speech
 
 PGPT = Path(sys.executable).with_name("pgpt")
 QUICK = ["--no-distill-mos", "--no-dnsmos", "--whisper", "openai/whisper-base"]
-SEEDS = 3
+SEEDS, FS = 3, 24000
 CLIP_SENTENCES = 3
 """So many sentences are scored as one clip, which fits Whisper's window."""
 
 
-def pgpt(*arguments: object) -> tuple[float, float]:
-    """Run a command, and return its seconds and its peak gigabytes."""
-    start, child = time.perf_counter(), subprocess.Popen([PGPT, *map(str, arguments)])
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"pgpt {arguments[0]} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+def pgpt(*arguments: object) -> None:
+    subprocess.run([PGPT, *map(str, arguments)], check=True)
 
 
 def hard(rows: list[Row], output: Path) -> None:
@@ -55,7 +48,7 @@ def score_clips(
     for number, clip in enumerate(itertools.batched(pieces, CLIP_SENTENCES)):
         texts, samples = zip(*clip, strict=True)
         rows.append(Row(str(number), "", prompt, " ".join(texts)))
-        soundfile.write(rows[-1].output(output / name), np.concatenate(samples), 16000)
+        soundfile.write(rows[-1].output(output / name), np.concatenate(samples), FS)
     write_list(output / f"{name}.lst", rows)
     pgpt("score", output / f"{name}.lst", output / name, *QUICK)
 
@@ -67,18 +60,12 @@ def long(rows: list[Row], output: Path) -> None:
         rows[0].prompt,
         *(output / f"long.{e}" for e in ("txt", "wav", "srt")),
     )
-    for times in (1, 10):
-        chapter.write_text("\n\n".join(texts * times))
-        seconds, memory = pgpt("say", "-f", chapter, "--ref", prompt, "-o", wav, "--subtitles", srt)
-        words, length = len(chapter.read_text().split()), soundfile.info(wav).duration
-        print(
-            f"{words} words: {seconds:.1f} s for {length:.0f} s of speech, {memory:.2f} GB",
-            flush=True,
-        )
+    chapter.write_text("\n\n".join(texts))
+    pgpt("say", "-f", chapter, "--ref", prompt, "-o", wav, "--subtitles", srt)
 
     cues = re.findall(r"(\d+):(\d+):([\d,]+) --> .*\n(.*)", srt.read_text())
     starts = [3600 * int(h) + 60 * int(m) + float(s.replace(",", ".")) for h, m, s, _ in cues]
-    clips = np.split(soundfile.read(wav)[0], [round(16000 * (t - 0.1)) for t in starts[1:]])
+    clips = np.split(soundfile.read(wav)[0], [round(FS * (t - 0.1)) for t in starts[1:]])
     score_clips(
         "chapter", [(cue[3], clip) for cue, clip in zip(cues, clips, strict=True)], prompt, output
     )

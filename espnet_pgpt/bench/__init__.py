@@ -1,1 +1,1 @@
-"""How fast synthesis is, beside its peers and the hardware's limit."""
+"""How fast synthesis is, through each interface and beside its peers."""

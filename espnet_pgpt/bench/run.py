@@ -5,19 +5,28 @@ import multiprocessing
 import pkgutil
 import tempfile
 import warnings
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
+from espnet_pgpt.utils.markdown import table
 from espnet_pgpt.utils.progress import announce
 
-RANDOM = "The weights are random, and the length is forced."
-SCALED = (
-    "Frames a second leave out the prefill, `ar_prefix`, which is part of `ar`. The stream is in a "
-    "ready voice. GPT-2 and F5-TTS have random weights. GPT-2 is timed halfway through the speech. "
-    "On a CPU, F5-TTS's is scaled from 2 of its 32 steps. It leaves out the vocoder."
+INTERFACES = (
+    "say",
+    "stream",
+    "command",
+    "serve",
+    "new_voice",
+    "convert",
+    "encode",
+    "decode",
+    "score",
 )
+PARTS = "parts", *INTERFACES
+"""`parts` is one `say` in a new voice, model by model, and one `stream`."""
 
 
 def call(name: str, *arguments: Any) -> Any:
@@ -31,14 +40,21 @@ def apart(message: str, name: str, *arguments: Any) -> Any:
         return pool.submit(call, name, *arguments).result()
 
 
-def benchmark(model: str | None, device: str | None, precision: str) -> dict[str, Any]:
-    """Time a pack, or for None the paper's size."""
+def benchmark(
+    model: str | None, device: str | None, precision: str, only: Sequence[str]
+) -> dict[str, Any]:
+    """Time a pack. For None it is the `parts` of the paper's size, beside F5-TTS."""
+    figures: dict[str, Any] = {"model": model or "paper size, with random weights"}
     with tempfile.TemporaryDirectory() as scratch:
         source = model or apart("building the model", "paper_size:write_pack", Path(scratch))
-        ours = apart("timing it", "ours:measure", source, device, precision)
-    peers = apart("timing its peers", "peers:measure", ours)
-    notes = SCALED if model else f"{RANDOM} {SCALED}"
-    return {"model": model or "paper size", **ours, **peers, "notes": notes}
+        if "parts" in only or not model:
+            figures |= apart("timing its parts", "ours:measure", source, device, precision)
+        if not model:
+            figures |= apart("timing F5-TTS", "peers:measure", figures)
+        elif names := [name for name in INTERFACES if name in only]:
+            options = source, device, precision, Path(scratch)
+            figures |= apart("loading it", "interfaces:measure", names, *options)
+    return figures
 
 
 def describe(value: Any) -> str:
@@ -48,4 +64,11 @@ def describe(value: Any) -> str:
 
 
 def report(figures: dict[str, Any]) -> str:
-    return "\n".join(f"{name:30}{describe(value)}" for name, value in figures.items())
+    lines = [f"{k:24}{describe(v)}" for k, v in figures.items() if k not in INTERFACES]
+    columns = {"ours": "times real time", "piper": "Piper's", "over_piper": "over Piper's"}
+    rows = [
+        [name, given, *(describe(speeds.get(column, "")) for column in columns)]
+        for name in INTERFACES
+        for given, speeds in figures.get(name, {}).items()
+    ]
+    return "\n".join([*lines, *["", table([["", "input", *columns.values()], *rows])] * bool(rows)])

@@ -1,6 +1,8 @@
 """Parallel GPT: speak any text in the voice of a short recording."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -8,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from espnet_pgpt.bench.run import PARTS
 from espnet_pgpt.cli import commands, measuring, mos, reading
 from espnet_pgpt.constants import FORMATS, PRECISIONS, VERSION
 from espnet_pgpt.data.lists import LAYOUT
@@ -137,6 +140,8 @@ def build_parser() -> Parser:
     model = sub.add_mutually_exclusive_group()
     model.add_argument("--model", **OPTIONS["--model"])
     model.add_argument("--size", choices=["paper"], help="random weights of this size instead")
+    model.add_argument("--recipe", type=Path, metavar="DIR", help="how fast its models trained")
+    sub.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all")
 
     sub = command(commands.upload)
     sub.add_argument("pack", metavar="PACK", help="a recipe's exp/pack/model.zip, or a folder")
@@ -178,6 +183,9 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str] | None = None) -> None:
     args = build_parser().parse_args(arguments)
+    # Collecting among torch's half a million objects would take a quarter of a short command.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):

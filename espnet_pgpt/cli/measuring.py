@@ -134,8 +134,12 @@ def figure_table(title: str, rows: dict[str, dict[str, float]]) -> str:
 
 
 def bench(args: argparse.Namespace) -> None:
-    """Time every part of synthesis, beside GPT-2, F5-TTS and the memory's bandwidth."""
-    from espnet_pgpt.bench.run import benchmark, report
+    """Time each interface, beside Piper if it is installed, or the paper's size beside F5-TTS."""
+    from espnet_pgpt.bench.run import benchmark, call, report
 
-    figures = benchmark(None if args.size else args.model, args.device, args.precision)
+    if args.recipe:
+        figures = call("training:measure", args.recipe)
+    else:
+        model = None if args.size else args.model
+        figures = benchmark(model, args.device, args.precision, args.only)
     print(json.dumps(figures, indent=2) if args.json else report(figures))

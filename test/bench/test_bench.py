@@ -5,9 +5,8 @@ import functools
 import pytest
 import tiny
 
-from espnet_pgpt.bench import ours, paper_size, peers
-from espnet_pgpt.bench.run import report
-from espnet_pgpt.synthesis.loading import load
+from espnet_pgpt.bench import interfaces, ours, paper_size, peers
+from espnet_pgpt.bench.run import INTERFACES, report
 
 
 def test_the_vocoder_is_that_of_the_large_recipe():
@@ -30,7 +29,6 @@ def test_the_length_is_forced_and_the_ratios_follow_from_the_figures(
     monkeypatch.setitem(paper_size.VOCOS["backbone"], "num_layers", 1)
     tiny.write(tmp_path / "decode.yaml", {"flow_steps": 1})
     monkeypatch.setattr(paper_size, "write_frontends", lambda *_: None)
-    monkeypatch.setattr(ours, "MARKS", (30, 60))
     monkeypatch.setattr(ours, "RUNS", 1)
     small = {"hidden_size": 32, "depth": 1, "attention_heads": 1, "text_embedding_size": 16}
     monkeypatch.setattr(peers, "time_f5", functools.partial(peers.time_f5, **small))
@@ -50,11 +48,31 @@ def test_the_length_is_forced_and_the_ratios_follow_from_the_figures(
     ]
     assert found["rtf"] == found["seconds"]["total"] / found["speech_seconds"]
     assert found["first_audio_share"] == found["first_audio_seconds"] / found["stream_seconds"]
-    shape = found["ar_shape"]
-    weights = 2 * (12 * 32**2 + 13 * 32) + 2 * 32 + 2 * 17 * 16 + 64 * (33 + 16)
-    cache = 2 * 2 * 32 * (shape["prefix"] + shape["frames"] // 2)
-    assert found["ar_step_mb"] == 4 * (weights + cache) / 1e6
-    quantized = load(pack, "int8")
-    assert ours.step_bytes(quantized, 100) - ours.step_bytes(quantized, 0) == 2 * 2 * 32 * 100
-    assert all(name in report(found) for name in ("ar_vs_transformers", "ar_vs_bandwidth_limit"))
-    assert found["total_vs_f5"] == max(found["f5_seconds"].values()) / found["seconds"]["total"]
+    assert "sampled_vs_f5" in report(found)
+    assert found["total_vs_f5"] == found["f5_seconds"] / found["seconds"]["total"]
+
+
+def test_a_speed_is_all_of_the_speech_over_all_of_the_time(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(interfaces.time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(interfaces, "SETTLING_SECONDS", 0)
+
+    def system(speed):
+        def work(seconds):
+            clock[0] += 1 + seconds / speed
+            return seconds
+
+        return work
+
+    found = interfaces.race({"ours": system(10), "piper": system(2)}, [5, 15])
+    assert found == pytest.approx({"ours": 20 / 4, "piper": 20 / 12, "over_piper": 3})
+    assert "| say | short | 5.00 | 1.67 | 3.00 |" in report({"say": {"short": found}})
+
+
+def test_each_interface_gets_a_short_and_a_long_input(tmp_path, monkeypatch):
+    for name, value in {"CALLS": 1, "PARAGRAPH": 2, "SETTLING_SECONDS": 0}.items():
+        monkeypatch.setattr(interfaces, name, value)
+    monkeypatch.setattr(interfaces.importlib.util, "find_spec", lambda _: None)
+    found = interfaces.measure(["say", "stream"], "starter", "cpu", "auto", tmp_path)
+    assert [list(own) for own in found.values()] == [["a sentence", "a paragraph"]] * 2
+    assert all(hasattr(interfaces.Interfaces, name) for name in INTERFACES)

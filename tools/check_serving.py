@@ -1,7 +1,6 @@
-"""Start `pgpt serve`, and measure it with the `openai` client. Other arguments go to the server.
+"""Start `pgpt serve`, and load it through the `openai` client. Other arguments go to the server.
 
-speed: throughput and time to first audio, for one client and for eight. It takes 40 seconds.
-load: eight clients send mixed requests, and some hang up. Each answer is compared with the same
+Eight clients send mixed requests, and some hang up. Each answer is compared with the same
 request's alone, and the server's memory with what it was after the first tenth. It needs Linux.
 """
 
@@ -10,7 +9,6 @@ import hashlib
 import random
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 from pathlib import Path
@@ -19,16 +17,15 @@ from typing import Any
 import numpy as np
 import openai
 
-from espnet_pgpt.data.encoders import STREAM_FORMATS, STREAM_FS
+from espnet_pgpt.data.encoders import STREAM_FORMATS
 from espnet_pgpt.utils.progress import progress
 
-CLIENTS, TIMED_SECONDS = 8, 14
+CLIENTS = 8
 DISTINCT, SETTLED, HANG_UPS = 0.4, 0.1, 0.1
 """Shares of the requests."""
 
 MOST_GROWTH = 0.1
 
-TEXT = "Good morning, and welcome. We will walk down to the river, and watch the boats go by."
 SENTENCES = Path(__file__).parents[1] / "test/hard_sentences.txt"
 
 type Fields = dict[str, Any]
@@ -36,32 +33,6 @@ type Fields = dict[str, Any]
 
 def post(client: openai.OpenAI, fields: Fields) -> Any:
     return client.audio.speech.with_streaming_response.create(model="any", **fields)
-
-
-def time_answers(client: openai.OpenAI, until: float) -> list[tuple[float, float]]:
-    """Return each answer's seconds to its first audio, and its seconds of speech."""
-    times = []
-    while (start := time.perf_counter()) < until:
-        with post(client, {"input": TEXT, "voice": "alloy", "response_format": "pcm"}) as response:
-            chunks = response.iter_bytes()
-            size, waited = len(next(chunks)), time.perf_counter() - start
-            times.append((waited, (size + sum(map(len, chunks))) / 2 / STREAM_FS))
-    return times
-
-
-def speed(client: openai.OpenAI) -> None:
-    print(
-        "| Clients | Seconds of speech a second | Requests a second | First audio, median | p95 |"
-    )
-    print("|---|---|---|---|---|")
-    for clients in (1, CLIENTS):
-        start = time.perf_counter()
-        with ThreadPoolExecutor(clients) as pool:
-            each = pool.map(time_answers, [client] * clients, [start + TIMED_SECONDS] * clients)
-            waits, seconds = np.concatenate(list(each)).T
-        spent, (median, slow) = time.perf_counter() - start, np.percentile(waits, [50, 95])
-        rates = f"{seconds.sum() / spent:.1f} | {len(waits) / spent:.1f}"
-        print(f"| {clients} | {rates} | {median:.2f} s | {slow:.2f} s |")
 
 
 def draw_request(draw: random.Random, sentences: list[str], voices: list[str]) -> Fields:
@@ -127,8 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("mode", choices=["speed", "load"])
-    parser.add_argument("--requests", type=int, default=1000, help="for load; default: 1000")
+    parser.add_argument("--requests", type=int, default=1000, help="default: 1000")
     args, others = parser.parse_known_args()
     pgpt, key = Path(sys.executable).with_name("pgpt"), random.randbytes(16).hex()
     command = [pgpt, "serve", "--port", "0", "--api-key", key, *others]
@@ -138,7 +108,7 @@ def main() -> None:
             if not (ready := server.stdout.readline()):
                 sys.exit("The server did not start.")
             client = openai.OpenAI(base_url=ready.split()[-1], api_key=key, max_retries=0)
-            speed(client) if args.mode == "speed" else load(client, server.pid, args.requests)
+            load(client, server.pid, args.requests)
         finally:
             server.terminate()
 

@@ -1,10 +1,9 @@
-"""Print how fast an experiment trained: `measure_training.py exp/ar ...`, in the recipe's folder.
+"""How fast the models of a recipe trained.
 
-The times are those of the last epoch in its checkpoint. The hours count each step's utterances
+The times are those of the last epoch in a checkpoint. The hours count each step's utterances
 whole, but for the tokenizer and the vocoder, which learn from crops.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +12,13 @@ from espnet2.samplers.build_batch_sampler import build_batch_sampler
 
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.tables import read_table
+from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.files import read_yaml
-from espnet_pgpt.utils.markdown import table
 
 
-def measure(experiment: Path) -> list[str]:
+def measure_one(recipe: Path, experiment: Path) -> dict[str, float]:
     config = read_yaml(experiment / "config.yaml")
-    shapes = config["train_shape_file"]
+    shapes = [str(recipe / path) for path in config["train_shape_file"]]
     options = {name: config[name] for name in ("batch_size", "batch_bins", "sort_in_batch")}
     batches = list(build_batch_sampler(config["batch_type"], shape_files=shapes, **options))
     data = Path(shapes[0]).parent
@@ -30,11 +29,15 @@ def measure(experiment: Path) -> list[str]:
 
     reporter = torch.load(experiment / "checkpoint.pth", weights_only=True)["reporter"]
     times = reporter["stats"][reporter["epoch"]]["train"]
-    hours = real / len(batches) / FRAME_RATE / 3600 * 60 / times["train_time"]
-    waiting = times["iter_time"] / times["train_time"]
-    return [experiment.name, f"{hours:.2f}", f"{waiting:.1%}", f"{1 - real / padded:.1%}"]
+    hours = float(real) / len(batches) / FRAME_RATE / 3600 * 60 / times["train_time"]
+    return {
+        "hours_a_minute": hours,
+        "waiting_for_data": times["iter_time"] / times["train_time"],
+        "padding": float(1 - real / padded),
+    }
 
 
-if __name__ == "__main__":
-    header = ["model", "hours of audio a minute", "waiting for data", "padding"]
-    print(table([header, *(measure(Path(name)) for name in sys.argv[1:])]))
+def measure(recipe: Path) -> dict[str, dict[str, float]]:
+    if not (found := sorted(recipe.glob("exp*/*/checkpoint.pth"))):
+        raise InputError(f"{recipe} has no exp/*/checkpoint.pth. Name a recipe that has trained.")
+    return {path.parent.name: measure_one(recipe, path.parent) for path in found}
