@@ -4,6 +4,7 @@ A matrix product rounds differently in another batch, and a drawn token may then
 here takes more than one request, except in the back end.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -81,7 +82,7 @@ class Row:
         own, frames = logits[0], slice(first, first + logits.shape[1])
         if len(logits) > 1:
             own[:, -1] += self.request.guidance * (own[:, -1] - logits[1, :, -1])
-        for column, layer in np.ndindex(self.tokens.shape[1:]):
+        for column, layer in itertools.product(*map(range, self.tokens.shape[1:])):
             place = frames, column, layer
             self.tokens[place] = samplers[column](own[:, column, layer], self.uniform[place], layer)
         if self.semantic is not None:
@@ -121,11 +122,14 @@ class Generation:
     def step(self) -> None:
         model, frame = self.model, self.frames
         last = torch.from_numpy(self.last).to(self.pointed.device, non_blocking=True)
+        x = model.token_embedding(last[..., :-1], last[..., -1]) if frame else model.start
+        x = x.unsqueeze(-2)
+        if self.stride > 1:
+            x = pad(x, (0, 0, 0, self.stride - 1))
         if self.is_timed and model.pointer is not None:
-            x = self.pointed[:, frame : frame + self.stride].clone()
+            x = x + self.pointed[:, frame : frame + self.stride]
         else:
-            x = pad(torch.cat([row.point() for row in self.rows]), (0, 0, 0, self.stride - 1))
-        x[:, 0] += model.token_embedding(last[..., :-1], last[..., -1]) if frame else model.start
+            x = x + torch.cat([row.point() for row in self.rows])
         hidden, logits = self.backend.step(x)
         scores = logits.float().cpu().numpy()
         self.frames += self.stride

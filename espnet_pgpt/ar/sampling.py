@@ -10,6 +10,8 @@ class Sampler:
     With a `spread` below 1, the drawn token's code moves toward the mean of the candidates'
     codes, and the token nearest to it is taken. At 0 that is the most typical way to say the
     frame, which is clearer than the likeliest. It needs `codes` `(layers, entries, size)`.
+
+    The likeliest tokens go first, unless they are `ordered`: a number is then a quantile of all.
     """
 
     def __init__(
@@ -31,19 +33,26 @@ class Sampler:
 
     def __call__(self, logits: NDArray, uniform: NDArray, layer: int = 0) -> NDArray:
         """Turn each frame's `uniform` number into a token, by its logits `(frames, entries)`."""
-        weights = np.exp((logits - logits.max(1, keepdims=True)) / self.temperature)
-        if self.top_k < logits.shape[1]:
-            weights *= logits >= np.partition(logits, -self.top_k)[:, -self.top_k, None]
+        averages_all = self.codes is not None and not self.spread and self.top_k >= logits.shape[1]
+        if self.ordered or averages_all:
+            tokens, values = None, logits - logits.max(1, keepdims=True)
+        else:
+            tokens = (-logits).argsort()[:, : self.top_k]
+            values = logits[np.arange(len(logits))[:, None], tokens]
+            values = values - values[:, :1]
+        weights = np.exp(values / self.temperature)
+        totals = weights.cumsum(1)
+        pairs = zip(totals, uniform.tolist(), strict=True)
+        drawn = [
+            (n, row[:-1].searchsorted(number * row[-1])) for n, (row, number) in enumerate(pairs)
+        ]
         if self.codes is None:
-            return self.draw(weights, uniform)
+            return np.array([place[1] if tokens is None else tokens[place] for place in drawn])
+        weights *= (1 - self.spread) / totals[:, -1:]
+        for place in drawn:
+            weights[place] += self.spread
         codes = self.codes[layer]
-        mean = (1 - self.spread) / weights.sum(1, keepdims=True) * weights.dot(codes)
-        if self.spread:
-            mean += self.spread * codes[self.draw(weights, uniform)]
-        return (mean.dot(codes.T) - self.half_norms[layer]).argmax(1)
-
-    def draw(self, weights: NDArray, uniform: NDArray) -> NDArray:
-        """The likeliest go first, unless the tokens are `ordered`: a number is then a quantile."""
-        totals = (weights if self.ordered else -np.sort(-weights)).cumsum(1)
-        ranks = (totals[:, :-1] < uniform[:, None] * totals[:, -1:]).sum(1)
-        return ranks if self.ordered else (-weights).argsort()[np.arange(len(ranks)), ranks]
+        mean = (
+            weights @ codes if tokens is None else (weights[:, None] @ codes.take(tokens, 0))[:, 0]
+        )
+        return (mean @ codes.T - self.half_norms[layer]).argmax(1)

@@ -95,7 +95,7 @@ class Harmonics(torch.nn.Module):
         offset = bins - (bins / f0).round().clamp(min=1) * f0
         lobes = offset * len(transform.window) / transform.fs  # Hann's main lobe ends at 2
         peaks = (lobes.clamp(-2, 2) * math.pi / 4).cos().square()
-        ripple = ((peaks + 0.1) @ transform.bank / transform.bank.sum(0)).log()
+        ripple = ((peaks + 0.1).to(transform.bank) @ transform.bank / transform.bank.sum(0)).log()
         self.table = torch.nn.Buffer(ripple - ripple[:, -8:].mean(1, True), persistent=False)
 
     def forward(self, f0: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
-# For every size, and chosen at a small one (docs/paper.md). A large AR may gain from more `history`
-# and `spread`: choose them by WER. Pairs are semantic, then acoustic.
+# For every size, and chosen at a small one (docs/paper.md). A large AR may gain from less `stride`
+# and more `spread`: choose them by WER. Pairs are semantic, then acoustic.
 top_k: [50, 512]
 temperature: [1.0, 1.0]
 spread: [0.0, 0.0]
-history: [0.3, 0.3]
+stride: 3
+history: [1.0, 1.0]
 f0_spread: 0.6
 f0_span: 4.5
 transpose: true
