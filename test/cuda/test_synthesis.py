@@ -64,7 +64,7 @@ def test_threads_say_what_one_does(load, reference):
         np.testing.assert_allclose(speech.samples, model.say(text, voice).samples, atol=1e-3)
 
 
-def test_a_frame_keeps_to_its_launches_and_syncs(pack, simulated, reference, monkeypatch):
+def test_a_step_keeps_to_its_launches_and_syncs(pack, simulated, reference, monkeypatch):
     """From one replay to the next. With `-s`, it prints the lines that cause them."""
     model, replay, counts = ParallelGPT.from_pretrained(pack, "cuda"), Graph.replay, []
 
@@ -75,10 +75,10 @@ def test_a_frame_keeps_to_its_launches_and_syncs(pack, simulated, reference, mon
     monkeypatch.setattr(Graph, "replay", counted)
     model.say("Hi.", voice := model.voice(reference))
     counts.clear()
-    model.say("Good morning to you all.", voice)
+    model.say("Good morning to you all, and welcome to the old house by the river.", voice)
     assert simulated.captures == 1
     launches, syncs = (last - first for first, last in zip(counts[0], counts[16], strict=True))
-    print(f"\n16 frames: {launches.total()} launches, {syncs.total()} syncs", launches, syncs)
+    print(f"\n16 steps: {launches.total()} launches, {syncs.total()} syncs", launches, syncs)
     assert launches.total() <= 16 * 30
     assert syncs.total() <= 16 * 3
 
