@@ -183,9 +183,9 @@ def build_parser() -> Parser:
 
 def main(arguments: list[str] | None = None) -> None:
     args = build_parser().parse_args(arguments)
-    # Collecting among torch's half a million objects would take a quarter of a short command.
-    gc.set_threshold(50_000, 20, 20)
-    atexit.register(gc.freeze)
+    if arguments is None:  # The process is ours. Collecting takes a quarter of a short command.
+        gc.set_threshold(50_000, 20, 20)
+        atexit.register(gc.freeze)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):

@@ -1,6 +1,7 @@
 """Training that is killed, runs out of disk, meets a NaN, or is shared between processes."""
 
 import errno
+import gc
 import io
 import multiprocessing
 import os
@@ -59,6 +60,7 @@ def train(pack):
 
 
 def in_processes(*functions):
+    gc.collect()  # a child that collected an ONNX session would wait for threads that it lacks
     processes = [FORK.Process(target=function) for function in functions]
     for process in processes:
         process.start()
