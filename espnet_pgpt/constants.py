@@ -24,6 +24,8 @@ SPACE = 1
 GRADES = 3
 """How many grades of recording a corpus's `utt2grade` may tell apart. 0 is the cleanest."""
 
+POOR = GRADES - 1
+
 HAN = "\u3007\u3400-\u9fff"
 """Chinese characters, for a regular expression's brackets."""
 

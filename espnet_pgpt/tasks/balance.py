@@ -22,7 +22,7 @@ class BalancedSampler(AbsSampler):
     """Redraws ESPnet's `batches`, in their sizes and in their order of lengths.
 
     An utterance's weight is its size, by default 1, times its group's to the power `-balance`.
-    At 1 every group is as likely as any other.
+    At 1 every group is as likely as any other. Any of its `factors` then multiplies that.
     """
 
     def __init__(
@@ -31,12 +31,14 @@ class BalancedSampler(AbsSampler):
         groups: Mapping[str, object],
         balance: float,
         sizes: Mapping[str, int] | None = None,
+        factors: Mapping[str, float] | None = None,
     ) -> None:
         self.keys = [key for batch in batches for key in batch]
         self.ends = np.cumsum([len(batch) for batch in batches])
         own = np.array([sizes[key] if sizes else 1 for key in self.keys], float)
         members = np.unique([str(groups[key]) for key in self.keys], return_inverse=True)[1]
         weights = own * np.bincount(members, own)[members] ** -balance
+        weights *= [(factors or {}).get(key, 1) for key in self.keys]
         self.weights = weights / weights.sum()
 
     def generate(self, seed: int) -> list[Batch]:

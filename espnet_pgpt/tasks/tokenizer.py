@@ -11,7 +11,7 @@ import torch
 from espnet2.tasks.abs_task import optim_classes
 
 from espnet_pgpt.choices import tokenizer_choices
-from espnet_pgpt.constants import GRADES, PAUSE
+from espnet_pgpt.constants import GRADES, PAUSE, POOR
 from espnet_pgpt.data.tables import iter_table
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import ROLES, FeatureExtractor
@@ -74,6 +74,9 @@ class TokenizerTask(Task):
             help="0 draws every second equally often, and 1 every speaker",
         )
         parser.add_argument(
+            "--poor_weight", type=float, default=1.0, help="Multiplies how often grade 2 is drawn"
+        )
+        parser.add_argument(
             "--grade", type=int, choices=range(GRADES), help="Of a set with no utt2grade; default 0"
         )
         parser.add_argument(
@@ -98,11 +101,14 @@ class TokenizerTask(Task):
         cls, args: argparse.Namespace, iter_options: Any, mode: str
     ) -> Any:
         factory = super().build_sequence_iter_factory(args, iter_options, mode)
-        balanced = mode == "train" and args.speaker_balance
+        balanced = mode == "train" and (args.speaker_balance or args.poor_weight != 1)
         if balanced and (speakers := table_of(iter_options, "speaker_id")):
             frames = {k: int(n) for k, n in iter_table(Path(iter_options.shape_files[0]))}
-            batches = list(factory.sampler)
-            factory.sampler = BalancedSampler(batches, speakers, args.speaker_balance, frames)
+            grades = table_of(iter_options, "grade")
+            factors = {key: args.poor_weight for key in grades if int(grades[key]) == POOR}
+            factory.sampler = BalancedSampler(
+                list(factory.sampler), speakers, args.speaker_balance, frames, factors
+            )
         return factory
 
     @classmethod

@@ -79,8 +79,8 @@ class ParallelTokenizer(nn.Module):
         prompt_frames: With `timbre` or the flow's `attention`, the most of the same utterance that
             prompts it. Without, the prompt is another utterance.
         adaptation_steps: The gradient steps by which a `Voice` adapts the decoder to itself.
-        stream_steps: The step at which the streams are fixed for good, if any. Tokens, and
-            the AR and NAR trained on them, stay valid while the decoder trains on.
+        stream_steps: If given, the streams train alone for so many steps, and are then fixed.
+            Tokens, and the AR and NAR trained on them, stay valid while the decoder trains.
     """
 
     def __init__(
@@ -92,7 +92,7 @@ class ParallelTokenizer(nn.Module):
         streams: Sequence[Sequence[str]] = (("semantic",), ("acoustic",)),
         stream: Conf = None,
         residual: bool = False,
-        residual_dropout: float = 0.5,
+        residual_dropout: float = 0.65,
         f0: bool = False,
         speaker_encoder: Conf = None,
         flow: Conf = None,

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.constants import FRAME_RATE, POOR
 from espnet_pgpt.layers.model import Model, Report, report
 from espnet_pgpt.layers.sequences import crop_starts, length_mask, masked_mean, window
 from espnet_pgpt.tokenizer.augment import uniform, warp
@@ -60,13 +60,22 @@ class TrainableTokenizer(ParallelTokenizer, Model):
 
         The voice comes from a prompt that says something else, so it cannot carry the words.
         """
-        attends = self.reads_frames
-        size = self.crop_frames + (self.draw_prompt_frames() if attends else 0)
+        size = self.crop_frames + (self.draw_prompt_frames() if self.reads_frames else 0)
         if "speech" in batch:
             whole = self.reads_whole or not self.training
             batch |= self.extract(batch, "", self.inputs, None if whole else size)
-            batch |= {} if attends else self.extract(batch, "prompt_", ["mel"])
+            batch |= {} if self.reads_frames else self.extract(batch, "prompt_", ["mel"])
         span, losses, stats = self.read_span(batch, size)
+        if self.stream_steps is None or not self.streams_learn:
+            losses |= self.decode_span(batch, span)
+        self.steps.add_(self.training)
+        total = torch.stack([self.loss_weights[k] * loss for k, loss in losses.items()]).sum()
+        stats = {f"{k}_loss": loss for k, loss in losses.items()} | stats
+        return report(total, stats, len(span.lengths))
+
+    def decode_span(self, batch: Mapping[str, Any], span: Part) -> dict[str, Tensor]:
+        """Return the losses of all that comes after the streams."""
+        attends, losses = self.reads_frames, {}
         mel, bands = self.extend(span.mel, span.mask)
         grade = batch["grade"][:, 0] if "grade" in batch else torch.zeros_like(span.lengths)
         shown = self.adversarial_rows(grade)
@@ -77,8 +86,10 @@ class TrainableTokenizer(ParallelTokenizer, Model):
 
         heard = self.denoise(self.degrade(prompt), prompt.lengths)
         if self.denoiser is not None:
-            error = heard - self.mel_standardizer(prompt.mel)
-            losses["denoiser"] = masked_mean(error.square(), prompt.mask)
+            # A poor recording is no example of a clean one, and prompts the decoder as it is.
+            true = self.mel_standardizer(prompt.mel)
+            heard = heard.where(grade[:, None, None] < POOR, true)
+            losses["denoiser"] = masked_mean((heard - true).square(), prompt.mask)
         speaker, frame_mean = self.speaker_encoder(heard.detach(), prompt.lengths)
         losses |= self.voice_losses(batch, speaker, frame_mean, target, factors != 1)
 
@@ -93,10 +104,7 @@ class TrainableTokenizer(ParallelTokenizer, Model):
             guess = self.timbre(streams, comb, target.mask).guess(timbre)
             losses["timbre"] = masked_mean((guess - mel).square(), target.mask)
             given = given._replace(guess=guess.detach())
-        losses |= self.decoder_losses(given, mel, shown, grade, bands)
-        self.steps.add_(self.training)
-        total = torch.stack([self.loss_weights[k] * loss for k, loss in losses.items()]).sum()
-        return report(total, {f"{k}_loss": loss for k, loss in losses.items()} | stats, len(grade))
+        return losses | self.decoder_losses(given, mel, shown, grade, bands)
 
     def draw_prompt_frames(self) -> int:
         """One length for the whole batch, which so has little padding, and for all ranks."""

@@ -1,10 +1,10 @@
 model_conf:
   streams: [[semantic], [acoustic]]
-  stream: {width: 192, code_size: 24, layers: 3, codebook_size: 512, kernel: 3, layer_dropout: 0.7}
+  stream: {width: 192, code_size: 24, layers: 3, codebook_size: 1024, kernel: 3, layer_dropout: 0.7}
   residual: true
   f0: true
   phonetic: true
-  stream_steps: 900
+  stream_steps: 1500
   full_band: true
   timbre: {width: 128, blocks: 2, feature_size: 96}
   denoiser: {width: 192, blocks: 3}
@@ -19,23 +19,24 @@ model_conf:
     widths: [16, 32, 64, 96]
     discriminator_widths: [32, 64, 96, 128]
     share: 0.38
-    start_step: 1500
+    start_step: 1600
   augmentation: {warp: 0.6, noise: 0.45, reverberation: 0.1, telephone: 0.12}
-  loss_weights: {speaker: 0.02}
+  loss_weights: {speaker: 0.02, symbol: 1.2}
   adaptation_steps: 14
   crop_frames: 96
   prompt_frames: 288
 
 batch_type: sorted
 batch_size: 18
-speaker_balance: 0.55
+speaker_balance: 0.4
+poor_weight: 0.5
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 17
+max_epoch: 21
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:  # The dip lets the streams settle before they are fixed.
-  warmup_steps_list: [0, 40, 600, 900, 950, 3800, 8501]
-  warmup_lr_list: [0.005, 0.04, 0.03, 0.003, 0.03, 0.018, 0.0002]
+  warmup_steps_list: [0, 40, 800, 1500, 1560, 5200, 10501]
+  warmup_lr_list: [0.005, 0.04, 0.03, 0.002, 0.03, 0.016, 0.0002]
