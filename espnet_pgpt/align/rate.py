@@ -13,6 +13,8 @@ SMOOTHING = 0.05
 ENTRY_COST, SKIP_COST = 3.0, 2.0
 """The log-probabilities that a path pays to begin a symbol, and to leave it after its onset."""
 
+RARE = 5
+"""A symbol that is heard so often has half of its own length, and half of the usual one."""
 
 LONGEST_PAUSE = 15
 """The most frames that one pause counts for."""
@@ -39,23 +41,34 @@ def recognize(scores: NDArray) -> NDArray:
     return np.array(path[::-1])
 
 
-def count_sounds(path: NDArray) -> tuple[int, int]:
-    """Return how many sounds a path has, and its frames from the first of them to the last."""
-    spoken = np.flatnonzero(path // 2 != PAUSE)
-    onsets = (path % 2 == 0) & (np.diff(path, prepend=-1) != 0)
-    steps = np.diff(spoken, prepend=spoken[:1] - 1)
-    return int(onsets[spoken].sum()), int(np.minimum(steps, 1 + LONGEST_PAUSE).sum())
+def time_sounds(counts: NDArray, recordings: Iterable[NDArray]) -> tuple[NDArray, NDArray]:
+    """Return how often each symbol is heard in some top semantic tokens, and for how many frames.
 
-
-def speaking_rate(counts: NDArray, recordings: Iterable[NDArray]) -> float | None:
-    """Return the sounds a second in some recordings' top semantic tokens.
-
-    `counts` is the aligner's. The result is None if there is under half a second of them.
+    `counts` is the aligner's. The start of an inner pause counts with the sound after it.
     """
-    smoothed = counts + SMOOTHING
+    smoothed, symbols = counts + SMOOTHING, np.arange(counts.shape[1] // 2)
     scores = np.where(counts.any(0), np.log(smoothed / smoothed.sum(0)), -np.inf)
-    scores = scores.reshape(len(scores), -1, 2)
-    scores = scores[:, counts.any(0)[::2] | (np.arange(scores.shape[1]) == PAUSE)]
-    paths = (recognize(scores[tokens]) for tokens in recordings)
-    sounds, frames = sum(map(count_sounds, paths), np.zeros(2))
-    return float(FRAME_RATE * sounds / frames) if sounds and frames >= FRAME_RATE / 2 else None
+    known = symbols[counts.any(0)[::2] | (symbols == PAUSE)]
+    scores, (sounds, frames) = scores.reshape(len(scores), -1, 2), np.zeros((2, len(symbols)))
+    for tokens in recordings:
+        path = recognize(scores[:, known][tokens])
+        spoken = np.flatnonzero(path // 2 != PAUSE)
+        own, onsets = known[path[spoken] // 2], (path % 2 == 0) & (np.diff(path, prepend=-1) != 0)
+        np.add.at(sounds, own, onsets[spoken])
+        np.add.at(frames, own, np.diff(spoken, prepend=spoken[:1] - 1).clip(max=1 + LONGEST_PAUSE))
+    return sounds, frames
+
+
+def relative_lengths(sounds: NDArray, frames: NDArray) -> NDArray:
+    """Return each symbol's usual length over that of all. A rare one's stays near 1."""
+    usual = max(1, frames.sum()) / max(1, sounds.sum())
+    return (frames / usual + RARE) / (sounds + RARE)
+
+
+def speaking_rate(sounds: NDArray, frames: NDArray, lengths: NDArray | float = 1.0) -> float | None:
+    """Return the sounds a second, or None if there is under half a second of them.
+
+    Each counts by its `relative_lengths`, so that the words and the language do not matter.
+    """
+    enough = sounds.any() and frames.sum() >= FRAME_RATE / 2
+    return float(FRAME_RATE * (sounds * lengths).sum() / frames.sum()) if enough else None

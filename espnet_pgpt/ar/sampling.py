@@ -4,6 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+def quantile(weights: NDArray, shares: NDArray) -> NDArray:
+    """Return the place at which each row's `weights` add up to its share of them."""
+    totals = weights.cumsum(1)
+    return (totals >= shares[:, None] * totals[:, -1:]).argmax(1)
+
+
 class Sampler:
     """Top-k sampling for one stream, or for the F0.
 
@@ -22,37 +28,25 @@ class Sampler:
         codes: NDArray | None = None,
         ordered: bool = False,
     ) -> None:
-        self.top_k, self.temperature, self.spread, self.ordered = (
-            top_k,
-            temperature,
-            spread,
-            ordered,
-        )
-        self.codes = None if codes is None or spread == 1 else codes
+        self.top_k, self.temperature, self.spread = top_k, temperature, spread
+        self.codes, self.ordered = None if spread == 1 else codes, ordered
         self.half_norms = np.zeros(0) if codes is None else np.square(codes).sum(-1) / 2
 
     def __call__(self, logits: NDArray, uniform: NDArray, layer: int = 0) -> NDArray:
         """Turn each frame's `uniform` number into a token, by its logits `(frames, entries)`."""
-        averages_all = self.codes is not None and not self.spread and self.top_k >= logits.shape[1]
-        if self.ordered or averages_all:
-            tokens, values = None, logits - logits.max(1, keepdims=True)
-        else:
-            tokens = (-logits).argsort()[:, : self.top_k]
-            values = logits[np.arange(len(logits))[:, None], tokens]
-            values = values - values[:, :1]
-        weights = np.exp(values / self.temperature)
-        totals = weights.cumsum(1)
-        pairs = zip(totals, uniform.tolist(), strict=True)
-        drawn = [
-            (n, row[:-1].searchsorted(number * row[-1])) for n, (row, number) in enumerate(pairs)
-        ]
+        weights = np.exp((logits - logits.max(1, keepdims=True)) / self.temperature)
+        if self.top_k < logits.shape[1]:
+            weights *= logits >= np.partition(logits, -self.top_k)[:, -self.top_k, None]
         if self.codes is None:
-            return np.array([place[1] if tokens is None else tokens[place] for place in drawn])
-        weights *= (1 - self.spread) / totals[:, -1:]
-        for place in drawn:
-            weights[place] += self.spread
+            return self.draw(weights, uniform)
         codes = self.codes[layer]
-        mean = (
-            weights @ codes if tokens is None else (weights[:, None] @ codes.take(tokens, 0))[:, 0]
-        )
+        mean = weights @ codes / weights.sum(1, keepdims=True)
+        if self.spread:
+            mean += self.spread * (codes[self.draw(weights, uniform)] - mean)
         return (mean @ codes.T - self.half_norms[layer]).argmax(1)
+
+    def draw(self, weights: NDArray, uniform: NDArray) -> NDArray:
+        if self.ordered:
+            return quantile(weights, uniform)
+        rows, tokens = np.arange(len(weights)), (-weights).argsort()[:, : self.top_k]
+        return tokens[rows, quantile(weights[rows[:, None], tokens], uniform)]

@@ -4,13 +4,14 @@ import argparse
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 from pathlib import Path
 
 import kaldiio
 import numpy as np
 
 from espnet_pgpt.align.hmm import FEWEST, Aligner, Chain, Ints
-from espnet_pgpt.align.rate import speaking_rate
+from espnet_pgpt.align.rate import relative_lengths, speaking_rate, time_sounds
 from espnet_pgpt.data.tables import Follower, Utterance, iter_data_dir
 from espnet_pgpt.data.tokens import token_shape
 from espnet_pgpt.errors import InputError
@@ -81,7 +82,8 @@ def train_aligner(args: argparse.Namespace) -> None:
             speakers.append(utterance.speaker)
     aligner.fit(examples)
     sample = (tokens for _, tokens in examples[:: 1 + len(examples) // RATE_UTTERANCES])
-    rate = speaking_rate(aligner.counts, sample) or 0.0
+    timed = time_sounds(aligner.counts, sample)
+    pace: Any = {"rate": speaking_rate(*timed) or 0.0, "lengths": relative_lengths(*timed)[toneless]}
     if (least_fit := find_least_fit(aligner, examples, speakers)) == -np.inf:
         cause = f"{len(examples)} utterances are too few to tell one"
         if len(examples) >= FEWEST:
@@ -89,7 +91,7 @@ def train_aligner(args: argparse.Namespace) -> None:
         announce(f"Wrong transcripts will not be filtered out, as {cause}.")
     counts = aligner.counts[:, (2 * toneless[:, None] + [0, 1]).ravel()]  # tones share their states
     with replacing(args.output / "aligner.npz") as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, counts=counts, least_fit=least_fit, rate=rate)
+        np.savez_compressed(file, counts=counts, least_fit=least_fit, **pace)
 
 
 def align_all(args: argparse.Namespace) -> None:

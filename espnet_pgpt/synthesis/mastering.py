@@ -1,4 +1,4 @@
-"""The last steps for samples: a steady loudness, a limiter, fades, and room tone for pauses."""
+"""The last steps: a noise gate, a steady loudness, a limiter, fades, and room tone for pauses."""
 
 import numpy as np
 import torch
@@ -26,7 +26,18 @@ TELLING_SECONDS = 0.2
 DECLINATION = 1.0
 """By so many decibels a passage's beginning is louder than all of it."""
 
+NEPER = 8.686  # decibels
+NOISE_SHARE, GATE_MARGIN, GATE_SLOPE = 0.1, 1.0, 2.5
+"""The quietest steps tell the noise, and the gate is half open so many nepers above it."""
+
 TONE_SECONDS, LOUDEST_TONE = 0.06, 10 ** (-40 / 20)
+
+
+def gate(mel: Tensor, reference: Tensor, decibels: float) -> Tensor:
+    """Lower the parts of a log-mel `(steps, n_mels)` that are near the reference's noise."""
+    levels = reference.logsumexp(1)
+    noise = reference[levels <= levels.quantile(NOISE_SHARE)].mean(0)
+    return mel - decibels / NEPER * (GATE_SLOPE * (noise + GATE_MARGIN - mel)).sigmoid()
 
 
 def loudness_of(samples: Tensor, fs: int) -> float:

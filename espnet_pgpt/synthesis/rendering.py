@@ -1,12 +1,13 @@
 """Tokens to samples in one voice: the decoder, then the vocoder."""
 
+import functools
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.synthesis.mastering import Master
+from espnet_pgpt.synthesis.mastering import Master, gate
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
@@ -61,7 +62,8 @@ class Renderer:
             given = model.adapted(given, voice.adapter, share)
             sampling = decoding.flow_steps, decoding.flow_temperature
             mel = model.tokenizer.decode(given, *sampling, fit, noise)[0]
-        return mel if voice.equalizer is None else mel + share * voice.equalizer
+        mel = mel if voice.equalizer is None else mel + share * voice.equalizer
+        return mel if self.reference is None else gate(mel, self.reference, decoding.gate)
 
     @torch.no_grad()
     def vocode(self, mel: Tensor, f0: Tensor | None, start: int = 0) -> Tensor:
@@ -74,9 +76,11 @@ class Renderer:
             return self.transform.to(mel.device).griffin_lim(mel, generator=self.generator)
         noise = self.noise.rows(start, len(f0) - start)[:, 2 * self.size :].flatten()
         cycles = float(f0[:start].cpu().double().sum()) / FRAME_RATE
-        return model.f0_stream.vocode(mel, Source(f0[start:], noise, cycles, self.reference_mel()))
+        return model.f0_stream.vocode(mel, Source(f0[start:], noise, cycles, self.reference))
 
-    def reference_mel(self) -> Tensor | None:
+    @functools.cached_property
+    def reference(self) -> Tensor | None:
+        """The voice's log-mel."""
         tokenizer, mel = self.model.tokenizer, self.voice.mel
         if mel is None:
             return None

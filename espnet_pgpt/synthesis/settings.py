@@ -14,6 +14,8 @@ RANGES: dict[str, tuple[float, float]] = {
     "speed": (0.25, 4),
     "f0_span": (1, 24),
     "exclamation": (0, 12),
+    "prompt_bias": (0, 5),
+    "gate": (0, 30),
     "loudness": (-40, -14),
 }
 
@@ -29,6 +31,8 @@ class Decoding:
         history: Likewise: the share of its tokens that the AR reads back. See `requests.draw`.
         f0_spread: As `spread`, for the F0. Lower is flatter.
         f0_history: As `history`, for the F0.
+        prompt_bias: A semantic token that the reference has n times is (1 + n) to this power as
+            likely. The decoder has been fitted to those.
         stride: How many frames the AR makes in one pass, of which it reads back only the last.
         residual: How much of a residual acoustic stream the decoder gets, from 0 to 1.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
@@ -41,6 +45,7 @@ class Decoding:
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
         calibration: How much of the decoder's adaptation to the reference is used, from 0 to 1.
+        gate: By how many decibels all is lowered that is as faint as the reference's noise.
         question_guidance: The weight of classifier-free guidance from a statement's intonation
             to a yes-no question's.
         statement_guidance: The same, from a question's to a statement's.
@@ -54,6 +59,7 @@ class Decoding:
     history: Sequence[float] = (1.0, 1.0)
     f0_spread: float = 1.0
     f0_history: float = 1.0
+    prompt_bias: float = 0.0
     stride: int = 1
     residual: float = 1.0
     stop_threshold: float = 0.5
@@ -65,6 +71,7 @@ class Decoding:
     flow_steps: int = 10
     flow_temperature: float = 0.8
     calibration: float = 0.0
+    gate: float = 0.0
     question_guidance: float = 0.0
     statement_guidance: float = 0.0
     pace: float = 0.0

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Generator, Tensor, nn
 
-from espnet_pgpt.align.rate import speaking_rate
+from espnet_pgpt.align.rate import speaking_rate, time_sounds
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.sampling import Sampler
 from espnet_pgpt.choices import ar_choices, nar_choices, tokenizer_choices, vocoder_choices
@@ -83,7 +83,7 @@ class Synthesizer(nn.Module):
         self.builtin_voice = Voice.read(Path(voice)) if voice else None
         with np.load(aligner) as stored:
             self.aligner_counts = torch.from_numpy(stored["counts"])
-            self.corpus_rate = float(stored.get("rate", 0))
+            self.corpus_rate, self.lengths = float(stored.get("rate", 0)), stored.get("lengths", 1.0)
             self.least_fit = float(stored.get("least_fit", -np.inf))
         self.text_encoder = TextEncoder(**text)
         self.extractor = build(FeatureExtractor, features, "features", s3prl=False)
@@ -193,7 +193,8 @@ class Synthesizer(nn.Module):
         ]
         clean, tops = torch.cat(cleaned, dim=1), [p.tokens[:, 0, 0].cpu().numpy() for p in pieces]
         speaker = tokenizer.speaker_encoder(clean, length_of(clean[0]))[0][0]
-        rate = self.corpus_rate and speaking_rate(self.aligner_counts.numpy(), tops)
+        counts = self.aligner_counts.numpy()
+        rate = self.corpus_rate and speaking_rate(*time_sounds(counts, tops), self.lengths)
         voice = Voice(
             tokens,
             loudness=tokenizer.stack(mel[None])[0].mean(-1),

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from espnet_pgpt.align.hmm import Aligner
-from espnet_pgpt.align.rate import LONGEST_PAUSE, speaking_rate
+from espnet_pgpt.align.rate import LONGEST_PAUSE, relative_lengths, speaking_rate, time_sounds
 from espnet_pgpt.constants import PAUSE, SPACE
 
 SYMBOLS, MARK = 8, 7
@@ -20,11 +20,19 @@ def say(symbols, frames):
 def test_the_rate_counts_sounds_and_only_the_start_of_an_inner_pause(symbols, frames):
     tokens = say([PAUSE, *symbols[:5], *[PAUSE] * 9, *symbols[5:], PAUSE], frames)
     expected = 50 * len(symbols) / (len(symbols) * frames + LONGEST_PAUSE)
-    assert speaking_rate(COUNTS, [tokens]) == pytest.approx(expected)
+    assert speaking_rate(*time_sounds(COUNTS, [tokens])) == pytest.approx(expected)
 
 
 def test_too_little_speech_has_no_rate():
-    assert speaking_rate(COUNTS, [say([PAUSE] * 30 + [3, 4], 4)]) is None
+    assert speaking_rate(*time_sounds(COUNTS, [say([PAUSE] * 30 + [3, 4], 4)])) is None
+
+
+def test_a_language_of_longer_sounds_is_not_taken_for_slow():
+    languages = say([2, 3] * 300, 3), say([4, 5] * 300, 6)
+    corpus = time_sounds(COUNTS, languages)
+    for tokens in languages:
+        rate = speaking_rate(*time_sounds(COUNTS, [tokens]), relative_lengths(*corpus))
+        assert rate == pytest.approx(speaking_rate(*corpus), rel=0.02)
 
 
 def test_a_mark_lasts_no_frames_and_stays_where_no_pause_follows():
