@@ -51,9 +51,9 @@ def adapt(
     device, frames = mel.device, mel.shape[1]
     generator, weights = torch.Generator(device).manual_seed(0), frame_weights(mel)
     matrices = [layer.weight.detach().float() for layer in flow.regression.linears]
-    changes = [torch.zeros_like(matrix, requires_grad=True) for matrix in matrices]
+    trained = [matrix.clone().requires_grad_() for matrix in matrices]
     rates = [RATE * float(matrix.square().mean().sqrt()) for matrix in matrices]
-    optimizer = torch.optim.Adam([{"params": own} for own in changes], betas=BETAS, fused=True)
+    optimizer = torch.optim.Adam([{"params": own} for own in trained], betas=BETAS, fused=True)
     steps, slack = round(steps * max(1, frames / CROP_FRAMES) ** 0.75), max(0, frames - CROP_FRAMES)
     for step in range(steps):
         start = round(step * 0.618 % 1 * slack)  # the golden ratio spreads the crops evenly
@@ -61,13 +61,13 @@ def adapt(
         given = views[step % len(views)].crop(span)
         kept = torch.rand(given.streams.shape, generator=generator, device=device) > DROPOUT
         given = given._replace(
-            streams=given.streams * kept / (1 - DROPOUT), adapter=[(own,) for own in changes]
+            streams=given.streams * kept / (1 - DROPOUT), adapter=[(own,) for own in trained]
         )
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             error = flow.regress(given)[0] - mel[:, span]
-        (weights[:, span] * error.square()).mean().backward(inputs=changes)
+        (weights[:, span] * error.square()).mean().backward(inputs=trained)
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * min(1, 2 * (1 - step / steps))
         optimizer.step()
         optimizer.zero_grad()
-    return pack([change.detach() for change in changes], generator)
+    return pack([a.detach().sub_(b) for a, b in zip(trained, matrices, strict=True)], generator)

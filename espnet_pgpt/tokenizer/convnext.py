@@ -1,6 +1,5 @@
 """The flow's network: ConvNeXt blocks along time, steered by one vector."""
 
-import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +8,13 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, linear
 
 type Adapter = Sequence[Sequence[Tensor]]
-"""For each of the MLPs' linear layers, the factors of a change to its weights."""
+"""For each of the MLPs' linear layers, the two factors of a change to its weights, or new ones."""
+
+
+def adapted(layer: Any, x: Tensor, own: Sequence[Tensor]) -> Tensor:
+    if len(own) == 1:
+        return linear(x, own[0], layer.bias)
+    return layer(x) + linear(linear(x, own[0]), own[1])
 
 
 class Block(nn.Module):
@@ -30,8 +35,7 @@ class Block(nn.Module):
         if not adapter:
             return x + self.mlp(hidden)
         first, activation, second = self.mlp
-        hidden = activation(first(hidden) + functools.reduce(linear, adapter[0], hidden))
-        return x + second(hidden) + functools.reduce(linear, adapter[1], hidden)
+        return x + adapted(second, activation(adapted(first, hidden, adapter[0])), adapter[1])
 
 
 class ConvNeXt(nn.Module):

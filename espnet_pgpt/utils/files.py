@@ -61,7 +61,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """Return the mapping in a YAML file."""
     try:
         with reading(path) as file:
-            content = yaml.safe_load(file.read())
+            content = yaml.load(file.read(), yaml.CSafeLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(content, dict):

@@ -17,11 +17,11 @@ batch_bins: 2000
 question_balance: 0.3
 num_workers: 0
 num_iters_per_epoch: 500
-max_epoch: 18
+max_epoch: 16
 use_amp: true
 optim: scaledadam
 optim_conf: {lr: 0.04}
 scheduler: piecewiselinearwarmuplr
 scheduler_conf:
-  warmup_steps_list: [0, 40, 2700, 9001]
+  warmup_steps_list: [0, 40, 2400, 8001]
   warmup_lr_list: [0.005, 0.04, 0.018, 0.0002]

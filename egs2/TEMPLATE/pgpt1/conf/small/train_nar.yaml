@@ -1,4 +1,4 @@
-model_conf: {width: 128, layers: 2, heads: 2, expansion: 2, prompt_frames: 50}
+model_conf: {width: 128, layers: 1, heads: 2, expansion: 2, prompt_frames: 50}
 
 batch_type: length
 batch_bins: 1000
