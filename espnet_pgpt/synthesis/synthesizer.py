@@ -218,13 +218,13 @@ class Synthesizer(nn.Module):
         f0 = torch.cat(contours) if contours else None
         with self.quickly():
             memory = self.remember(voice)
-            (own, timbre), (whole, _) = (
-                tokenizer.self_prompted(self.conditions(layers, voice, memory, 0.0, f0), clean)
-                for layers in (tokens[..., : self.ar.depth], tokens)
-            )
+            given = self.conditions(tokens[..., : self.ar.depth], voice, memory, 0.0, f0)
+            own, timbre = tokenizer.self_prompted(given, clean)
         voice = replace(voice, timbre=None if timbre is None else timbre[0].contiguous())
         if steps := tokenizer.adaptation_steps:
-            adapter = adapt(tokenizer.flow, [own, whole], clean, steps, self.is_narrowed)
+            adapter = adapt(
+                tokenizer.flow, own, clean, steps, tokenizer.adaptation_rate, self.is_narrowed
+            )
             voice, own = replace(voice, adapter=adapter), self.adapted(own, adapter, 1.0)
         with self.quickly():
             voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))
