@@ -4,7 +4,6 @@ import argparse
 import itertools
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 from pathlib import Path
 
 import kaldiio
@@ -83,7 +82,7 @@ def train_aligner(args: argparse.Namespace) -> None:
     aligner.fit(examples)
     sample = (tokens for _, tokens in examples[:: 1 + len(examples) // RATE_UTTERANCES])
     timed = time_sounds(aligner.counts, sample)
-    pace: Any = {"rate": speaking_rate(*timed) or 0.0, "lengths": relative_lengths(*timed)[toneless]}
+    rate, lengths = speaking_rate(*timed) or 0.0, relative_lengths(*timed)[toneless]
     if (least_fit := find_least_fit(aligner, examples, speakers)) == -np.inf:
         cause = f"{len(examples)} utterances are too few to tell one"
         if len(examples) >= FEWEST:
@@ -91,7 +90,7 @@ def train_aligner(args: argparse.Namespace) -> None:
         announce(f"Wrong transcripts will not be filtered out, as {cause}.")
     counts = aligner.counts[:, (2 * toneless[:, None] + [0, 1]).ravel()]  # tones share their states
     with replacing(args.output / "aligner.npz") as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, counts=counts, least_fit=least_fit, **pace)
+        np.savez_compressed(file, counts=counts, least_fit=least_fit, rate=rate, lengths=lengths)
 
 
 def align_all(args: argparse.Namespace) -> None:

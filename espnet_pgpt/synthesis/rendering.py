@@ -76,7 +76,8 @@ class Renderer:
             return self.transform.to(mel.device).griffin_lim(mel, generator=self.generator)
         noise = self.noise.rows(start, len(f0) - start)[:, 2 * self.size :].flatten()
         cycles = float(f0[:start].cpu().double().sum()) / FRAME_RATE
-        return model.f0_stream.vocode(mel, Source(f0[start:], noise, cycles, self.reference))
+        source = Source(f0[start:], noise, cycles, self.reference)
+        return model.f0_stream.vocode(mel, source, self.decoding.griffin_lim_rounds)
 
     @functools.cached_property
     def reference(self) -> Tensor | None:

@@ -15,6 +15,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "f0_span": (1, 24),
     "exclamation": (0, 12),
     "prompt_bias": (0, 5),
+    "griffin_lim_rounds": (0, 100),
     "gate": (0, 30),
     "loudness": (-40, -14),
 }
@@ -44,6 +45,7 @@ class Decoding:
         typical_nar: The NAR takes the most typical tokens, and not the likeliest.
         flow_steps: The flow's Euler steps.
         flow_temperature: The deviation of the flow's starting noise.
+        griffin_lim_rounds: With no vocoder. More is smoother and slower.
         calibration: How much of the decoder's adaptation to the reference is used, from 0 to 1.
         gate: By how many decibels all is lowered that is as faint as the reference's noise.
         question_guidance: The weight of classifier-free guidance from a statement's intonation
@@ -70,6 +72,7 @@ class Decoding:
     typical_nar: bool = False
     flow_steps: int = 10
     flow_temperature: float = 0.8
+    griffin_lim_rounds: int = 12
     calibration: float = 0.0
     gate: float = 0.0
     question_guidance: float = 0.0

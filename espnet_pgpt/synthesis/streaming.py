@@ -60,8 +60,9 @@ def chunks(
     done, is_last, master = 0, False, Master(model.fs, renderer.decoding.loudness)
     while not is_last:
         start, end = max(0, done - CONTEXT_FRAMES), done + chunk_size(given + done, model.is_small)
-        frames = read(end + LOOKAHEAD_FRAMES + 1)
-        if is_last := len(frames.tokens) <= end + LOOKAHEAD_FRAMES:
+        tail = (end - done) // 2 if model.is_small else LOOKAHEAD_FRAMES  # not worth a chunk
+        frames = read(end + tail + 1)
+        if is_last := len(frames.tokens) <= end + tail:
             end = len(frames.tokens)
         (top, f0, volume), context = frames.first(end + LOOKAHEAD_FRAMES), done - start
         completed = model.complete(top[start:], voice, renderer.decoding)

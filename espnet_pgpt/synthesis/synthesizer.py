@@ -27,9 +27,9 @@ from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.voice import Recording, Voice
 from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.adaptation import adapt, unpack
+from espnet_pgpt.tokenizer.attention import Memory
 from espnet_pgpt.tokenizer.flow import Conditions
 from espnet_pgpt.tokenizer.model import ParallelTokenizer, without_learning
-from espnet_pgpt.tokenizer.prompt import Memory
 from espnet_pgpt.utils.channels_last import fast_kernels
 from espnet_pgpt.utils.config import build
 from espnet_pgpt.utils.memory import keep_few_kernels, release_memory
@@ -83,7 +83,8 @@ class Synthesizer(nn.Module):
         self.builtin_voice = Voice.read(Path(voice)) if voice else None
         with np.load(aligner) as stored:
             self.aligner_counts = torch.from_numpy(stored["counts"])
-            self.corpus_rate, self.lengths = float(stored.get("rate", 0)), stored.get("lengths", 1.0)
+            self.corpus_rate = float(stored.get("rate", 0))
+            self.sound_lengths = stored.get("lengths", 1.0)
             self.least_fit = float(stored.get("least_fit", -np.inf))
         self.text_encoder = TextEncoder(**text)
         self.extractor = build(FeatureExtractor, features, "features", s3prl=False)
@@ -194,7 +195,7 @@ class Synthesizer(nn.Module):
         clean, tops = torch.cat(cleaned, dim=1), [p.tokens[:, 0, 0].cpu().numpy() for p in pieces]
         speaker = tokenizer.speaker_encoder(clean, length_of(clean[0]))[0][0]
         counts = self.aligner_counts.numpy()
-        rate = self.corpus_rate and speaking_rate(*time_sounds(counts, tops), self.lengths)
+        rate = self.corpus_rate and speaking_rate(*time_sounds(counts, tops), self.sound_lengths)
         voice = Voice(
             tokens,
             loudness=tokenizer.stack(mel[None])[0].mean(-1),

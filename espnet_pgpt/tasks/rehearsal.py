@@ -53,6 +53,8 @@ def run_model(task: Any, args: argparse.Namespace, model: Any) -> None:
     _, batch = task.build_collate_fn(args, True)([("key", sample_example(task, args))] * 2)
     if postnet := getattr(model, "postnet", None):
         postnet.start_step = 0
+    if getattr(model, "stream_steps", None):  # so that the decoder runs too
+        model.stream_steps = None
     if task.num_optimizers == 1:
         logged = model(**batch)[1]
     else:

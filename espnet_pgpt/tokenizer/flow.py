@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad
 
 from espnet_pgpt.layers.sequences import masked_mean, sinusoids
+from espnet_pgpt.tokenizer.attention import Memory, PromptAttention
 from espnet_pgpt.tokenizer.convnext import Adapter, ConvNeXt
-from espnet_pgpt.tokenizer.prompt import Memory, PromptAttention
 from espnet_pgpt.utils.config import build
 
 DETAIL_SCALE = 0.3

@@ -12,11 +12,12 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.frontend.f0 import Harmonics, quantize, relative
 from espnet_pgpt.layers.sequences import length_mask, window
+from espnet_pgpt.tokenizer.attention import Memory
 from espnet_pgpt.tokenizer.augment import Augmentation
 from espnet_pgpt.tokenizer.bandwidth import bandwidth, extend
+from espnet_pgpt.tokenizer.denoiser import PromptDenoiser
 from espnet_pgpt.tokenizer.flow import Conditions, FlowMatching
 from espnet_pgpt.tokenizer.postnet import Postnet
-from espnet_pgpt.tokenizer.prompt import Memory, PromptDenoiser
 from espnet_pgpt.tokenizer.speaker import SpeakerEncoder, SpeakerLosses
 from espnet_pgpt.tokenizer.standardizer import Standardizer
 from espnet_pgpt.tokenizer.stream import Stream

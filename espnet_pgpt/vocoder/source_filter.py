@@ -15,7 +15,7 @@ ENVELOPE_ROUNDS = 3
 TIME_EMPHASIS, FORMANT_EMPHASIS = 0.4, 0.45
 """A regression's onsets are too soft, and its formants too shallow."""
 
-MATCHING_ROUNDS, MOMENTUM, RELAXATION = 12, 0.8, 1.3
+MOMENTUM, RELAXATION = 0.8, 1.3
 """Each round's gain is raised to the last, which saves a quarter of them. At 1.5 they diverge."""
 
 VOICED_BAND, NOISE_BAND = (80, 850), (3000, math.inf)
@@ -120,14 +120,14 @@ def source_filter(transform: MelSpectrogram, mel: Tensor, source: Source) -> Ten
     return filter_excitation(transform, mel, source, ENVELOPE_ROUNDS)
 
 
-def match_mel(transform: MelSpectrogram, mel: Tensor, source: Source) -> Tensor:
+def match_mel(transform: MelSpectrogram, mel: Tensor, source: Source, rounds: int) -> Tensor:
     """As `source_filter`, for a sharp mel: fast Griffin-Lim, starting from the pulses' phase.
 
     Each round scales whole mel bands, so the harmonics inside a wide band stay.
     """
     speech = filter_excitation(transform, mel, source, 1)
     target, spread, previous = mel.exp(), to_bins(transform), speech
-    for _ in range(MATCHING_ROUNDS):
+    for _ in range(rounds):
         spectrum = transform.stft(previous.lerp(speech, 1 + MOMENTUM))
         gain = (target / bands(transform, spectrum).clamp_(min=1e-6)).pow_(RELAXATION)
         speech, previous = transform.istft(spectrum.mul_(linear(gain[None], spread.T)[0])), speech

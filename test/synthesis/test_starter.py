@@ -154,7 +154,7 @@ def test_a_telephone_reference_keeps_its_pitch(starter, real_speech):
 def test_another_models_tokens_are_refused_also_when_saved(starter, reference, tmp_path):
     other = ParallelGPT(load("starter"))
     for layer in other.synthesizer.tokenizer.streams["semantic"].quantizer.rvq.layers:
-        layer._codebook.embed = layer._codebook.embed[:, torch.randperm(512)]
+        layer._codebook.embed = layer._codebook.embed.flip(1)
     own, foreign = starter.encode(reference), other.encode(reference)
     for tokens in (foreign, foreign[2:9, :, :1].copy(), pickle.loads(pickle.dumps(foreign))):
         with pytest.raises(InputError, match="another tokenizer's"):
@@ -165,6 +165,15 @@ def test_another_models_tokens_are_refused_also_when_saved(starter, reference, t
         starter.decode(saved["foreign"])
     np.testing.assert_array_equal(starter.decode(saved["own"]).samples, starter.decode(own).samples)
     assert starter.decode(Tokens(saved["foreign"], starter.fingerprint)).seconds > 0
+
+
+def test_the_references_own_tokens_are_favoured(starter):
+    parts, voice = starter.synthesizer, starter.voice(None)
+    jobs, shares = plan(starter.read(TEXT), voice, 0), []
+    for bias in (0, 3):
+        top = generate_top(parts, jobs, parts.settings(prompt_bias=bias))[0].tokens[:, 0, 0]
+        shares.append(torch.isin(top, voice.tokens[:, 0, 0]).float().mean())
+    assert shares[1] > shares[0] + 0.05
 
 
 def test_a_short_references_pace_is_followed_less(starter):

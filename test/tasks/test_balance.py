@@ -22,6 +22,11 @@ def test_a_long_utterance_counts_by_its_size():
     assert weights[50] == pytest.approx(5 / (5 + 10))
 
 
+def test_a_factor_leaves_the_others_of_its_group_alone():
+    weights = BalancedSampler(BATCHES, SPEAKERS, 1.0, factors={"000": 0.5}).weights
+    assert weights[[0, 1, 50]] / weights[1] == pytest.approx([0.5, 1, 100])
+
+
 def test_batches_keep_their_sizes_and_their_order_of_lengths():
     sampler = BalancedSampler(BATCHES, SPEAKERS, 0.5)
     batches = sampler.generate(3)

@@ -8,12 +8,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from espnet_pgpt.constants import POOR
 from espnet_pgpt.frontend.extractor import FeatureExtractor
 from espnet_pgpt.frontend.f0 import Harmonics
 from espnet_pgpt.frontend.mel import MelSpectrogram
+from espnet_pgpt.tokenizer.attention import CrossAttention, Memory
 from espnet_pgpt.tokenizer.augment import SNR, Augmentation, warp
 from espnet_pgpt.tokenizer.postnet import Postnet
-from espnet_pgpt.tokenizer.prompt import CrossAttention, Memory
 from espnet_pgpt.tokenizer.training import Part, TrainableTokenizer
 from espnet_pgpt.vocoder.source_filter import pulse_train
 
@@ -102,6 +103,13 @@ def test_padding_changes_no_loss(relative):
         results.append(model(**cached(relative, fill))[1])
     assert {"denoiser_loss", "adversarial_loss"} < results[0].keys()
     torch.testing.assert_close(*results)
+
+
+def test_a_poor_recording_does_not_teach_the_denoiser(relative):
+    model, batch = build(relative, augmentation={"noise": 1.0}), cached(relative)
+    for grade in (POOR, POOR - 1):
+        stats = model(**batch | {"grade": torch.full((len(batch["mel"]), 1), grade)})[1]
+        assert bool(stats["denoiser_loss"]) == (grade < POOR)
 
 
 def test_the_denoiser_learns_to_take_noise_out(relative):

@@ -144,10 +144,12 @@ def test_frozen_weights_stay_frozen_and_out_of_checkpoints(extractor):
     assert not frozen & {tensor.data_ptr() for tensor in model.state_dict().values()}
 
 
-def test_streams_are_fixed_after_their_steps(extractor, batch):
+def test_streams_train_alone_and_are_then_fixed(extractor, batch):
     model = build(extractor, stream_steps=2)
+    flow = fingerprint([model.flow])
     tiny.fit(model, batch, steps=2)
-    streams, flow = fingerprint(model.streams.values()), fingerprint([model.flow])
+    assert fingerprint([model.flow]) == flow
+    streams = fingerprint(model.streams.values())
     tiny.fit(model, batch, steps=2)
     assert fingerprint(model.streams.values()) == streams
     assert fingerprint([model.flow]) != flow

@@ -39,10 +39,8 @@ def test_a_single_frame():
 def test_matching_gives_back_a_sharp_mel():
     transform, speech = MelSpectrogram(16000), torch.from_numpy(tiny.sound(16000))
     mel, f0 = transform(speech), contour(speech)
-    errors = [
-        (transform(vocode(transform, mel, source(f0))) - mel).abs().mean()
-        for vocode in (match_mel, source_filter)
-    ]
+    made = match_mel(transform, mel, source(f0), 12), source_filter(transform, mel, source(f0))
+    errors = [(transform(own) - mel).abs().mean() for own in made]
     assert errors[0] < 0.1 < errors[1]
 
 
