@@ -23,7 +23,7 @@ from espnet_pgpt.synthesis.speech import Speech
 
 PGPT = Path(sys.executable).with_name("pgpt")
 QUICK = ["--no-distill-mos", "--no-dnsmos", "--whisper", "openai/whisper-base"]
-SEEDS = 3
+FS, SEEDS = 24000, 3
 CLIP_SENTENCES = 3
 """So many sentences are scored as one clip, which fits Whisper's window."""
 
@@ -48,7 +48,7 @@ def score_clips(
     for number, clip in enumerate(itertools.batched(pieces, CLIP_SENTENCES)):
         texts, samples = zip(*clip, strict=True)
         rows.append(Row(str(number), "", prompt, " ".join(texts)))
-        soundfile.write(rows[-1].output(output / name), np.concatenate(samples), 16000)
+        soundfile.write(rows[-1].output(output / name), np.concatenate(samples), FS)
     write_list(output / f"{name}.lst", rows)
     pgpt("score", output / f"{name}.lst", output / name, *QUICK)
 
@@ -65,7 +65,7 @@ def long(rows: list[Row], output: Path) -> None:
 
     cues = re.findall(r"(\d+):(\d+):([\d,]+) --> .*\n(.*)", srt.read_text())
     starts = [3600 * int(h) + 60 * int(m) + float(s.replace(",", ".")) for h, m, s, _ in cues]
-    clips = np.split(soundfile.read(wav)[0], [round(16000 * (t - 0.1)) for t in starts[1:]])
+    clips = np.split(soundfile.read(wav)[0], [round(FS * (t - 0.1)) for t in starts[1:]])
     score_clips(
         "chapter", [(cue[3], clip) for cue, clip in zip(cues, clips, strict=True)], prompt, output
     )

@@ -80,7 +80,6 @@ class Row:
         """Draw frames from the logits of its `lines`. Guidance moves the last column alone."""
         logits = logits[:, : len(self.tokens) - first]
         own, frames = logits[0], slice(first, first + logits.shape[1])
-        own[:, 0, 0] += self.request.bias
         if len(logits) > 1:
             own[:, -1] += self.request.guidance * (own[:, -1] - logits[1, :, -1])
         for column, layer in itertools.product(*map(range, self.tokens.shape[1:])):

@@ -34,7 +34,6 @@ class Request:
     marks: Sequence[int] = ()  # the ids of punctuation, which like `SPACE` lasts no frames
     contrast: Tensor | None = None  # like `text`: what the F0 is guided away from
     guidance: float = 0.0  # how far
-    bias: NDArray | float = 0.0  # added to the logits `(entries,)` of the top semantic token
     history: Sequence[float] = (1.0, 1.0)  # for each stream, the share that is read back
     f0_history: float = 1.0
     stride: int = 1  # the frames of each pass, where `stride_of` allows

@@ -23,7 +23,8 @@ def describe_data(args: argparse.Namespace) -> str:
         )
     if args.pretrained == archive.STARTER:
         parts.append(
-            "Fine-tuned from the starter model, which learnt from LibriSpeech (CC BY 4.0)."
+            "Fine-tuned from the starter model, which learnt from LibriSpeech (CC BY 4.0), "
+            "Common Voice, speechocean762, AISHELL-3 and Rhasspy's Kathleen."
         )
     elif args.pretrained:
         public = archive.is_hub_name(args.pretrained)

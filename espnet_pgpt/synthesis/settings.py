@@ -14,7 +14,6 @@ RANGES: dict[str, tuple[float, float]] = {
     "speed": (0.25, 4),
     "f0_span": (1, 24),
     "exclamation": (0, 12),
-    "prompt_bias": (0, 5),
     "griffin_lim_rounds": (0, 100),
     "gate": (0, 30),
     "loudness": (-40, -14),
@@ -32,8 +31,6 @@ class Decoding:
         history: Likewise: the share of its tokens that the AR reads back. See `requests.draw`.
         f0_spread: As `spread`, for the F0. Lower is flatter.
         f0_history: As `history`, for the F0.
-        prompt_bias: A semantic token that the reference has n times is (1 + n) to this power as
-            likely. The decoder has been fitted to those.
         stride: How many frames the AR makes in one pass, of which it reads back only the last.
         residual: How much of a residual acoustic stream the decoder gets, from 0 to 1.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
@@ -61,7 +58,6 @@ class Decoding:
     history: Sequence[float] = (1.0, 1.0)
     f0_spread: float = 1.0
     f0_history: float = 1.0
-    prompt_bias: float = 0.0
     stride: int = 1
     residual: float = 1.0
     stop_threshold: float = 0.5

@@ -64,7 +64,6 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
             contrast, guidance = text.masked_fill(text == ids[own], ids[other]), weight
     cries = {ids.get(mark) for mark in (QUESTION, WH_QUESTION, EXCLAMATION)}
     longest = [QUOTE_FRAMES if own in cries else MAX_SYMBOL_FRAMES for own in job.passage.ids[:-2]]
-    used = job.voice.tokens[:, 0, 0].bincount(minlength=model.ar.config.codebook_size)
     return Request(
         text,
         job.voice.prompt(model.ar.prompt_frames),
@@ -76,7 +75,6 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
         marks=model.text_encoder.marks,
         contrast=contrast,
         guidance=guidance,
-        bias=decoding.prompt_bias * used.log1p().cpu().numpy(),
         history=decoding.history,
         f0_history=decoding.f0_history,
         stride=decoding.stride,

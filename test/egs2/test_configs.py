@@ -20,7 +20,8 @@ SIZES = (
 )
 SCHEDULE = (
     r"batch_(size|bins)|num_workers|num_iters_per_epoch|max_epoch|patience|keep_nbest_models"
-    r"|use_amp|lr|scheduler(_conf\..*)?|stream_steps|start_step|dropout|\w+_balance|poor_weight"
+    r"|use_amp|lr|scheduler(_conf\..*)?|(stream|adaptation)_steps|start_step|dropout|\w+_balance"
+    r"|poor_weight"
 )
 FROZEN = r"semantic\.(weights|layer)|acoustic\..*|teacher\..*"
 

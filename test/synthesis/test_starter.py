@@ -167,15 +167,6 @@ def test_another_models_tokens_are_refused_also_when_saved(starter, reference, t
     assert starter.decode(Tokens(saved["foreign"], starter.fingerprint)).seconds > 0
 
 
-def test_the_references_own_tokens_are_favoured(starter):
-    parts, voice = starter.synthesizer, starter.voice(None)
-    jobs, shares = plan(starter.read(TEXT), voice, 0), []
-    for bias in (0, 3):
-        top = generate_top(parts, jobs, parts.settings(prompt_bias=bias))[0].tokens[:, 0, 0]
-        shares.append(torch.isin(top, voice.tokens[:, 0, 0]).float().mean())
-    assert shares[1] > shares[0] + 0.05
-
-
 def test_a_short_references_pace_is_followed_less(starter):
     parts, voice = starter.synthesizer, starter.voice(None)
     fast = replace(voice, rate=torch.tensor(1.3 * parts.corpus_rate))

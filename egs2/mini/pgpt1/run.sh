@@ -7,11 +7,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")"
 # The corpus is one shard, so a single job gets all the cores.
 # HiFi-GAN gets a few steps, far too few to make speech, so the pack goes without it.
 # Nor would a tokenizer that trains from nothing pass its check.
-# The starter's acoustic stream is its F0, which needs its history and some spread.
 exec ./pgpt.sh \
     --nj 1 \
     --pretrained starter \
-    --inference_args "--spread [0,0.5] --history [1,1]" \
     --check_tokenizer false \
     --vocoder_checkpoint "" \
     --whisper openai/whisper-base \

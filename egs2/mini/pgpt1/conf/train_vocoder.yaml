@@ -1,5 +1,5 @@
 model_conf:
-  generator: {channels: 64, upsample_scales: [5, 4, 4, 2]}
+  generator: {channels: 64, upsample_scales: [5, 4, 4, 3]}
   discriminator:
     scales: 2
     scale_discriminator_params: {channels: 16, max_downsample_channels: 64, max_groups: 4}
