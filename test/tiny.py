@@ -64,6 +64,7 @@ def shrink(config, model):
     content = read(TEMPLATE / "conf" / config) | SCHEDULE | {"num_workers": 0}
     content |= {"use_tensorboard": False}
     conf = content["model_conf"]
+    conf.pop("stream_steps", None)  # so that the decoder trains in so few steps
     conf |= copy.deepcopy(MODELS[model] | {k: v for k, v in DECODER.items() if k in conf})
     return content
 

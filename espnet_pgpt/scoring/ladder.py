@@ -22,7 +22,7 @@ def write_ladder(model: ParallelGPT, rows: Sequence[Row], directory: Path, seed:
     """Write a folder of `<id>.wav` for each condition. The voice is always the row's prompt."""
     if lacking := [row.id for row in rows if row.recording is None]:
         raise InputError(f"{lacking[0]}: oracle resynthesis needs a target wav in every row.")
-    synthesizer, decoding = model.synthesizer, model.synthesizer.decoding
+    synthesizer, decoding = model.synthesizer, model.synthesizer.settings(residual=1.0)
     with ExitStack() as stack, progress(len(rows), "ladder") as bar:
         folders = [stack.enter_context(row_folder(rows, directory / name)) for name in FOLDERS]
         for row in rows:

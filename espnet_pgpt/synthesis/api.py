@@ -241,7 +241,7 @@ class ParallelGPT:
     ) -> Speech:
         """Turn what `encode` gives, or only its first layers, into speech in the voice of `ref`."""
         model, given = self.synthesizer, check_tokens(tokens, self.synthesizer.tokenizer)
-        voice, settings = self.voice(ref), model.settings(**decoding)
+        voice, settings = self.voice(ref), model.settings(**{"residual": 1.0} | decoding)
         runs = (
             torch.tensor(given, device=model.device).long().split(4 * EXCERPT_SECONDS * FRAME_RATE)
         )

@@ -32,7 +32,7 @@ class Decoding:
         f0_spread: As `spread`, for the F0. Lower is flatter.
         f0_history: As `history`, for the F0.
         stride: How many frames the AR makes in one pass, of which it reads back only the last.
-        residual: How much of a residual acoustic stream the decoder gets, from 0 to 1.
+        residual: How much of the AR's residual acoustic stream the decoder gets, from 0 to 1.
         stop_threshold: How sure the stop check must be to end a symbol. Higher is slower.
         transpose: Move the AR's F0 contour to the reference's. See `F0Stream.fit`.
         f0_span: The semitones that the AR's own contours usually span, from their 10th to their

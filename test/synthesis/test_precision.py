@@ -19,7 +19,7 @@ CPU = torch.device("cpu")
 def logits_of(model, request):
     """Return each frame's logits, with the same token taken at every one."""
     steps = []
-    samplers = [lambda logits, *_: steps.append(logits.copy()) or 7] * 2
+    samplers = [lambda logits, *_: steps.append(logits.copy()) or 7] * 3
     generate(model.synthesizer.ar, [request], samplers)
     return torch.from_numpy(np.stack(steps))
 

@@ -19,8 +19,10 @@ from espnet_pgpt import InputError, ParallelGPT, Tokens
 from espnet_pgpt.cli.main import main
 from espnet_pgpt.constants import FRAME_RATE
 from espnet_pgpt.data.audio import read_audio
+from espnet_pgpt.frontend.campplus import CamPlusPlus
 from espnet_pgpt.frontend.f0 import contour, track
 from espnet_pgpt.recordings.recognizer import Whisper
+from espnet_pgpt.scoring.words import characters
 from espnet_pgpt.synthesis.loading import load
 from espnet_pgpt.synthesis.speaking import generate_top, plan
 from espnet_pgpt.text import espeak
@@ -49,6 +51,13 @@ def test_the_built_in_voice_is_understood_also_when_converted(starter):
         [tiny.narrow(own).numpy() for own in (speech, converted)], "en"
     ):
         assert edit_distance(whisper.words(TEXT), whisper.words(heard)) <= 2, heard
+
+
+def test_it_speaks_mandarin_in_an_english_voice(starter):
+    text = "今天天气很好，我们一起去公园散步。"
+    whisper = Whisper("openai/whisper-base", torch.device("cpu"))
+    (heard,) = whisper.transcribe([tiny.narrow(starter.say(text)).numpy()], "zh")
+    assert edit_distance(characters(text), characters(heard)) <= 3, heard
 
 
 def test_conversion_can_keep_the_sources_intonation(starter):
@@ -123,17 +132,18 @@ def test_the_pitch_follows_the_reference_and_not_the_speed(starter):
 
 
 def test_adapting_brings_a_voice_closer_and_its_file_stays_small(starter, real_speech, tmp_path):
-    parts, paths = starter.synthesizer, sorted(real_speech.glob("LibriSpeech/*/652/*/*.o*"))
-    *heard, unheard = (read_audio(path, starter.fs) for path in paths[:7])
-    long, short = (starter.voice((np.concatenate(own), starter.fs)) for own in (heard, heard[:1]))
-    tokens, mel, register = parts.analyse(torch.from_numpy(unheard))
-    errors = []
-    for voice, share in ((short, 0.0), (short, 1.0), (long, 1.0)):
-        given = parts.conditions(tokens, replace(voice, register=register), parts.remember(voice))
-        with torch.no_grad():
-            made = parts.tokenizer.decode(parts.adapted(given, voice.adapter, share), 0, 0.0)[0]
-        errors.append(float((made - mel)[:, :80].abs().mean()))
-    assert errors == sorted(errors, reverse=True)
+    paths = sorted(real_speech.glob("LibriSpeech/*/19/*/*.o*"))  # a speaker it has not heard
+    unheard, *heard = (read_audio(path, 16000) for path in paths[1:8])
+    long, short = (starter.voice((x, 16000)) for x in (np.concatenate(heard), heard[0][:80000]))
+    embed = CamPlusPlus(str(real_speech.parent / "judges/xvector.onnx"))
+    similarities = [
+        torch.cosine_similarity(
+            embed(tiny.narrow(starter.say(TEXT, voice, calibration=share))),
+            embed(torch.from_numpy(unheard)),
+        )
+        for voice, share in ((short, 0.0), (short, 1.0), (long, 1.0))
+    ]
+    assert similarities == sorted(similarities)
     long.save(tmp_path / "long.voice")
     assert (tmp_path / "long.voice").stat().st_size < 2e6
     assert torch.equal(starter.voice(tmp_path / "long.voice").adapter, long.adapter)
@@ -186,8 +196,8 @@ def test_a_short_references_calibration_counts_for_less(starter, monkeypatch):
 def test_the_manuals_examples_run(starter, tmp_path, monkeypatch):
     monkeypatch.setattr(ParallelGPT, "from_pretrained", lambda *_: starter)
     monkeypatch.chdir(tmp_path)
-    for name in ("voice.wav", "source.wav"):
-        soundfile.write(name, *reference(50))
+    soundfile.write("voice.wav", *reference(50))
+    starter.say("This is how my voice sounds.").save("source.wav")
     (tmp_path / "chapter.txt").write_text(TEXT)
     (tmp_path / "meta.lst").write_text("a||voice.wav|Hello.")
     manual = (tiny.ROOT / "docs/synthesis.md").read_text()

@@ -84,6 +84,7 @@ def test_paper_size_takes_a_training_step(task, name, millions, features, corpus
     args.features = features | {"mel": tiny.read(CONF / "features.yaml")["mel"]}
     args.tokens = describe_tokens(tiny.SHAPE | {"codebook_size": 1024}, "")
     args.text = tiny.read(corpus / "phn/text.yaml")
+    args.model_conf.pop("stream_steps", None)  # so that all parts train
     model = task.build_model(args)
     assert sum(p.numel() for p in model.parameters()) > millions * 1e6
     optimizer = task.build_optimizers(args, model)[0]

@@ -72,7 +72,7 @@ def write_webm(path, source):
 
 
 def test_from_an_upload_to_audio(page, url, starter, voice, tmp_path):
-    assert page.text("#languages") == "English only."
+    assert page.text("#languages") == "English and Mandarin only."
     (broken := tmp_path / "<b>notes.wav").write_text("Not audio")
     upload(page, "#voice", broken)
     assert speak(page).startswith("<b>notes.wav cannot be read")

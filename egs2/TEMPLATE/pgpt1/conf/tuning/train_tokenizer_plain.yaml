@@ -15,7 +15,7 @@ model_conf:
   denoiser: {width: 384, blocks: 4}
   postnet: {widths: [32, 64, 128, 192], share: 0.38, start_step: 20000}
   augmentation: {warp: 0.6, noise: 0.45, reverberation: 0.1, telephone: 0.12}
-  loss_weights: {speaker: 0.02}
+  loss_weights: {speaker: 0.02, symbol: 1.2}
 
 batch_type: sorted
 batch_size: 64
