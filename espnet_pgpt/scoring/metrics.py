@@ -20,6 +20,7 @@ from espnet_pgpt.frontend.weights import find_weights
 from espnet_pgpt.recordings.recognizer import Whisper
 from espnet_pgpt.scoring.protocol import FS, UTMOS_FILE, WAVLM_FILE, Protocol
 from espnet_pgpt.scoring.words import characters, plain_words
+from espnet_pgpt.utils.channels_last import fast_kernels
 from espnet_pgpt.utils.weights import load_strictly, read_weights
 
 SHORTEST = FS // 4
@@ -106,7 +107,8 @@ class Metrics:
     def transcribe(self, clips: Sequence[Samples], language: str) -> list[str]:
         if language == "zh" and self.protocol.paraformer:
             return [self.paraformer.generate(input=clip)[0]["text"] for clip in clips]
-        return self.whisper.transcribe(clips, language)
+        with fast_kernels(self.device, bfloat16=False):
+            return self.whisper.transcribe(clips, language)
 
     def words(self, text: str, language: str) -> list[str]:
         if self.protocol.seed_tts:
