@@ -27,7 +27,7 @@ DECLINATION = 1.0
 """By so many decibels a passage's beginning is louder than all of it."""
 
 NEPER = 8.686  # decibels
-NOISE_SHARE, GATE_MARGIN, GATE_SLOPE = 0.1, 1.0, 2.5
+NOISE_SHARE, GATE_MARGIN, GATE_SLOPE = 0.1, 2.0, 1.2
 """The quietest steps tell the noise, and the gate is half open so many nepers above it."""
 
 TONE_SECONDS, LOUDEST_TONE = 0.06, 10 ** (-40 / 20)

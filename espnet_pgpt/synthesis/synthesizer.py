@@ -223,9 +223,7 @@ class Synthesizer(nn.Module):
             own, timbre = tokenizer.self_prompted(given, clean)
         voice = replace(voice, timbre=None if timbre is None else timbre[0].contiguous())
         if steps := tokenizer.adaptation_steps:
-            adapter = adapt(
-                tokenizer.flow, own, clean, steps, tokenizer.adaptation_rate, self.is_narrowed
-            )
+            adapter = adapt(tokenizer.flow, own, clean, steps, self.is_narrowed)
             voice, own = replace(voice, adapter=adapter), self.adapted(own, adapter, 1.0)
         with self.quickly():
             voice = replace(voice, calibration=tokenizer.flow.calibrate(own, clean))

@@ -14,7 +14,9 @@ from espnet_pgpt.tokenizer.flow import Conditions, FlowMatching, frame_weights
 VALUES = 300_000
 """The size of a stored adapter, from which its rank follows."""
 
-BETAS, DROPOUT = (0.8, 0.95), 0.4
+RATE, BETAS, DROPOUT = 0.025, (0.8, 0.95), 0.4
+"""Adam's rate is a share of each matrix's RMS. More is more like the voice, and rougher."""
+
 CROP_FRAMES = 750
 
 
@@ -40,7 +42,7 @@ def pack(changes: Sequence[Tensor], generator: torch.Generator) -> Tensor:
 @torch.inference_mode(False)
 @torch.enable_grad()
 def adapt(
-    flow: FlowMatching, prompt: Conditions, mel: Tensor, steps: int, rate: float, bfloat16: bool
+    flow: FlowMatching, prompt: Conditions, mel: Tensor, steps: int, bfloat16: bool
 ) -> Tensor:
     """Fit the regression to the standardized `mel` of a `self_prompted` recording.
 
@@ -50,7 +52,7 @@ def adapt(
     generator, weights = torch.Generator(device).manual_seed(0), frame_weights(mel)
     matrices = [layer.weight.detach().float() for layer in flow.regression.linears]
     trained = [matrix.clone().requires_grad_() for matrix in matrices]
-    rates = [rate * float(matrix.square().mean().sqrt()) for matrix in matrices]
+    rates = [RATE * float(matrix.square().mean().sqrt()) for matrix in matrices]
     optimizer = torch.optim.Adam([{"params": own} for own in trained], betas=BETAS, fused=True)
     steps, slack = round(steps * max(1, frames / CROP_FRAMES) ** 0.75), max(0, frames - CROP_FRAMES)
     for step in range(steps):
@@ -64,8 +66,8 @@ def adapt(
         with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
             error = flow.regress(given)[0] - mel[:, span]
         (weights[:, span] * error.square()).mean().backward(inputs=trained)
-        for group, peak in zip(optimizer.param_groups, rates, strict=True):
-            group["lr"] = peak * min(1, 2 * (1 - step / steps))
+        for group, rate in zip(optimizer.param_groups, rates, strict=True):
+            group["lr"] = rate * min(1, 2 * (1 - step / steps))
         optimizer.step()
         optimizer.zero_grad()
     return pack([a.detach().sub_(b) for a, b in zip(trained, matrices, strict=True)], generator)

@@ -80,8 +80,6 @@ class ParallelTokenizer(nn.Module):
         prompt_frames: With `timbre` or the flow's `attention`, the most of the same utterance that
             prompts it. Without, the prompt is another utterance.
         adaptation_steps: The gradient steps by which a `Voice` adapts the decoder to itself.
-        adaptation_rate: Their size, as a share of each matrix's RMS. More is more like the voice,
-            and rougher.
         stream_steps: If given, the streams train alone for so many steps, and are then fixed.
             Tokens, and the AR and NAR trained on them, stay valid while the decoder trains.
     """
@@ -107,7 +105,6 @@ class ParallelTokenizer(nn.Module):
         crop_frames: int = 200,
         prompt_frames: int = 300,
         adaptation_steps: int = 0,
-        adaptation_rate: float = 0.02,
         stream_steps: int | None = None,
         loss_weights: Mapping[str, float] | None = None,
     ) -> None:
@@ -159,7 +156,6 @@ class ParallelTokenizer(nn.Module):
             self.postnet = build(Postnet, postnet, "postnet", hidden_size=self.flow.width, **shape)
         self.augmentation = build(Augmentation, augmentation, "augmentation")
         self.prompt_frames, self.adaptation_steps = prompt_frames, adaptation_steps
-        self.adaptation_rate = adaptation_rate
         self.steps = nn.Buffer(torch.zeros((), dtype=torch.float64))
 
     @property

@@ -88,7 +88,7 @@ def test_an_ablation_changes_one_setting(name, setting):
     ("name", "ours", "added"),
     [
         ("ar", "lookahead summary tones history_dropout f0_dropout", {"pointer": False}),
-        ("tokenizer", "residual f0 adaptation_steps adaptation_rate", {}),
+        ("tokenizer", "residual f0 adaptation_steps", {}),
     ],
 )
 def test_the_papers_own_model_lacks_only_our_parts(name, ours, added):

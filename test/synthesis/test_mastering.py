@@ -23,7 +23,7 @@ def test_a_tone_gets_the_loudness(amplitude):
 
 
 def test_the_gate_lowers_the_references_noise_and_leaves_its_speech():
-    mel = torch.tensor([[-9.0, -7.0]] * 3 + [[-2.0, -7.0]] * 7)
+    mel = torch.tensor([[-9.0, -7.0]] * 3 + [[-1.0, -7.0]] * 7)
     lowered = (mel - gate(mel, mel, 10)) * NEPER
     assert lowered[0].tolist() == pytest.approx([10, 10], abs=1)
     assert lowered[-1].tolist() == pytest.approx([0, 9.2], abs=0.1)

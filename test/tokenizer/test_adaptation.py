@@ -29,7 +29,7 @@ def test_every_crop_of_a_long_reference_comes_closer_and_the_model_stays(flow, m
     (given, mel), state = recording(flow, 200, 50), torch.get_rng_state()
     before = copy.deepcopy(flow.state_dict())
     with torch.no_grad():
-        stored = adapt(flow, given, mel, 14, 0.02, bfloat16=False)
+        stored = adapt(flow, given, mel, 14, bfloat16=False)
         adapted = given._replace(adapter=unpack(flow, stored))
         errors = [
             (flow.regress(own)[0] - mel).square().view(4, -1).mean(1) for own in (given, adapted)

@@ -19,7 +19,6 @@ model_conf:
   augmentation: {warp: 0.6, noise: 0.45, reverberation: 0.1, telephone: 0.12}
   loss_weights: {speaker: 0.02, symbol: 1.2}
   adaptation_steps: 6
-  adaptation_rate: 0.06
 
 batch_type: sorted
 batch_size: 64
