@@ -1,24 +1,25 @@
 tts: parallel_gpt
 tts_conf:
-  pgpt_format: 3
+  pgpt_format: 6
   carrier: ./carrier.model
   synthesizer:
     features:
       mel:
-        fs: 16000
+        fs: 24000
         n_fft: 1024
-        win_length: 640
-        hop_length: 160
-        n_mels: 80
+        win_length: 1024
+        hop_length: 240
+        n_mels: 100
+        scale: htk
+        floor: 1.0e-05
       semantic:
         type: wav2vec2
         weights: facebook/wav2vec2-base-960h
         layer: 7
       acoustic:
-        type: pitch
-        bins: 64
-        fmax: 1400
-        relative: true
+        type: patches
+      f0:
+        type: swiftf0
     text:
       symbols:
       - <pause>
@@ -310,25 +311,35 @@ tts_conf:
       - <question>
       languages:
       - en
+      - zh
       bpemodel: null
     nar:
       width: 128
-      layers: 3
+      layers: 1
       heads: 2
       expansion: 2
       prompt_frames: 50
     vocoder: null
     tokenizer:
+      streams:
+      - - semantic
+      - - acoustic
       stream:
         width: 192
         code_size: 24
         layers: 3
-        codebook_size: 512
+        codebook_size: 1024
         kernel: 3
         layer_dropout: 0.7
+      residual: true
+      f0: true
       phonetic: true
-      stream_steps: 600
-      adaptation_steps: 14
+      stream_steps: 1500
+      full_band: true
+      timbre:
+        width: 128
+        blocks: 2
+        feature_size: 96
       denoiser:
         width: 192
         blocks: 3
@@ -341,8 +352,6 @@ tts_conf:
         regression_blocks: 8
         flow_blocks: 2
         expansion: 2
-        attention:
-          layers: 2
         ridge: 1.2
       postnet:
         widths:
@@ -356,56 +365,68 @@ tts_conf:
         - 96
         - 128
         share: 0.38
-        start_step: 1000
+        start_step: 1600
       augmentation:
         warp: 0.6
-        noise: 0.5
+        noise: 0.45
         reverberation: 0.1
+        telephone: 0.12
       loss_weights:
         speaker: 0.02
+        symbol: 1.2
+      adaptation_steps: 20
       crop_frames: 96
       prompt_frames: 288
     ar:
       width: 192
-      layers: 2
+      layers: 3
       heads: 3
       expansion: 3
       dropout: 0.1
       pointer_convolutions: 6
       lookahead: true
+      summary: true
+      tones: true
       history_dropout:
-      - 1.0
-      - 0.3
-      prefix: false
-      prompt_frames: 250
+      - 0.5
+      - 0.4
+      f0_dropout: 0.4
+      prompt_frames: 100
     decoding:
       top_k:
-      - 50
-      - 512
+      - 1024
+      - 1024
       temperature:
       - 1.0
       - 1.0
       spread:
       - 0.0
-      - 0.5
+      - 0.0
       history:
       - 1.0
       - 1.0
-      stop_threshold: 0.62
+      f0_spread: 0.4
+      f0_history: 1.0
+      stride: 5
+      residual: 0.3
+      stop_threshold: 0.67
       transpose: true
-      f0_span: 5.0
+      f0_span: 4.2
       exclamation: 2.0
       loudness: -20.0
       typical_nar: true
-      flow_steps: 2
+      flow_steps: 1
       flow_temperature: 1.0
-      calibration: 1.0
+      griffin_lim_rounds: 8
+      calibration: 0.95
+      gate: 9.0
       question_guidance: 5.0
-      statement_guidance: 1.5
+      statement_guidance: 0.0
       pace: 1.0
       speed: 1.0
     voice: pgpt_files/voice.safetensors
     aligner: pgpt_files/aligner.npz
+    packages: []
 use_preprocessor: true
 token_type: bpe
 bpemodel: ./carrier.model
