@@ -71,9 +71,9 @@ def test_a_pause_is_as_long_as_asked(starter):
 def test_a_pause_has_the_rooms_tone(starter, chunked):
     text = '<speak><break time="1s"/><p>Part one</p><p>It was late.</p></speak>'
     speech = Speech.join(starter.stream(text, chunked=chunked))
-    levels = 20 * np.log10(
-        speech.samples[: len(speech.samples) // 800 * 800].reshape(-1, 800).std(1)
-    )
+    size = speech.fs // 20
+    blocks = speech.samples[: len(speech.samples) // size * size].reshape(-1, size)
+    levels = 20 * np.log10(blocks.std(1))
     end, start = (round(20 * time) for time in (speech.words[1].end, speech.words[2].start))
     assert np.ptp(levels[:20]) < 10
     assert -75 < levels.min() < levels[:20].max() < -40

@@ -190,7 +190,8 @@ def test_a_short_references_calibration_counts_for_less(starter, monkeypatch):
     voice = starter.voice(None)
     expected = starter.decode(voice.tokens[:20], voice, calibration=0.5).samples
     monkeypatch.setattr("espnet_pgpt.synthesis.voice.TRUSTED_FRAMES", 2 * len(voice.tokens))
-    np.testing.assert_array_equal(starter.decode(voice.tokens[:20], voice).samples, expected)
+    found = starter.decode(voice.tokens[:20], voice, calibration=1.0).samples
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_the_manuals_examples_run(starter, tmp_path, monkeypatch):
