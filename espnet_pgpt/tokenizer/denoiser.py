@@ -18,6 +18,8 @@ class PromptDenoiser(nn.Module):
         self.network = ConvNeXt(width, blocks, expansion=2, kernel=7)
         self.output = nn.Linear(width, 2 * size)
         nn.init.normal_(self.output.weight, std=0.01)
+        # A corpus of only poor recordings never trains it, so at first it changes next to nothing.
+        nn.init.constant_(self.output.bias[size:], -2.0)
 
     def forward(self, mel: Tensor, mask: Tensor) -> Tensor:
         """`mel` is standardized and stacked, `(batch, frames, size)`."""

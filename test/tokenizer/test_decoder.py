@@ -110,6 +110,9 @@ def test_a_poor_recording_does_not_teach_the_denoiser(relative):
     for grade in (POOR, POOR - 1):
         stats = model(**batch | {"grade": torch.full((len(batch["mel"]), 1), grade)})[1]
         assert bool(stats["denoiser_loss"]) == (grade < POOR)
+    mel = torch.randn(1, 20, model.denoiser.input.in_features)
+    untrained = model.denoiser(mel, torch.ones(1, 20, dtype=torch.bool))
+    assert (untrained - mel).norm() < 0.03 * mel.norm()
 
 
 def test_the_denoiser_learns_to_take_noise_out(relative):
