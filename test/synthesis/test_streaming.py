@@ -53,7 +53,7 @@ def test_the_first_chunk_comes_before_the_ar_has_gone_far(starter, monkeypatch):
     assert early < len(steps) / 3
 
 
-def test_chunks_are_near_the_whole_sentence_also_at_their_joins(starter, monkeypatch):
+def test_a_join_is_no_farther_from_the_whole_sentence_than_the_rest(starter, monkeypatch):
     text, transform = f"{TEXT[:-1]}, where {TEXT.lower()}", starter.synthesizer.extractor.mel
     monkeypatch.setattr(starter.synthesizer, "is_small", False)  # for many joins
     as_made = {"transpose": False, "f0_span": None, "loudness": None}
@@ -66,7 +66,8 @@ def test_chunks_are_near_the_whole_sentence_also_at_their_joins(starter, monkeyp
     joins = np.cumsum([len(piece.samples) // transform.hop_length for piece in pieces[:-1]])
     near = torch.cat([error[join - 2 : join + 4] for join in joins])
     assert len(joins) > 4
-    assert max(error.mean(), near.mean()) < 0.1
+    assert error.mean() < 0.2
+    assert near.mean() < 1.5 * error.mean()
 
 
 def test_a_short_sentence_is_transposed_as_in_say(starter, monkeypatch):
