@@ -137,7 +137,9 @@ class F0Stream:
         scale = min(max(span / own, 1 / WIDEST), WIDEST)
         return Transposition(middle, height, scale, span * (REACH if frames else BLIND_REACH))
 
-    def vocode(self, mel: Tensor, source: Source, rounds: int = 12) -> Tensor:
+    def vocode(
+        self, mel: Tensor, source: Source, rounds: int = Decoding.griffin_lim_rounds
+    ) -> Tensor:
         """A log-mel to samples, with no weights. Only a postnet's mel has harmonics to match."""
         transform = self.transform.to(mel.device)
         if self.sharp:

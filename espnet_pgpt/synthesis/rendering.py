@@ -63,7 +63,9 @@ class Renderer:
             sampling = decoding.flow_steps, decoding.flow_temperature
             mel = model.tokenizer.decode(given, *sampling, fit, noise)[0]
         mel = mel if voice.equalizer is None else mel + share * voice.equalizer
-        return mel if self.reference is None else gate(mel, self.reference, decoding.gate)
+        if not decoding.gate or self.reference is None:
+            return mel
+        return gate(mel, self.reference, decoding.gate)
 
     @torch.no_grad()
     def vocode(self, mel: Tensor, f0: Tensor | None, start: int = 0) -> Tensor:

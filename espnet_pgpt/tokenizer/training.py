@@ -75,14 +75,16 @@ class TrainableTokenizer(ParallelTokenizer, Model):
 
     def decode_span(self, batch: Mapping[str, Any], span: Part) -> dict[str, Tensor]:
         """Return the losses of all that comes after the streams."""
-        attends, losses = self.reads_frames, {}
+        losses = {}
         mel, bands = self.extend(span.mel, span.mask)
         grade = batch["grade"][:, 0] if "grade" in batch else torch.zeros_like(span.lengths)
         shown = self.adversarial_rows(grade)
         factors = self.augmentation.factors(~shown & self.training)
         span = self.warp(span._replace(mel=mel), factors)
         self.mel_standardizer.observe(span.mel[span.mask])
-        target, prompt = self.split(span) if attends else (span, self.read_prompt(batch, factors))
+        target, prompt = (
+            self.split(span) if self.reads_frames else (span, self.read_prompt(batch, factors))
+        )
 
         heard = self.denoise(self.degrade(prompt), prompt.lengths)
         if self.denoiser is not None:
