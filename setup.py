@@ -53,7 +53,7 @@ setup(
         "num2words",
         "numpy",
         "onnx",
-        "onnxruntime>=1.29",  # for an int8 KV cache on a CPU
+        "onnxruntime>=1.29",
         "pydantic>=2.9",
         "pypinyin>=0.55",  # espnet[tts] would take 0.44, which lacks what we call
         "pyyaml",

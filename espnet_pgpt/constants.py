@@ -37,7 +37,7 @@ VOICE_ENDING = ".voice"
 FORMATS = ("wav", "flac", "ogg", "opus", "mp3", "m4a")
 """Those in which speech is saved."""
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 """The version written into packs, training configs and voices. Earlier ones are read too."""
 
 

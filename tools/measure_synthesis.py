@@ -4,6 +4,9 @@ hard       test/hard_sentences.txt, in the list's voices by turn
 long       500 words of the list's texts as a chapter and one by one, in its first voice
 precision  float32 against int8+bfloat16, over several seeds
 stream     `stream` against whole sentences
+parts      the model against itself without its NAR, acoustic tokens, prompt or history
+
+Any further options go to `pgpt score`.
 """
 
 import argparse
@@ -13,23 +16,26 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import soundfile
 
 from espnet_pgpt import ParallelGPT
 from espnet_pgpt.data.lists import Row, read_list, write_list
+from espnet_pgpt.synthesis import speaking
 from espnet_pgpt.synthesis.speech import Speech
 
 PGPT = Path(sys.executable).with_name("pgpt")
 QUICK = ["--no-distill-mos", "--no-dnsmos", "--whisper", "openai/whisper-base"]
-FS, SEEDS = 24000, 3
+SEEDS = 3
 CLIP_SENTENCES = 3
 """So many sentences are scored as one clip, which fits Whisper's window."""
 
 
-def pgpt(*arguments: object) -> None:
-    subprocess.run([PGPT, *map(str, arguments)], check=True)
+def pgpt(command: str, *arguments: object) -> None:
+    more = sys.argv[4:] if command == "score" else []
+    subprocess.run([PGPT, command, *map(str, arguments), *more], check=True)
 
 
 def hard(rows: list[Row], output: Path) -> None:
@@ -41,14 +47,14 @@ def hard(rows: list[Row], output: Path) -> None:
 
 
 def score_clips(
-    name: str, pieces: list[tuple[str, np.ndarray]], prompt: Path, output: Path
+    name: str, pieces: list[tuple[str, np.ndarray]], fs: int, prompt: Path, output: Path
 ) -> None:
     rows = []
     (output / name).mkdir(exist_ok=True)
     for number, clip in enumerate(itertools.batched(pieces, CLIP_SENTENCES)):
         texts, samples = zip(*clip, strict=True)
         rows.append(Row(str(number), "", prompt, " ".join(texts)))
-        soundfile.write(rows[-1].output(output / name), np.concatenate(samples), FS)
+        soundfile.write(rows[-1].output(output / name), np.concatenate(samples), fs)
     write_list(output / f"{name}.lst", rows)
     pgpt("score", output / f"{name}.lst", output / name, *QUICK)
 
@@ -65,16 +71,16 @@ def long(rows: list[Row], output: Path) -> None:
 
     cues = re.findall(r"(\d+):(\d+):([\d,]+) --> .*\n(.*)", srt.read_text())
     starts = [3600 * int(h) + 60 * int(m) + float(s.replace(",", ".")) for h, m, s, _ in cues]
-    clips = np.split(soundfile.read(wav)[0], [round(FS * (t - 0.1)) for t in starts[1:]])
-    score_clips(
-        "chapter", [(cue[3], clip) for cue, clip in zip(cues, clips, strict=True)], prompt, output
-    )
+    samples, fs = soundfile.read(wav)
+    clips = np.split(samples, [round(fs * (t - 0.1)) for t in starts[1:]])
+    pieces = [(cue[3], clip) for cue, clip in zip(cues, clips, strict=True)]
+    score_clips("chapter", pieces, fs, prompt, output)
 
     singles = [Row(str(n), "", prompt, text) for n, text in enumerate(texts)]
     write_list(output / "list", singles)
     pgpt("decode", output / "list", "-o", output / "wavs")
     said = [(row.text, soundfile.read(row.output(output / "wavs"))[0]) for row in singles]
-    score_clips("single", said, prompt, output)
+    score_clips("single", said, fs, prompt, output)
 
 
 def precision(rows: list[Row], output: Path) -> None:
@@ -101,15 +107,38 @@ def stream(rows: list[Row], output: Path) -> None:
     pgpt("score", output / "list", *folders, "-o", output)
 
 
+def parts(rows: list[Row], output: Path) -> None:
+    """In place of its own prompt, the AR gets that of the row half the list away."""
+    model, request_for = ParallelGPT.from_pretrained(), speaking.request_for
+    voices = [model.voice(row.prompt) for row in rows]
+    for number, (row, voice) in enumerate(zip(rows, voices, strict=True)):
+        said = {
+            "all": model.say(row.text, voice),
+            "no_acoustic": model.say(row.text, voice, residual=0),
+            "no_history": model.say(row.text, voice, history=(0, 0), f0_history=0),
+        }
+        with patch.object(model.synthesizer, "complete", lambda tokens, *_: tokens):
+            said["no_nar"] = model.say(row.text, voice)
+        other = voices[number - len(rows) // 2].prompt(model.synthesizer.ar.prompt_frames)
+        with patch.object(
+            speaking, "request_for", lambda *job, own=other: replace(request_for(*job), prompt=own)
+        ):
+            said["no_prompt"] = model.say(row.text, voice)
+        for name, speech in said.items():
+            speech.save(row.output(output / name))
+    write_list(output / "list", [replace(row, recording=None) for row in rows])
+    pgpt("score", output / "list", *(output / name for name in said), "-o", output)
+
+
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (hard, long, precision, stream)}
+    measures = {measure.__name__: measure for measure in (hard, long, precision, stream, parts)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("measure", choices=measures)
     parser.add_argument("list", type=Path)
     parser.add_argument("output", type=Path)
-    args = parser.parse_args()
+    args = parser.parse_args(sys.argv[1:4])
     if any(args.output.glob("*")):
         parser.error(f"{args.output} is not empty. Name a new folder.")
     args.output.mkdir(parents=True, exist_ok=True)

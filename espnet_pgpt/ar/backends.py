@@ -22,6 +22,10 @@ class Backend(ABC):
     def prefill(self, prefix: Tensor, lengths: Tensor) -> None:
         """Start the KV cache with a padded prefix `(batch, positions, width)`. It may be empty."""
 
+    def prefill_voices(self, prefix: Tensor, lengths: Tensor, prompt_lengths: Tensor) -> None:
+        """As `prefill`, for rows that begin with a prompt, whose keys and values may be kept."""
+        self.prefill(prefix, lengths)
+
     @abstractmethod
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Append `(batch, frames, width)`.

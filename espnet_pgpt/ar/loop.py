@@ -171,6 +171,9 @@ class Generation:
 
 def prefill(model: ParallelAR, condition: Condition) -> Backend:
     """Return a back end whose KV cache holds the text and the prompt."""
-    backend = new_backend(model)
-    backend.prefill(*model.embed_prefix(condition))
+    backend, (prefix, lengths) = new_backend(model), model.embed_prefix(condition)
+    if model.config.prefix and model.config.prompt_first:
+        backend.prefill_voices(prefix, lengths, condition.prompt_lengths)
+    else:
+        backend.prefill(prefix, lengths)
     return backend

@@ -39,6 +39,7 @@ class ARConfig:
         summary: The pointer also gets a `PromptSummary`, by which durations follow the voice.
         tones: A Mandarin final is embedded as its sound plus its tone, which all finals share.
         prefix: False leaves out the text and the prompt before `start`, and implies `summary`.
+        prompt_first: The prompt comes before the text, so a voice's part of the prefix can be kept.
     """
 
     symbols: int
@@ -62,6 +63,7 @@ class ARConfig:
     summary: bool = False
     tones: bool = False
     prefix: bool = True
+    prompt_first: bool = False
 
     def __post_init__(self) -> None:
         needs_pointer = self.lookahead, self.summary, not self.prefix, 1 in self.history_dropout
@@ -170,13 +172,12 @@ class ParallelAR(Model):
             return self.start.expand(len(text), 0, -1), torch.zeros_like(text_lengths)
         separator = self.separator.expand(len(text), 1, -1)
         prompt = self.token_embedding(prompt[..., : self.depth]) + self.prompt_mark
-        return join(
-            [
-                (self.text_embedding(text), text_lengths),
-                (separator, torch.ones_like(text_lengths)),
-                (prompt, prompt_lengths),
-            ]
-        )
+        parts = [
+            (self.text_embedding(text), text_lengths),
+            (separator, torch.ones_like(text_lengths)),
+            (prompt, prompt_lengths),
+        ]
+        return join(parts[::-1] if self.config.prompt_first else parts)
 
     def encode_text(self, condition: Condition) -> Tensor:
         """Return what the pointer adds to the frames of each symbol, `(batch, symbols, width)`."""

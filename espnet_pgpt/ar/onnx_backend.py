@@ -1,12 +1,14 @@
 """The ONNX Runtime back end, for a CPU: all of a step's layers and heads are one call.
 
 A small model's step is mostly call overhead. A large one's is bound by memory bandwidth, so its
-weights and its KV cache can be quantized.
+weights can be quantized.
 """
 
 import copy
+import functools
 import hashlib
 import math
+import weakref
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -14,7 +16,6 @@ import torch
 from torch import Tensor, nn
 
 from espnet_pgpt.ar.backends import Backend, capacity, doubled
-from espnet_pgpt.ar.kv_scales import Probe
 from espnet_pgpt.ar.model import ParallelAR
 from espnet_pgpt.ar.onnx_graph import Graph
 from espnet_pgpt.layers.sequences import sinusoids
@@ -36,6 +37,7 @@ KNOWN = (
     nn.Dropout,
 )
 TRIAL_POSITIONS = 160
+KEPT_VOICES = 4
 
 
 @torch.no_grad()
@@ -92,17 +94,13 @@ class Exported(nn.Module):
         self.logits_shape = len(model.dropouts), model.depth, config.codebook_size
         self.output_size = config.width + math.prod(self.logits_shape)
         graph, x, added = Graph(bits), "x", None
-        probe, scales = Probe(model) if bits else None, list[Tensor]()
         while layers:
             read(layer := layers.pop(0))
             x, added = graph.layer(x, added, layer)
-            scales += probe.scales(layer) if probe else ()
             del layer
             release_memory()
         hidden = graph.norm(x, added, transformer.norm)[1]
-        self.result = graph.heads(hidden, model.heads)
-        self.caches, self.kv_dtype = graph.caches, torch.int8 if bits else torch.float32
-        self.scales = {f"{name}_scales": s for name, s in zip(self.caches, scales, strict=False)}
+        self.result, self.caches = graph.heads(hidden, model.heads), graph.caches
         self.session = graph.open(self.result)
         # The session has its own copy of the weights. A digest stands for them in the state.
         self.nbytes, digest = sum(w.nbytes for w in graph.weights.values()), hashlib.sha256()
@@ -110,10 +108,21 @@ class Exported(nn.Module):
             digest.update(weight.numpy().data)
         self.digest = nn.Buffer(torch.tensor(list(digest.digest())))
         graph.weights.clear()
+        self.read_prompt = functools.lru_cache(KEPT_VOICES)(
+            functools.partial(read_prompt, weakref.proxy(self))
+        )
         release_memory()
 
     def new_backend(self) -> Backend:
         return OnnxBackend(self)
+
+
+def read_prompt(model: Exported, embedded: bytes) -> Tensor:
+    """Return the keys and values of a prompt that begins its sequence."""
+    x = torch.frombuffer(bytearray(embedded), dtype=torch.float32).view(1, -1, model.width)
+    backend = OnnxBackend(model)
+    backend.prefill(x, torch.tensor([x.shape[1]]))
+    return backend.kv_cache[..., : x.shape[1], :].clone()
 
 
 class Binding(NamedTuple):
@@ -130,17 +139,24 @@ class OnnxBackend(Backend):
         self.model = model
 
     def prefill(self, prefix: Tensor, lengths: Tensor) -> None:
-        model, (batch, size, _) = self.model, prefix.shape
-        shape = batch, model.heads, capacity(prefix), model.head_size
-        self.kv_cache = torch.zeros(len(model.caches), *shape, dtype=model.kv_dtype)
+        self.prefill_voices(prefix, lengths, torch.zeros_like(lengths))
+
+    def prefill_voices(self, prefix: Tensor, lengths: Tensor, prompt_lengths: Tensor) -> None:
+        model, prefix = self.model, prefix.detach().contiguous()
+        shape = len(model.caches), len(prefix), model.heads, capacity(prefix), model.head_size
+        self.kv_cache = torch.empty(shape)  # nothing past a row's length is read
         self.counts = torch.stack([lengths - 1, lengths]).int()
         self.last, self.seen = self.counts
-        self.longest = int(lengths.argmax())
         self.rotate()
-        for row, length in enumerate(lengths.tolist() if size else ()):
-            x = prefix[row : row + 1, :length].detach().contiguous()
-            binding = self.bind(x, torch.empty(1, length, model.output_size), row)
-            model.session.run_with_iobinding(binding.io)
+        for row, (start, end) in enumerate(torch.stack([prompt_lengths, lengths], 1).tolist()):
+            own = slice(row, row + 1)
+            if start:
+                prompt = prefix[row, :start].numpy().tobytes()
+                self.kv_cache[:, own, :, :start] = model.read_prompt(prompt)
+            if end:
+                output = torch.empty(1, end - start, model.output_size)
+                binding = self.bind(prefix[own, start:end], output, own)
+                model.session.run_with_iobinding(binding.io)
 
     def rotate(self) -> None:
         """Give each position of a new KV cache its angles, and forget the bindings to the old."""
@@ -151,14 +167,15 @@ class OnnxBackend(Backend):
     def step(self, x: Tensor) -> tuple[Tensor, Tensor]:
         model, (batch, frames, _), counts = self.model, x.shape, self.counts.numpy()
         counts += frames
-        if counts[1, self.longest] > len(self.cos):
+        if counts.max() > len(self.cos):
             self.kv_cache = doubled(self.kv_cache)
             self.rotate()
         if not self.bindings or x.shape != self.x.shape:
             self.x: Tensor = torch.empty(x.shape)
             self.output = torch.empty(batch, frames, model.output_size)
-            rows = range(batch) if frames > 1 else [None]  # its attention takes one or the other
-            self.bindings = [self.bind(self.x, self.output, row) for row in rows]
+            size = 1 if frames > 1 else batch  # its attention takes many frames or many rows
+            parts = (slice(row, row + size) for row in range(0, batch, size))
+            self.bindings = [self.bind(self.x[own], self.output[own], own) for own in parts]
         self.x.copy_(x)
         for binding in self.bindings:
             model.session.run_with_iobinding(binding.io)
@@ -170,18 +187,19 @@ class OnnxBackend(Backend):
         """Leave the cores to ONNX Runtime, with whose threads torch's idle ones would compete."""
         return one_core()
 
-    def bind(self, x: Tensor, output: Tensor, row: int | None) -> Binding:
-        """Bind one `row`, or all. `x` and `output` may hold that one alone."""
-        rows = slice(None) if row is None else slice(row, row + 1)
-        x, output = (own if len(own) == 1 else own[rows] for own in (x, output))
-        caches = dict(zip(self.model.caches, self.kv_cache[:, rows], strict=True))
+    def bind(self, x: Tensor, output: Tensor, rows: slice) -> Binding:
+        """`x` and `output` hold only those `rows`."""
+        caches, seen = (
+            dict(zip(self.model.caches, self.kv_cache[:, rows], strict=True)),
+            self.seen[rows],
+        )
         inputs = {"x": x, "cos": self.cos, "sin": self.sin, "last": self.last[rows]}
-        inputs["longest"] = self.seen[self.longest if row is None else row]
+        inputs["longest"] = seen[int(seen.argmax())]
         # A KV cache is its own output, so that a step copies none of it.
         outputs = {self.model.result: output} | {f"new_{k}": v for k, v in caches.items()}
         io = self.model.session.io_binding()
         for attach, tensors in (
-            (io.bind_input, inputs | caches | self.model.scales),
+            (io.bind_input, inputs | caches),
             (io.bind_output, outputs),
         ):
             for name, tensor in tensors.items():

@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 from torch import Tensor
 from torch.nn.functional import pad
 
-BLOCKS = {8: 256, 4: 128}
+BLOCKS = {8: 256, 4: 64}
 """By a weight's bits, how many share a scale. So do as many of a row's activations, in int8."""
 
 CONTRIB = "com.microsoft"
@@ -36,8 +36,7 @@ def quantize(weight: Tensor, bits: int) -> tuple[Tensor, Tensor]:
 class Graph:
     """Writes `Transformer.run` as ONNX nodes. Values go by their names.
 
-    With `bits`, the layers' weights have so many, and the heads and the KV cache have 8.
-    Each of the `caches` then has a further input, its channels' scales.
+    With `bits`, the layers' weights have so many, and the heads' have 8.
     """
 
     def __init__(self, bits: int | None) -> None:
@@ -78,10 +77,6 @@ class Graph:
         self.caches += cache
         inputs = [qkv, "", "", *cache, "last", "longest", "cos", "sin"]
         options: dict[str, Any] = {"num_heads": heads, "kv_num_heads": heads, "do_rotary": 1}
-        if self.bits:
-            inputs += ["", "", "", *(f"{name}_scales" for name in cache)]
-            options |= dict.fromkeys(["k_quant_type", "v_quant_type"], "PER_CHANNEL")
-            options["kv_cache_bit_width"] = 8
         outputs = tuple(f"new_{name}" for name in cache)
         return self.add("GroupQueryAttention", *inputs, also=outputs, domain=CONTRIB, **options)
 
@@ -121,11 +116,9 @@ class Graph:
             )
             for name, w in self.weights.items()
         ]
-        cached = TensorProto.INT8 if self.bits else TensorProto.FLOAT
-        scales = [f"{name}_scales" for name in self.caches if self.bits]
-        inputs = values(["x", "cos", "sin", *scales]) + values(self.caches, cached)
+        inputs = values(["x", "cos", "sin", *self.caches])
         inputs += values(["last", "longest"], TensorProto.INT32)
-        outputs = values([result]) + values([f"new_{name}" for name in self.caches], cached)
+        outputs = values([result, *(f"new_{name}" for name in self.caches)])
         model = helper.make_model(
             helper.make_graph(self.nodes, "transformer", inputs, outputs, stubs),
             opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(CONTRIB, 1)],

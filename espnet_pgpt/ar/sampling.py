@@ -1,6 +1,7 @@
 """From a column's logits to its tokens. It runs in NumPy, whose calls cost a tenth of torch's."""
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 
@@ -8,6 +9,11 @@ def quantile(weights: NDArray, shares: NDArray) -> NDArray:
     """Return the place at which each row's `weights` add up to its share of them."""
     totals = weights.cumsum(1)
     return (totals >= shares[:, None] * totals[:, -1:]).argmax(1)
+
+
+def product(a: NDArray, b: NDArray) -> NDArray:
+    """NumPy's own would wake its threads, whose spinning makes a large AR three times as slow."""
+    return (torch.from_numpy(a) @ torch.from_numpy(b)).numpy()
 
 
 class Sampler:
@@ -40,10 +46,10 @@ class Sampler:
         if self.codes is None:
             return self.draw(weights, uniform)
         codes = self.codes[layer]
-        mean = weights @ codes / weights.sum(1, keepdims=True)
+        mean = product(weights, codes) / weights.sum(1, keepdims=True)
         if self.spread:
             mean += self.spread * (codes[self.draw(weights, uniform)] - mean)
-        return (mean @ codes.T - self.half_norms[layer]).argmax(1)
+        return (product(mean, codes.T) - self.half_norms[layer]).argmax(1)
 
     def draw(self, weights: NDArray, uniform: NDArray) -> NDArray:
         if self.ordered:

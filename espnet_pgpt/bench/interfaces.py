@@ -57,7 +57,7 @@ def run(*command: object, text: str = "") -> None:
 
 
 class Interfaces:
-    """A method for each of `run.INTERFACES`. Their files go to `scratch`."""
+    """A method for each of `INTERFACES`. Their files go to `scratch`."""
 
     def __init__(self, source: str, device: str | None, precision: str, scratch: Path) -> None:
         self.model, self.scratch = ParallelGPT.from_pretrained(source, device, precision), scratch

@@ -11,22 +11,9 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
+from espnet_pgpt.bench import INTERFACES
 from espnet_pgpt.utils.markdown import table
 from espnet_pgpt.utils.progress import announce
-
-INTERFACES = (
-    "say",
-    "stream",
-    "command",
-    "serve",
-    "new_voice",
-    "convert",
-    "encode",
-    "decode",
-    "score",
-)
-PARTS = "parts", *INTERFACES
-"""`parts` is one `say` in a new voice, model by model, and one `stream`."""
 
 
 def call(name: str, *arguments: Any) -> Any:

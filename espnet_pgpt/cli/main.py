@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from espnet_pgpt.bench.run import PARTS
+from espnet_pgpt.bench import PARTS
 from espnet_pgpt.cli import commands, measuring, mos, reading
 from espnet_pgpt.constants import FORMATS, PRECISIONS, VERSION
 from espnet_pgpt.data.lists import LAYOUT
@@ -182,14 +182,26 @@ def build_parser() -> Parser:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command. With no `arguments` the process is ours, and is tuned for a short life."""
+    if arguments is not None:
+        return run(arguments)
+    gc.set_threshold(50_000, 20, 20)  # collecting takes a quarter of a short command
+    atexit.register(os._exit, 0)  # after later handlers, and in place of torch's slow teardown
+    try:
+        run(sys.argv[1:])
+        sys.stderr.flush()
+    except BaseException:
+        atexit.unregister(os._exit)
+        raise
+
+
+def run(arguments: list[str]) -> None:
     args = build_parser().parse_args(arguments)
-    if arguments is None:  # The process is ours. Collecting takes a quarter of a short command.
-        gc.set_threshold(50_000, 20, 20)
-        atexit.register(gc.freeze)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         with warnings.catch_warnings(action=None if sys.warnoptions else "ignore"):
             args.run(args)
+        sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

@@ -14,6 +14,13 @@ BINS = 80
 WINDOW_SAMPLES = 400
 
 
+def filterbank(speech: Tensor, window: str = "hamming") -> Tensor:
+    """Return Kaldi's, `(frames, BINS)`, less its mean."""
+    speech = pad(speech, (0, max(0, WINDOW_SAMPLES - len(speech))))
+    bank = fbank(speech[None] * 2**15, num_mel_bins=BINS, window_type=window)
+    return bank - bank.mean(0)
+
+
 class CamPlusPlus(Frontend):
     """One embedding `(1, size)` an utterance, from an ONNX export.
 
@@ -42,8 +49,6 @@ class CamPlusPlus(Frontend):
         self.size = self(torch.zeros(16000)).shape[-1]
 
     def forward(self, speech: Tensor) -> Tensor:
-        speech = pad(speech, (0, max(0, WINDOW_SAMPLES - len(speech))))
-        bank = fbank(speech[None] * 2**15, num_mel_bins=BINS, window_type=self.window)
-        bank = (bank - bank.mean(0))[None].cpu().numpy()
+        bank = filterbank(speech, self.window)[None].cpu().numpy()
         embedding = self.session.run(None, {self.input_name: bank})[0]
         return torch.from_numpy(embedding).to(speech.device)

@@ -74,6 +74,15 @@ class MelSpectrogram(torch.nn.Module):
         centre = self.n_fft // 2 - first
         return added.flatten()[centre : centre + steps * hop]
 
+    @property
+    def spread(self) -> Tensor:
+        """The matrix that interpolates a gain for each band to one for each FFT bin."""
+        return (self.bank / self.bank.sum(1, keepdim=True).clamp(min=1e-9)).T
+
+    def filter(self, speech: Tensor, gain: Tensor) -> Tensor:
+        """Scale one utterance's bands by a `gain` `(steps, n_mels)`."""
+        return self.istft(self.stft(speech) * (gain @ self.spread))
+
     def forward(self, speech: Tensor) -> Tensor:
         """`(..., samples)` to `(..., samples // hop_length, n_mels)`."""
         return (self.stft(speech.float()).abs() @ self.bank).clamp(min=self.floor).log()

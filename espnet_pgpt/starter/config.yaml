@@ -407,7 +407,7 @@ tts_conf:
       - 1.0
       f0_spread: 0.4
       f0_history: 1.0
-      stride: 5
+      stride: 8
       residual: 0.3
       stop_threshold: 0.67
       transpose: true

@@ -10,12 +10,13 @@ from espnet_pgpt.constants import VERSION
 from espnet_pgpt.data.lists import Row
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.synthesis.api import ParallelGPT
-from espnet_pgpt.synthesis.narration import cue, perform
+from espnet_pgpt.synthesis.narration import Cue, cue, perform
 from espnet_pgpt.synthesis.outputs import read_stamp, save_speech
 from espnet_pgpt.synthesis.row_folder import CUT_OFF, row_folder, row_stamp
 from espnet_pgpt.synthesis.speaking import BATCH
 from espnet_pgpt.synthesis.speech import Speech
 from espnet_pgpt.utils.progress import progress
+from espnet_pgpt.utils.threads import side_by_side
 from espnet_pgpt.utils.weights import fingerprint
 
 
@@ -30,18 +31,21 @@ def decode(
     run = VERSION, fingerprint([model.synthesizer]), model.synthesizer.precision, settings, seed
     voice = functools.lru_cache(maxsize=64)(model.voice)
     failures = {}
+
+    def prepare(row: Row) -> tuple[Row, str, list[Cue]] | None:
+        try:
+            if folder.keep(row.output(directory), stamp := row_stamp(row, run)):
+                return None
+            passages, own = model.read(row.text), voice(row.prompt)
+            return row, stamp, cue(model.synthesizer, passages, {None: own}, seed, settings)
+        except InputError as error:
+            failures[row.id] = str(error)
+            return None
+
+    cores = model.synthesizer.cores
     with row_folder(rows, directory) as folder, progress(len(rows), "decode") as bar:
         for batch in itertools.batched(sorted(rows, key=lambda row: len(row.text)), BATCH):
-            pending = []
-            for row in batch:
-                try:
-                    stamp = row_stamp(row, run)
-                    if not folder.keep(row.output(directory), stamp):
-                        passages, own = model.read(row.text), voice(row.prompt)
-                        jobs = cue(model.synthesizer, passages, {None: own}, seed, settings)
-                        pending.append((row, stamp, jobs))
-                except InputError as error:
-                    failures[row.id] = str(error)
+            pending = list(filter(None, side_by_side(prepare, batch, cores)))
             spoken = perform(model.synthesizer, [job for *_, jobs in pending for job in jobs])
             for row, stamp, jobs in pending:
                 speech = Speech.join(itertools.islice(spoken, len(jobs)))

@@ -25,7 +25,7 @@ from espnet_pgpt.synthesis.speaking import (
     trim,
 )
 from espnet_pgpt.synthesis.speech import Speech, Timed
-from espnet_pgpt.synthesis.streaming import can_chunk, prebuffered
+from espnet_pgpt.synthesis.streaming import can_chunk, is_ahead, prebuffered
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.documents.document import PLAIN, Style
@@ -184,9 +184,10 @@ def perform_live(
 ) -> Iterator[Speech]:
     """Yield the speech of a cue, which is a `generation`'s `row`, after `given` frames of others.
 
-    It comes in chunks, unless it is to be resampled or stretched, or the model cannot.
+    It comes in chunks, unless it is to be resampled or stretched, or the model cannot or need not.
     """
-    if cue.faster != 1 or cue.tempo != 1 or not can_chunk(model, cue.decoding.transpose):
+    is_plain = cue.faster == cue.tempo == 1 and can_chunk(model, cue.decoding.transpose)
+    if not is_plain or is_ahead(model, given):
         yield deliver(finish(model, cue.job, generation.finish()[row], cue.decoding), cue)
         return
     pieces = speak_chunks(model, cue.job, generation, row, cue.decoding, given)
@@ -195,13 +196,16 @@ def perform_live(
 
 
 def narrate(model: Synthesizer, cues: Sequence[Cue], chunked: bool) -> Iterator[Speech]:
-    """Yield chunks as soon as they can be made, or else passages, of which the first goes alone."""
+    """Yield chunks as soon as they can be made, or else passages. No batch holds up the first."""
     if not chunked:
-        yield from itertools.chain(perform(model, cues[:1]), perform(model, cues[1:]))
+        alone = not model.shares_cores
+        yield from itertools.chain(perform(model, cues[:alone]), perform(model, cues[alone:]))
         return
     samples = 0
-    for own in cues:
-        generation = begin_top(model, [own.job], own.decoding)
-        for piece in perform_live(model, own, generation, 0, count_frames(samples, model.fs)):
+    for number, own in enumerate(cues):
+        if is_ahead(model, given := count_frames(samples, model.fs)):
+            yield from perform(model, cues[number:])
+            return
+        for piece in perform_live(model, own, begin_top(model, [own.job], own.decoding), 0, given):
             samples += len(piece.samples)
             yield piece

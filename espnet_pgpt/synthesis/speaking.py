@@ -24,8 +24,6 @@ from espnet_pgpt.text.passages import Passage, Words, places
 from espnet_pgpt.utils.threads import side_by_side
 
 BATCH = 8
-MOST_CORES = 4
-"""More would only wait for Python's lock."""
 
 LEAD_FRAMES = 8
 """The most silence before a passage. Training's recordings have more than a reader leaves."""
@@ -174,7 +172,6 @@ def speak(model: Synthesizer, jobs: Sequence[Job], decoding: Decoding) -> Iterat
         for job, top in zip(batch, generate_top(model, batch, decoding), strict=True):
             yield finish(model, job, top, decoding)
 
-    cores = min(torch.get_num_threads(), len(jobs), MOST_CORES)
-    if model.is_small and model.device.type == "cpu" and cores > 1:
+    if (cores := min(model.cores, len(jobs))) > 1:
         return side_by_side(lambda job: next(together([job])), jobs, cores)
     return itertools.chain.from_iterable(map(together, itertools.batched(jobs, BATCH)))

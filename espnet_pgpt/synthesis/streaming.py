@@ -23,6 +23,8 @@ GROWTH, SMALL_GROWTH, GROWING_FRAMES = 0.5, 8.0, 384
 A longer one wastes less on context, and a small model has it ready long before it is due.
 """
 
+AHEAD_FRAMES = 72
+
 CONTEXT_FRAMES, LOOKAHEAD_FRAMES = 16, 12
 """A window starts on a multiple of 8 frames, where the postnet's and Vocos's strides fall."""
 
@@ -38,6 +40,11 @@ def can_chunk(model: Synthesizer, transposes: bool) -> bool:
     if f0 is not None and transposes and not f0.relative:
         return False
     return model.vocoder is not None or (f0 is not None and f0.sharp)
+
+
+def is_ahead(model: Synthesizer, given: int) -> bool:
+    """After so many frames, a small model's chunks would each hold a passage anyway."""
+    return model.shares_cores and given >= AHEAD_FRAMES
 
 
 def chunk_size(given: int, small: bool) -> int:

@@ -36,6 +36,8 @@ from espnet_pgpt.utils.memory import keep_few_kernels, release_memory
 from espnet_pgpt.utils.weights import Read, fingerprint, in_memory
 
 MAX_PACE = 1.4
+MOST_CORES = 4
+"""More would only wait for Python's lock."""
 
 type Conf = Mapping[str, Any]
 
@@ -139,6 +141,16 @@ class Synthesizer(nn.Module):
         return "bfloat16" in (self.precision or "")
 
     @property
+    def shares_cores(self) -> bool:
+        """Whether passages are best spoken side by side, each on one core."""
+        return self.is_small and self.device.type == "cpu"
+
+    @property
+    def cores(self) -> int:
+        """How many jobs it takes side by side."""
+        return min(torch.get_num_threads(), MOST_CORES) if self.shares_cores else 1
+
+    @property
     def device(self) -> torch.device:
         return self.ar.start.device
 
@@ -177,12 +189,20 @@ class Synthesizer(nn.Module):
         mel = self.extractor(speech.to(self.device), ["mel"])["mel"]
         return self.tokenizer.embed_speaker(mel[None], length_of(mel))[0][0]
 
+    @torch.no_grad()
     def hear(self, speech: Tensor) -> Analysis:
-        """Analyse a piece of a reference, and give it back a fundamental that it has lost."""
-        own, harmonics = self.analyse(speech), self.tokenizer.harmonics
-        if harmonics is None or (f0 := self.f0(own.tokens, own.register)) is None:
+        """Analyse a piece of a reference, and give it back a fundamental that it has lost.
+
+        The frozen models get it without its noise, by which they would mishear the sounds.
+        """
+        tokenizer, speech = self.tokenizer, self.extractor.level(speech.to(self.device))
+        mel = (transform := self.extractor.mel.to(self.device))(speech)
+        if tokenizer.denoiser is not None:
+            speech = transform.filter(speech, tokenizer.denoising_gain(mel))
+        own = self.analyse(speech)._replace(mel=mel)
+        if tokenizer.harmonics is None or (f0 := self.f0(own.tokens, own.register)) is None:
             return own
-        return own._replace(mel=harmonics.restore(own.mel, f0))
+        return own._replace(mel=tokenizer.harmonics.restore(mel, f0))
 
     @torch.no_grad()
     def listen(self, speech: Tensor, *more: Tensor) -> Voice:

@@ -50,9 +50,9 @@ def adapt(
     """
     device, frames = mel.device, mel.shape[1]
     generator, weights = torch.Generator(device).manual_seed(0), frame_weights(mel)
-    matrices = [layer.weight.detach().float() for layer in flow.regression.linears]
-    trained = [matrix.clone().requires_grad_() for matrix in matrices]
-    rates = [RATE * float(matrix.square().mean().sqrt()) for matrix in matrices]
+    matrices = [layer.weight.detach() for layer in flow.regression.linears]
+    trained = [matrix.to(torch.float32, copy=True).requires_grad_() for matrix in matrices]
+    rates = [RATE * float(own.detach().norm()) / own.numel() ** 0.5 for own in trained]
     optimizer = torch.optim.Adam([{"params": own} for own in trained], betas=BETAS, fused=True)
     steps, slack = round(steps * max(1, frames / CROP_FRAMES) ** 0.75), max(0, frames - CROP_FRAMES)
     for step in range(steps):

@@ -231,6 +231,13 @@ class ParallelTokenizer(nn.Module):
         mel = self.mel_standardizer(self.extend(mel, mask)[0])
         return self.denoiser(mel, mask) if self.denoiser else mel
 
+    def denoising_gain(self, mel: Tensor) -> Tensor:
+        """Return the factor by which `denoise` lowers each value of a log-mel `(steps, n_mels)`."""
+        frames = self.stack(mel[None])
+        lengths = torch.tensor([frames.shape[1]], device=mel.device)
+        clean = self.unstack(self.mel_standardizer.inverse(self.denoise(frames, lengths)))[0]
+        return (clean - mel).clamp(max=0).exp()
+
     def embed_speaker(self, mel: Tensor, mel_lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Return what `SpeakerEncoder` does, for a log-mel `(batch, steps, n_mels)`."""
         lengths = mel_lengths // self.extractor.mel.steps_per_frame

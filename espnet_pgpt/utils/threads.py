@@ -21,6 +21,9 @@ def one_core() -> Iterator[None]:
 
 def side_by_side[T, R](work: Callable[[T], R], items: Iterable[T], cores: int) -> Iterator[R]:
     """As `map`. It runs only a little ahead of its reader, and stops when that does."""
+    if cores == 1:
+        yield from map(work, items)
+        return
     pool, begun = ThreadPoolExecutor(cores), deque[Future[R]]()
     try:
         for item in items:

@@ -70,11 +70,6 @@ def minimum_phase(gain: Tensor) -> Tensor:
     return torch.complex(gain * phase.cos(), gain * phase.sin())  # `polar` is not vectorized
 
 
-def to_bins(transform: MelSpectrogram) -> Tensor:
-    """Return the matrix that interpolates a gain for each mel band to one for each FFT bin."""
-    return (transform.bank / transform.bank.sum(1, keepdim=True).clamp(min=1e-9)).T
-
-
 def bands(transform: MelSpectrogram, spectrum: Tensor) -> Tensor:
     """Return a spectrum's mel magnitudes. `abs` would take three times as long."""
     real, imaginary = spectrum.real, spectrum.imag
@@ -101,7 +96,7 @@ def filter_excitation(
     def envelope(magnitudes: Tensor) -> Tensor:
         return (blur * neighbours(magnitudes.square())).sum(-1).sqrt().clamp(min=1e-7)
 
-    target, spread = envelope(mel.exp()), to_bins(transform)
+    target, spread = envelope(mel.exp()), transform.spread
     for left in reversed(range(rounds)):
         gain = (target / envelope(bands(transform, spectrum)) @ spread).clamp(min=1e-6)
         speech = transform.istft(spectrum * (gain if left < rounds - 1 else minimum_phase(gain)))
@@ -126,7 +121,7 @@ def match_mel(transform: MelSpectrogram, mel: Tensor, source: Source, rounds: in
     Each round scales whole mel bands, so the harmonics inside a wide band stay.
     """
     speech = filter_excitation(transform, mel, source, 1)
-    target, spread, previous = mel.exp(), to_bins(transform), speech
+    target, spread, previous = mel.exp(), transform.spread, speech
     for _ in range(rounds):
         spectrum = transform.stft(previous.lerp(speech, 1 + MOMENTUM))
         gain = (target / bands(transform, spectrum).clamp_(min=1e-6)).pow_(RELAXATION)

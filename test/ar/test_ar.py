@@ -20,6 +20,7 @@ GREEDY = [Sampler(1)] * 3
 FREE = [Sampler(16)] * 3
 SMALL = {"prefix": False, "lookahead": True, "history_dropout": [1.0, 0.1]}
 OURS = {"f0": True, "lookahead": True, "summary": True, "history_dropout": [0.1, 0.1]}
+OURS |= {"prompt_first": True}
 KINDS = pytest.mark.parametrize(
     "kind", [{}, {"pointer": False}, {"all_layers": True}, SMALL, OURS], ids=str
 )

@@ -5,7 +5,6 @@ import tiny
 import torch
 
 from espnet_pgpt.ar import backends
-from espnet_pgpt.ar.kv_scales import random_inputs
 from espnet_pgpt.ar.onnx_backend import can_export, export
 from espnet_pgpt.ar.onnx_graph import quantize
 from espnet_pgpt.choices import ar_choices
@@ -83,18 +82,21 @@ def test_a_large_weight_costs_only_its_own_block_precision(bits, most):
     assert not error[1].any()
 
 
-@pytest.mark.parametrize("variant", [{}, {"pointer": False}, {"prefix": False, "lookahead": True}])
+@pytest.mark.parametrize("new_backend", [onnx, int8])
 @torch.no_grad()
-def test_each_channel_of_an_int8_kv_cache_has_its_own_scale(variant):
-    model = ar_choices.build(SIZES | variant, symbols=10, **tiny.SHAPE).eval()
-    for layer in model.transformer.layers:
-        layer.qkv.weight[160::7] *= 30  # some keys and values
-    x, backend = random_inputs(model).flip(1), int8(model)
-    backend.prefill(x, torch.tensor([x.shape[1]]))
-    peaks = backend.kv_cache.int().abs().amax(-2)
-    assert backend.kv_cache.dtype == torch.int8
-    assert peaks.median() > 40
-    assert (peaks >= 127).float().mean() < 0.01
+def test_a_kept_prompt_gives_what_a_whole_prefill_does(new_backend):
+    model = ar_choices.build(SIZES, symbols=10, **tiny.SHAPE).eval()
+    model, lengths = new_backend(model).model, torch.tensor([12, 9])
+    prefix, x = torch.randn(2, 12, model.width), torch.randn(2, 3, model.width)
+    prefix[1, :5] = prefix[0, :5]
+    whole, first, again = (model.new_backend() for _ in range(3))
+    whole.prefill(prefix, lengths)
+    for backend in (first, again):
+        backend.prefill_voices(prefix, lengths, torch.tensor([5, 5]))
+    assert model.read_prompt.cache_info().misses == 1
+    found = first.step(x)[1]
+    assert torch.equal(found, again.step(x)[1])
+    torch.testing.assert_close(found, whole.step(x)[1], atol=0.02, rtol=0)
 
 
 class Windowed(Layer):

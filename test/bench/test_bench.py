@@ -5,8 +5,8 @@ import functools
 import pytest
 import tiny
 
-from espnet_pgpt.bench import interfaces, ours, paper_size, peers
-from espnet_pgpt.bench.run import INTERFACES, report
+from espnet_pgpt.bench import INTERFACES, interfaces, ours, paper_size, peers
+from espnet_pgpt.bench.run import report
 
 
 def test_the_vocoder_is_that_of_the_large_recipe():

@@ -87,7 +87,11 @@ def test_an_ablation_changes_one_setting(name, setting):
 @pytest.mark.parametrize(
     ("name", "ours", "added"),
     [
-        ("ar", "lookahead summary tones history_dropout f0_dropout", {"pointer": False}),
+        (
+            "ar",
+            "lookahead summary prompt_first tones history_dropout f0_dropout",
+            {"pointer": False},
+        ),
         ("tokenizer", "residual f0 adaptation_steps", {}),
     ],
 )

@@ -253,3 +253,25 @@ def test_the_first_starters_voices_serve_this_one(starter):
     stranger = starter.voice(reference(40))
     near, far = ((migrated.speaker - other.speaker).norm() for other in (same_speaker, stranger))
     assert near < 0.7 * far
+
+
+def test_a_noisy_reference_is_heard_more_like_the_clean_one_than_it_is_encoded(
+    starter, real_speech
+):
+    model, agreed = starter.synthesizer, np.zeros(2)
+    for path in sorted(real_speech.glob("voices/*.opus"))[:3]:
+        clean = torch.from_numpy(read_audio(path, starter.fs))[: 6 * starter.fs]
+        noisy = clean + torch.randn(len(clean)) * clean.std() / 3
+        true = model.analyse(clean).tokens[:, 0, 0]
+        agreed += [
+            (own(noisy).tokens[:, 0, 0] == true).sum() for own in (model.hear, model.analyse)
+        ]
+    assert agreed[0] > agreed[1]
+
+
+def test_a_voices_prompt_is_read_once_for_all_its_sentences(starter):
+    kept = starter.synthesizer.ar.exported.read_prompt
+    kept.cache_clear()
+    for text in ("Good morning.", "We will walk down to the river."):
+        starter.say(text)
+    assert kept.cache_info()[:2] == (1, 1)

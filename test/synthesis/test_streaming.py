@@ -53,6 +53,14 @@ def test_the_first_chunk_comes_before_the_ar_has_gone_far(starter, monkeypatch):
     assert early < len(steps) / 3
 
 
+def test_a_small_model_that_is_well_ahead_gives_whole_sentences(starter):
+    text = " ".join([TEXT] * 3)
+    pieces, whole = list(starter.stream(text)), list(starter.stream(text, chunked=False))
+    assert len(pieces) > len(whole) == 3
+    for piece, sentence in zip(pieces[-2:], whole[1:], strict=True):
+        np.testing.assert_allclose(piece.samples, sentence.samples, atol=1e-5)
+
+
 def test_a_join_is_no_farther_from_the_whole_sentence_than_the_rest(starter, monkeypatch):
     text, transform = f"{TEXT[:-1]}, where {TEXT.lower()}", starter.synthesizer.extractor.mel
     monkeypatch.setattr(starter.synthesizer, "is_small", False)  # for many joins

@@ -3,7 +3,7 @@
 top_k: [1024, 1024]
 temperature: [1.0, 1.0]
 spread: [0.0, 0.0]
-stride: 5
+stride: 8
 history: [1.0, 1.0]
 residual: 0.3
 f0_spread: 0.4

@@ -8,6 +8,7 @@ model_conf:
   pointer_convolutions: 4
   lookahead: true
   summary: true
+  prompt_first: true
   tones: true
   history_dropout: [0.5, 0.4]
   f0_dropout: 0.4
