@@ -2,7 +2,7 @@
 
 from espnet_pgpt.errors import InputError
 
-VERSION = "0.8.0"
+VERSION = "0.9.0"
 
 FRAME_RATE = 50
 """Token frames a second."""

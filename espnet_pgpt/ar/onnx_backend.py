@@ -108,10 +108,8 @@ class Exported(nn.Module):
             digest.update(weight.numpy().data)
         self.digest = nn.Buffer(torch.tensor(list(digest.digest())))
         graph.weights.clear()
-        self.read_prompt = functools.lru_cache(KEPT_VOICES)(
-            functools.partial(read_prompt, weakref.proxy(self))
-        )
-        release_memory()
+        own: Any = weakref.proxy(self)  # so that no cycle keeps the session alive
+        self.read_prompt = functools.lru_cache(KEPT_VOICES)(functools.partial(read_prompt, own))
 
     def new_backend(self) -> Backend:
         return OnnxBackend(self)

@@ -1,6 +1,6 @@
 tts: parallel_gpt
 tts_conf:
-  pgpt_format: 6
+  pgpt_format: 7
   carrier: ./carrier.model
   synthesizer:
     features:
@@ -386,6 +386,7 @@ tts_conf:
       pointer_convolutions: 6
       lookahead: true
       summary: true
+      prompt_first: true
       tones: true
       history_dropout:
       - 0.5

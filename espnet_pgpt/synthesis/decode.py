@@ -30,7 +30,7 @@ def decode(
     settings = model.synthesizer.settings(**decoding)
     run = VERSION, fingerprint([model.synthesizer]), model.synthesizer.precision, settings, seed
     voice = functools.lru_cache(maxsize=64)(model.voice)
-    failures = {}
+    failures: dict[str, str] = {}
 
     def prepare(row: Row) -> tuple[Row, str, list[Cue]] | None:
         try:

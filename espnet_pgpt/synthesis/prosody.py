@@ -19,6 +19,9 @@ from espnet_pgpt.synthesis.voice import Voice
 from espnet_pgpt.text.marks import QUESTION
 from espnet_pgpt.text.passages import Passage
 
+VOLUME_FRAMES = 3
+"""A longer ramp would leave much of a short word at its neighbours' volume."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -67,16 +70,18 @@ def intone(
     """
     tokens, stream, register = top.tokens, model.f0_stream, job.voice.register
 
-    def by_frame(factor: str) -> Tensor:
+    def by_frame(factor: str, ramp: int = SMOOTHING_FRAMES) -> Tensor:
         factors = torch.tensor(job.by_symbol(factor)[: len(top.durations)], dtype=torch.float32)
         steps = factors.repeat_interleave(top.durations.cpu()).to(model.device)
-        return smooth(steps[None], SMOOTHING_FRAMES)[0]
+        return smooth(steps[None], ramp)[0]
 
     def planned(own: Plan, values: NDArray) -> Tensor:
         retimed = own.retime(values, planned_durations(job, own, decoding).numpy())
         return torch.from_numpy(retimed[: len(tokens)]).to(model.device, torch.float32)
 
-    volume = by_frame("volume") * (planned(job.plan, job.plan.volume) if job.plan else 1)
+    volume = by_frame("volume", VOLUME_FRAMES) * (
+        planned(job.plan, job.plan.volume) if job.plan else 1
+    )
     if stream is None:
         return Frames(tokens, None, volume)
     f0 = planned(job.plan, job.plan.f0) if job.plan else stream.contour(tokens, register, fit)

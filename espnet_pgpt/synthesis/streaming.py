@@ -25,7 +25,7 @@ A longer one wastes less on context, and a small model has it ready long before 
 
 AHEAD_FRAMES = 72
 
-CONTEXT_FRAMES, LOOKAHEAD_FRAMES = 16, 12
+CONTEXT_FRAMES, LOOKAHEAD_FRAMES = 24, 12
 """A window starts on a multiple of 8 frames, where the postnet's and Vocos's strides fall."""
 
 CROSSFADE_FRAMES = 1

@@ -75,7 +75,7 @@ def test_a_step_keeps_to_its_launches_and_syncs(pack, simulated, reference, monk
     monkeypatch.setattr(Graph, "replay", counted)
     model.say("Hi.", voice := model.voice(reference))
     counts.clear()
-    model.say("Good morning to you all, and welcome to the old house by the river.", voice)
+    model.say("Good morning to you all, and welcome to the old house by the river " * 2, voice)
     assert simulated.captures == 1
     launches, syncs = (last - first for first, last in zip(counts[0], counts[16], strict=True))
     print(f"\n16 steps: {launches.total()} launches, {syncs.total()} syncs", launches, syncs)

@@ -55,9 +55,9 @@ def test_the_built_in_voice_is_understood_also_when_converted(starter):
 
 def test_it_speaks_mandarin_in_an_english_voice(starter):
     text = "今天天气很好，我们一起去公园散步。"
-    whisper = Whisper("openai/whisper-base", torch.device("cpu"))
+    whisper = Whisper("openai/whisper-small", torch.device("cpu"))
     (heard,) = whisper.transcribe([tiny.narrow(starter.say(text)).numpy()], "zh")
-    assert edit_distance(characters(text), characters(heard)) <= 3, heard
+    assert edit_distance(characters(text), characters(heard)) <= 1, heard
 
 
 def test_conversion_can_keep_the_sources_intonation(starter):
