@@ -108,6 +108,7 @@ class Exported(nn.Module):
             digest.update(weight.numpy().data)
         self.digest = nn.Buffer(torch.tensor(list(digest.digest())))
         graph.weights.clear()
+        release_memory()
         own: Any = weakref.proxy(self)  # so that no cycle keeps the session alive
         self.read_prompt = functools.lru_cache(KEPT_VOICES)(functools.partial(read_prompt, own))
 
@@ -187,12 +188,9 @@ class OnnxBackend(Backend):
 
     def bind(self, x: Tensor, output: Tensor, rows: slice) -> Binding:
         """`x` and `output` hold only those `rows`."""
-        caches, seen = (
-            dict(zip(self.model.caches, self.kv_cache[:, rows], strict=True)),
-            self.seen[rows],
-        )
+        caches = dict(zip(self.model.caches, self.kv_cache[:, rows], strict=True))
         inputs = {"x": x, "cos": self.cos, "sin": self.sin, "last": self.last[rows]}
-        inputs["longest"] = seen[int(seen.argmax())]
+        inputs["longest"] = self.seen[rows][int(self.seen[rows].argmax())]
         # A KV cache is its own output, so that a step copies none of it.
         outputs = {self.model.result: output} | {f"new_{k}": v for k, v in caches.items()}
         io = self.model.session.io_binding()
