@@ -9,10 +9,10 @@ from all of them, and replaces the package's weights.
 
 import argparse
 import csv
-import gzip
 import json
 import re
-from collections import Counter
+import zipfile
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from espnet_pgpt.text import homographs
-from espnet_pgpt.text.homographs import Reading, Weights, readings
+from espnet_pgpt.text.homographs import Reading, readings
 from espnet_pgpt.text.words import split_tokens
 
 EVERYDAY = Path(__file__).with_name("homograph_sentences.txt")
@@ -50,6 +50,8 @@ UNLABELLED_SHARE = 0.2
 PENALTY = {"own": 0.04, "shared": 0.4}
 """L2, on a reading's own weights and on those of a part of speech."""
 SMALLEST_WEIGHT = 0.03
+
+type Weights = defaultdict[str, dict[str, float]]
 
 
 class Example(NamedTuple):
@@ -125,10 +127,10 @@ def fit(examples: Sequence[Example]) -> Weights:
 
     start, options = np.zeros(len(columns)), {"maxiter": 80, "maxcor": 5}
     found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
-    model: Weights = {}
+    model: Weights = defaultdict(dict)
     for (name, feature), weight in sorted(zip(columns, found.tolist(), strict=True)):
         if abs(weight) >= SMALLEST_WEIGHT:
-            model.setdefault(name, {})[feature] = round(weight, 2)
+            model[name][feature] = round(weight, 2)
     return model
 
 
@@ -140,8 +142,15 @@ def train(examples: Sequence[Example | None]) -> Weights:
 def accuracy(examples: Sequence[Example | None], model: Weights) -> float:
     """A word that was not found counts as wrong."""
     found = filter(None, examples)
-    right = sum(homographs.best_reading(*e[:3], model).name == e.answer for e in found)
+    right = sum(homographs.best_reading(*e[:3], model.__getitem__).name == e.answer for e in found)
     return right / len(examples)
+
+
+def save(model: Weights) -> None:
+    with zipfile.ZipFile(homographs.WEIGHTS, "w") as archive:
+        for owner, own in model.items():
+            text = json.dumps(own, separators=(",", ":"))
+            archive.writestr(zipfile.ZipInfo(owner), text, zipfile.ZIP_DEFLATED)
 
 
 def main() -> None:
@@ -152,12 +161,11 @@ def main() -> None:
     examples = list(wikipedia(args.table))
     held_out, rest = examples[::10], [e for number, e in enumerate(examples) if number % 10]
     counts = Counter(example.answer for example in filter(None, rest))
-    commonest = {name: {"bias": float(count)} for name, count in counts.items()}
+    commonest = defaultdict(dict, {name: {"bias": float(n)} for name, n in counts.items()})
     for name, model in (("the commonest reading", commonest), ("the model", train(rest))):
         print(f"{accuracy(held_out, model):.1%} of {len(held_out)} held out, by {name}")
     if args.save:
-        text = json.dumps(train(examples), separators=(",", ":"))
-        homographs.WEIGHTS.write_bytes(gzip.compress(text.encode(), mtime=0))
+        save(train(examples))
 
 
 if __name__ == "__main__":

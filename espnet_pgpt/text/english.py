@@ -1,5 +1,6 @@
 """English words to ARPAbet: CMUdict, and eSpeak NG's rules for the words that it lacks."""
 
+import bisect
 import functools
 import re
 
@@ -31,21 +32,20 @@ IPA_SOUND = re.compile("|".join([*FROM_IPA, *STRESS]))
 
 
 @functools.cache
-def dictionary_text() -> str:
-    return "\n" + cmudict.dict_string() + "\n"
+def dictionary() -> list[str]:
+    """Return CMUdict's lines. Sorting them takes a tenth of the time of parsing them."""
+    return sorted(cmudict.dict_string().splitlines())
 
 
-@functools.cache
-def dictionary(initial: str) -> dict[str, str]:
-    """Return each word's first reading, unsplit. A text parses only the initials that it has."""
-    text = dictionary_text()
-    start, end = text.find(f"\n{initial}"), text.find("\n", text.rfind(f"\n{initial}") + 1)
-    lines = (line.partition(" ") for line in text[start:end].splitlines())
-    return {word: reading for word, _, reading in lines if word}
+def look_up(word: str) -> list[str]:
+    """Return a word's first reading, if it has any."""
+    place = bisect.bisect(dictionary(), f"{word} ")
+    entry = "".join(dictionary()[place : place + 1]).partition("#")[0].split()
+    return entry[1:] if entry[:1] == [word] else []
 
 
 def is_word(text: str) -> bool:
-    return text.lower() in dictionary(text[:1].lower())
+    return bool(look_up(text.lower()))
 
 
 def from_ipa(ipa: str) -> list[str]:
@@ -101,5 +101,4 @@ def guess(word: str) -> tuple[str, ...]:
 
 
 def pronounce(word: str) -> list[str]:
-    reading = dictionary(word[0]).get(word)
-    return list(guess(word)) if reading is None else reading.partition("#")[0].split()
+    return look_up(word) or list(guess(word))

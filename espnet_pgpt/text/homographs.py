@@ -5,10 +5,10 @@ part of speech. `tools/train_homographs.py` fits them; docs/text.md credits the 
 """
 
 import functools
-import gzip
 import json
 import re
-from collections.abc import Iterator, Sequence
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from espnet_pgpt.text.abbreviations import table
 from espnet_pgpt.text.characters import AS_LETTERS
 
 READINGS = Path(__file__).with_name("homographs.tsv")
-WEIGHTS = Path(__file__).with_name("homographs.json.gz")
+WEIGHTS = Path(__file__).with_name("homographs.zip")
 
 CLOSED_CLASSES = table("""
     article=a an the, determiner=every each another any no some such either neither,
@@ -46,8 +46,8 @@ ENDING = re.compile(
     r"(?<=...)(?:'s|ly|ed|ing|(?:tion|sion|ment|ness|ity|er|or|ist)s?|al|ic|ive|ous)$"
 )
 
-type Weights = dict[str, dict[str, float]]
-"""Each feature's weight, by a reading's name or by a part of speech."""
+type Weights = Callable[[str], dict[str, float]]
+"""Gives each feature's weight for their owner: a reading's name, or a part of speech."""
 
 
 class Reading(NamedTuple):
@@ -66,8 +66,10 @@ def readings() -> dict[str, list[Reading]]:
 
 
 @functools.cache
-def weights() -> Weights:
-    return json.loads(gzip.decompress(WEIGHTS.read_bytes()))
+def weights(owner: str) -> dict[str, float]:
+    """Each has its own file in the zip, as parsing all takes as long as saying a sentence."""
+    with zipfile.ZipFile(WEIGHTS) as archive:
+        return json.loads(archive.read(owner)) if owner in archive.namelist() else {}
 
 
 @functools.lru_cache(maxsize=2**16)
@@ -148,7 +150,7 @@ def best_reading(
     tokens: Sequence[str], place: int, options: Sequence[Reading], model: Weights
 ) -> Reading:
     scores = [
-        sum(model.get(owner, {}).get(feature, 0.0) for owner, feature in keys)
+        sum(model(owner).get(feature, 0.0) for owner, feature in keys)
         for keys in features(tokens, place, options)
     ]
     return options[scores.index(max(scores))]
@@ -162,4 +164,4 @@ def choose(tokens: Sequence[str], place: int) -> str:
         options = [option for option in options if option.phonemes[-1].isdigit()]
     if len(options) < 2:
         return options[0].phonemes if options else ""
-    return best_reading(tokens, place, options, weights()).phonemes
+    return best_reading(tokens, place, options, weights).phonemes

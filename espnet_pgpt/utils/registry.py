@@ -10,6 +10,8 @@ from espnet2.train.class_choices import ClassChoices
 from espnet_pgpt.errors import InputError
 from espnet_pgpt.utils.config import build
 
+INSTALLED = entry_points()
+
 
 class LazyClasses(UserDict[str, Any]):
     """Imports a class when it is asked for, as each brings its own libraries."""
@@ -26,7 +28,9 @@ class Choices(ClassChoices):
         super().__init__(name, {}, default=default)
         group = f"espnet_pgpt.{name}"
         own = (EntryPoint(key, place, group) for key, place in classes.items())
-        self.classes = LazyClasses({p.name.lower(): p for p in (*entry_points(group=group), *own)})
+        self.classes = LazyClasses(
+            {p.name.lower(): p for p in (*INSTALLED.select(group=group), *own)}
+        )
 
     def split(self, conf: Mapping[str, Any] | None) -> tuple[Any, dict[str, Any]]:
         """Return the class that a section names by `type`, and the section's other settings."""

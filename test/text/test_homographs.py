@@ -1,4 +1,5 @@
 import re
+import zipfile
 
 import pytest
 
@@ -32,7 +33,8 @@ def test_the_context_chooses(text, sounds):
 def test_the_weights_and_the_readings_belong_together():
     options = [reading for found in homographs.readings().values() for reading in found]
     owners = {name for reading in options for name in (reading.name, *reading.role.split())}
-    assert homographs.weights().keys() <= owners
+    with zipfile.ZipFile(homographs.WEIGHTS) as archive:
+        assert {*archive.namelist()} <= owners
     assert {sound for reading in options for sound in reading.phonemes.split()} <= {
         *english.PHONEMES
     }
