@@ -2,7 +2,7 @@
 
 from espnet_pgpt.errors import InputError
 
-VERSION = "0.9.0"
+VERSION = "0.10.0"
 
 FRAME_RATE = 50
 """Token frames a second."""
@@ -37,7 +37,7 @@ VOICE_ENDING = ".voice"
 FORMATS = ("wav", "flac", "ogg", "opus", "mp3", "m4a")
 """Those in which speech is saved."""
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 """The version written into packs, training configs and voices. Earlier ones are read too."""
 
 

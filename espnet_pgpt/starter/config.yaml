@@ -1,6 +1,6 @@
 tts: parallel_gpt
 tts_conf:
-  pgpt_format: 7
+  pgpt_format: 8
   carrier: ./carrier.model
   synthesizer:
     features:
@@ -420,6 +420,7 @@ tts_conf:
       flow_temperature: 1.0
       griffin_lim_rounds: 8
       calibration: 0.95
+      matching: 1.0
       gate: 9.0
       question_guidance: 5.0
       statement_guidance: 0.0

@@ -1,4 +1,6 @@
-"""The last steps: a noise gate, a steady loudness, a limiter, fades, and room tone for pauses."""
+"""The last steps: a steady loudness, a limiter, fades, and room tone for pauses."""
+
+import itertools
 
 import numpy as np
 import torch
@@ -26,18 +28,7 @@ TELLING_SECONDS = 0.2
 DECLINATION = 1.0
 """By so many decibels a passage's beginning is louder than all of it."""
 
-NEPER = 8.686  # decibels
-NOISE_SHARE, GATE_MARGIN, GATE_SLOPE = 0.1, 2.0, 1.2
-"""The quietest steps tell the noise, and the gate is half open so many nepers above it."""
-
 TONE_SECONDS, LOUDEST_TONE = 0.06, 10 ** (-40 / 20)
-
-
-def gate(mel: Tensor, reference: Tensor, decibels: float) -> Tensor:
-    """Lower the parts of a log-mel `(steps, n_mels)` that are near the reference's noise."""
-    levels = reference.logsumexp(1)
-    noise = reference[levels <= levels.quantile(NOISE_SHARE)].mean(0)
-    return mel - decibels / NEPER * (GATE_SLOPE * (noise + GATE_MARGIN - mel)).sigmoid()
 
 
 def loudness_of(samples: Tensor, fs: int) -> float:
@@ -77,7 +68,7 @@ class Master:
 
         The passage ends if they end the window.
         """
-        window, time = window.float().cpu(), np.arange(len(window))
+        window = window.float().cpu()
         begins, ends, before = not len(self.heard), end in (None, len(window)), self.gain
         if self.loudness is not None:
             known = torch.cat([self.heard, window[start:]])
@@ -86,17 +77,23 @@ class Master:
             stray = trust * np.clip(found - NATURAL, -STRAY, STRAY)
             self.gain = 10 ** ((self.loudness - NATURAL - stray) / 20)
         self.heard = torch.cat([self.heard, window[start:end]])
-        gain = np.interp(
-            time, [start, time[:end][-1]], [self.gain if begins else before, self.gain]
-        )
+        samples = window.numpy() * np.float32(self.gain)
+        if not begins:
+            ramp = np.linspace(before / self.gain, 1, len(samples[start:end]))
+            samples[:start] *= ramp[0]
+            samples[start:end] *= ramp
         factors = np.ones(1) if volume is None else volume.cpu().numpy()
-        factors = np.interp(time * len(factors) / len(time) - 0.5, np.arange(len(factors)), factors)
+        if np.ptp(factors):
+            places = np.arange(len(samples)) * len(factors) / len(samples) - 0.5
+            factors = np.interp(places, np.arange(len(factors)), factors)
+        else:
+            factors = factors[:1].astype(np.float32)
         peak = CEILING / np.maximum(factors, CEILING / PEAK)
-        samples = (factors * limit(window.numpy() * gain, self.fs, peak))[start:end]
-        ramp = np.minimum(time[: len(samples)] / (FADE_SECONDS * self.fs), 1)
-        return torch.from_numpy(
-            samples * (ramp if begins else 1) * (ramp[::-1] if ends else 1)
-        ).float()
+        samples = (factors * limit(samples, self.fs, peak))[start:end]
+        fade = np.arange(round(FADE_SECONDS * self.fs))[: len(samples)] / (FADE_SECONDS * self.fs)
+        for edge in itertools.compress((samples, samples[::-1]), (begins, ends)):
+            edge[: len(fade)] *= fade
+        return torch.from_numpy(samples).float()
 
 
 def with_room_tone(samples: Samples, fs: int, before: int, after: int, seed: int) -> Samples:

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from espnet_pgpt.constants import FRAME_RATE
-from espnet_pgpt.synthesis.mastering import Master, gate
+from espnet_pgpt.synthesis.mastering import Master
+from espnet_pgpt.synthesis.postfilters import gate, match
 from espnet_pgpt.synthesis.settings import Decoding
 from espnet_pgpt.synthesis.synthesizer import Synthesizer
 from espnet_pgpt.synthesis.voice import Voice
@@ -52,8 +53,12 @@ class Renderer:
     @torch.no_grad()
     def decode(self, tokens: Tensor, f0: Tensor | None, start: int = 0) -> Tensor:
         """Return the log-mel `(steps, n_mels)` from frame `start` on."""
-        tokens, f0 = tokens[start:], None if f0 is None else f0[start:]
         model, voice, decoding = self.model, self.voice, self.decoding
+        steps = (len(tokens) - start) * self.transform.steps_per_frame
+        tokens, f0 = (
+            model.bucketed(tokens[start:]),
+            None if f0 is None else model.bucketed(f0[start:]),
+        )
         share = decoding.calibration * voice.trust
         fit = None if voice.calibration is None else share * voice.calibration
         noise = self.noise.rows(start, len(tokens))[None, :, : 2 * self.size]
@@ -61,10 +66,12 @@ class Renderer:
             given = model.conditions(tokens, voice, self.memory, decoding.residual, f0)
             given = model.adapted(given, voice.adapter, share)
             sampling = decoding.flow_steps, decoding.flow_temperature
-            mel = model.tokenizer.decode(given, *sampling, fit, noise)[0]
+            mel = model.tokenizer.decode(given, *sampling, fit, noise)[0, :steps]
         mel = mel if voice.equalizer is None else mel + share * voice.equalizer
-        if not decoding.gate or self.reference is None:
+        if self.reference is None:
             return mel
+        if weight := share * decoding.matching:
+            mel = match(mel, self.reference, weight)
         return gate(mel, self.reference, decoding.gate)
 
     @torch.no_grad()
@@ -87,7 +94,7 @@ class Renderer:
         tokenizer, mel = self.model.tokenizer, self.voice.mel
         if mel is None:
             return None
-        return tokenizer.unstack(tokenizer.mel_standardizer.inverse(mel[None]))[0]
+        return tokenizer.unstack(tokenizer.mel_standardizer.inverse(mel[None].float()))[0]
 
     def polish(self, samples: Tensor, volume: Tensor | None = None) -> Tensor:
         return Master(self.model.fs, self.decoding.loudness)(samples, volume)

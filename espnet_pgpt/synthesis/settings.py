@@ -10,7 +10,8 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
 RANGES: dict[str, tuple[float, float]] = {
-    **dict.fromkeys(("f0_spread", "f0_history", "residual", "calibration", "pace"), (0, 1)),
+    **dict.fromkeys(("f0_spread", "f0_history", "residual", "pace"), (0, 1)),
+    **dict.fromkeys(("calibration", "matching"), (0, 1)),
     "speed": (0.25, 4),
     "f0_span": (1, 24),
     "exclamation": (0, 12),
@@ -44,6 +45,7 @@ class Decoding:
         flow_temperature: The deviation of the flow's starting noise.
         griffin_lim_rounds: With no vocoder. More is smoother and slower.
         calibration: How much of the decoder's adaptation to the reference is used, from 0 to 1.
+        matching: How far, within that, the mel moves to the reference's nearest. See `match`.
         gate: By how many decibels all is lowered that is as faint as the reference's noise.
         question_guidance: The weight of classifier-free guidance from a statement's intonation
             to a yes-no question's.
@@ -70,6 +72,7 @@ class Decoding:
     flow_temperature: float = 0.8
     griffin_lim_rounds: int = 12
     calibration: float = 0.0
+    matching: float = 0.0
     gate: float = 0.0
     question_guidance: float = 0.0
     statement_guidance: float = 0.0

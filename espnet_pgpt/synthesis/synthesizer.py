@@ -29,15 +29,18 @@ from espnet_pgpt.text.encoder import TextEncoder
 from espnet_pgpt.tokenizer.adaptation import adapt, unpack
 from espnet_pgpt.tokenizer.attention import Memory
 from espnet_pgpt.tokenizer.flow import Conditions
-from espnet_pgpt.tokenizer.model import ParallelTokenizer, without_learning
+from espnet_pgpt.tokenizer.model import ParallelTokenizer, bucket, without_learning
 from espnet_pgpt.utils.channels_last import fast_kernels
 from espnet_pgpt.utils.config import build
-from espnet_pgpt.utils.memory import keep_few_kernels, release_memory
+from espnet_pgpt.utils.memory import keep_kernels, release_memory, reuse_memory
 from espnet_pgpt.utils.weights import Read, fingerprint, in_memory
 
 MAX_PACE = 1.4
 MOST_CORES = 4
 """More would only wait for Python's lock."""
+
+KERNELS, SMALL_KERNELS = 256, 1024
+BUCKET_FRAMES = 48
 
 type Conf = Mapping[str, Any]
 
@@ -107,7 +110,7 @@ class Synthesizer(nn.Module):
 
     def set_precision(self, precision: str = "auto", read: Read = in_memory) -> None:
         """Call it once, on the model's device. Each part is narrowed before the next is `read`."""
-        keep_few_kernels()
+        keep_kernels(SMALL_KERNELS if self.is_small else KERNELS)
         self.precision = prepare(self.ar, precision, read)
         if self.is_narrowed:
             for frontend in self.extractor.frontends.values():
@@ -121,6 +124,8 @@ class Synthesizer(nn.Module):
         read(self)
         if self.vocoder is not None:
             self.vocoder.freeze()
+        if self.is_small:
+            reuse_memory()
 
     def quickly(self, convolves: bool = False) -> AbstractContextManager[object]:
         """Run the layers that take whole passages in the chosen precision and the best layout.
@@ -131,9 +136,15 @@ class Synthesizer(nn.Module):
             return torch.autocast(self.device.type, torch.bfloat16)
         return fast_kernels(self.device, self.is_narrowed)
 
+    def bucketed(self, frames: Tensor) -> Tensor:
+        """Repeat the last up to one of few lengths, where compiling a length's kernels is slow."""
+        if not (self.shares_cores and self.is_narrowed):
+            return frames
+        return frames[torch.arange(bucket(len(frames), BUCKET_FRAMES)).clamp(max=len(frames) - 1)]
+
     def trim_heap(self) -> None:
         """A large model has gigabytes of heap to wander in. A small one would only lose time."""
-        if weight_bits(self.precision or ""):
+        if weight_bits(self.precision or "") and not self.is_small:
             release_memory()
 
     @property
@@ -198,7 +209,9 @@ class Synthesizer(nn.Module):
         tokenizer, speech = self.tokenizer, self.extractor.level(speech.to(self.device))
         mel = (transform := self.extractor.mel.to(self.device))(speech)
         if tokenizer.denoiser is not None:
-            speech = transform.filter(speech, tokenizer.denoising_gain(mel))
+            speech = transform.filter(
+                speech, (tokenizer.clean(mel, False) - mel).clamp(max=0).exp()
+            )
         own = self.analyse(speech)._replace(mel=mel)
         if tokenizer.harmonics is None or (f0 := self.f0(own.tokens, own.register)) is None:
             return own
@@ -209,9 +222,8 @@ class Synthesizer(nn.Module):
         """The voice keeps `speech`, which prompts the models. It is fitted to any `more` too."""
         tokenizer, pieces = self.tokenizer, [self.hear(piece) for piece in (speech, *more)]
         tokens, mel, register = pieces[0]
-        cleaned = [
-            tokenizer.denoise(tokenizer.stack(p.mel[None]), length_of(p.tokens)) for p in pieces
-        ]
+        stacked = (tokenizer.stack(tokenizer.clean(piece.mel)[None]) for piece in pieces)
+        cleaned = list(map(tokenizer.mel_standardizer, stacked))
         clean, tops = torch.cat(cleaned, dim=1), [p.tokens[:, 0, 0].cpu().numpy() for p in pieces]
         speaker = tokenizer.speaker_encoder(clean, length_of(clean[0]))[0][0]
         counts = self.aligner_counts.numpy()
@@ -274,7 +286,8 @@ class Synthesizer(nn.Module):
         prompt = voice.prompt(self.nar.prompt_frames)
         codes = self.tokenizer.codes if decoding.typical_nar else None
         with self.quickly():
-            return self.nar.complete(*padded([prompt]), *padded([tokens]), codes)[0]
+            given = *padded([prompt]), *padded([self.bucketed(tokens)])
+            return self.nar.complete(*given, codes)[0, : len(tokens)]
 
     def f0(self, tokens: Tensor, register: Tensor | None) -> Tensor | None:
         return None if self.f0_stream is None else self.f0_stream.contour(tokens, register)

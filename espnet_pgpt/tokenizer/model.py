@@ -20,6 +20,7 @@ from espnet_pgpt.tokenizer.flow import Conditions, FlowMatching
 from espnet_pgpt.tokenizer.postnet import Postnet
 from espnet_pgpt.tokenizer.speaker import SpeakerEncoder, SpeakerLosses
 from espnet_pgpt.tokenizer.standardizer import Standardizer
+from espnet_pgpt.tokenizer.steady_noise import uncover
 from espnet_pgpt.tokenizer.stream import Stream
 from espnet_pgpt.tokenizer.timbre import Timbre
 from espnet_pgpt.utils.config import build
@@ -231,12 +232,15 @@ class ParallelTokenizer(nn.Module):
         mel = self.mel_standardizer(self.extend(mel, mask)[0])
         return self.denoiser(mel, mask) if self.denoiser else mel
 
-    def denoising_gain(self, mel: Tensor) -> Tensor:
-        """Return the factor by which `denoise` lowers each value of a log-mel `(steps, n_mels)`."""
+    def clean(self, mel: Tensor, uncovers: bool = True) -> Tensor:
+        """As `denoise`, from one reference's log-mel `(steps, n_mels)` to another."""
         frames = self.stack(mel[None])
         lengths = torch.tensor([frames.shape[1]], device=mel.device)
-        clean = self.unstack(self.mel_standardizer.inverse(self.denoise(frames, lengths)))[0]
-        return (clean - mel).clamp(max=0).exp()
+        guess = self.unstack(self.mel_standardizer.inverse(self.denoise(frames, lengths)))[0]
+        if self.denoiser is None or not uncovers:
+            return guess
+        heard = self.extend(frames, length_mask(lengths, frames.shape[1]))[0]
+        return uncover(guess, self.unstack(heard)[0])
 
     def embed_speaker(self, mel: Tensor, mel_lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Return what `SpeakerEncoder` does, for a log-mel `(batch, steps, n_mels)`."""

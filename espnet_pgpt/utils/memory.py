@@ -13,10 +13,15 @@ def release_memory() -> None:
         TRIM(0)
 
 
-def keep_few_kernels() -> None:
-    """oneDNN caches kernels for each length of input, and whole sentences seldom have the same.
+def reuse_memory() -> None:
+    """glibc maps fresh pages for each block larger than any freed so far, up to 32 MiB."""
+    bytes(2**25 - 2**13)
+
+
+def keep_kernels(count: int) -> None:
+    """oneDNN compiles and keeps some 70 kernels for each length of input.
 
     It reads these at its first use.
     """
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(count))
     os.environ.setdefault("LRU_CACHE_CAPACITY", "1")

@@ -3,7 +3,7 @@
 format1.zip holds a tiny pack, its three experiments, its token dump, and what release 0.1.0
 made of them. format2.zip holds a tiny pack of the starter's design with random weights, and what
 release 0.3.0 made of it. format3.zip is the same for release 0.5.0 and the design of its large
-recipes, with a HiFi-GAN, and format4.zip to format6.zip for 0.6.0 to 0.8.0, with no vocoder.
+recipes, with a HiFi-GAN, and format4.zip to format7.zip for 0.6.0 to 0.9.0, with no vocoder.
 Never write one anew: a later format gets a zip of its own.
 """
 
@@ -65,7 +65,7 @@ def test_a_pack_with_a_postnet_says_what_it_did(tmp_path):
     np.testing.assert_allclose(mel, expected["mel"], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", [f"format{number}.zip" for number in range(3, 7)])
+@pytest.mark.parametrize("name", [f"format{number}.zip" for number in range(3, 8)])
 @torch.no_grad()
 def test_a_pack_that_samples_its_durations_or_history_says_what_it_did(tmp_path, name):
     with zipfile.ZipFile(Path(__file__).with_name(name)) as archive:

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from espnet_pgpt.synthesis.mastering import CEILING, NEPER, PEAK, Master, gate, with_room_tone
+from espnet_pgpt.synthesis.mastering import CEILING, PEAK, Master, with_room_tone
 
 FS = 16000
 
@@ -20,13 +20,6 @@ def test_a_tone_gets_the_loudness(amplitude):
     """By BS.1770, a full-scale sine of 997 Hz has -3.01 LUFS."""
     peak = Master(FS, -20.0)(tone(amplitude)).abs().max()
     assert float(20 * peak.log10()) - 3.01 == pytest.approx(-20, abs=0.3)
-
-
-def test_the_gate_lowers_the_references_noise_and_leaves_its_speech():
-    mel = torch.tensor([[-9.0, -7.0]] * 3 + [[-1.0, -7.0]] * 7)
-    lowered = (mel - gate(mel, mel, 10)) * NEPER
-    assert lowered[0].tolist() == pytest.approx([10, 10], abs=1)
-    assert lowered[-1].tolist() == pytest.approx([0, 9.2], abs=0.1)
 
 
 def test_silence_stays_silent():

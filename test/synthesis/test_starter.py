@@ -102,7 +102,7 @@ def test_a_ready_voice_needs_no_frozen_model(starter, tmp_path, monkeypatch):
 def test_loading_bounds_the_kernel_caches_unless_they_are_set(starter, monkeypatch):
     monkeypatch.setattr(os, "environ", {"LRU_CACHE_CAPACITY": "8"})
     ParallelGPT.from_pretrained(device="cpu")
-    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "256"
+    assert os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] == "1024"
     assert os.environ["LRU_CACHE_CAPACITY"] == "8"
 
 

@@ -17,6 +17,7 @@ typical_nar: true
 flow_steps: 1  # the flow starts from a regressed mel, and adds only detail
 flow_temperature: 1.0
 calibration: 0.95  # less is a little more natural, and less like the voice
+matching: 1.0  # likewise
 griffin_lim_rounds: 8
 gate: 9.0
 loudness: -20.0
