@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.signal import butter, sawtooth, sosfiltfilt, welch
+from scipy.signal import butter, sosfiltfilt, welch
 from torch.nn.functional import normalize
 
 from espnet_pgpt import ParallelGPT
@@ -33,7 +33,7 @@ from espnet_pgpt.synthesis.speech import Speech
 SENTENCES = ["You did", "He has read the letter", "We are leaving in the morning", "It was yours"]
 FIXED = "The old bridge was closed, so we took the longer road through the village."
 FINAL_FRAMES = 10
-NOISE_DECIBELS, NOTE_SECONDS = -10, (0.8, 0.5, 0.3)
+NOISE_DECIBELS = -10
 FULL_BAND = -20
 """The treble of a prompt that has any is above so many decibels."""
 
@@ -142,26 +142,16 @@ def control(rows: list[Row], embed: Embed) -> None:
         print(f"{name}: {np.mean(values):.2f}, from {min(values):.2f} to {max(values):.2f}")
 
 
-def music(samples: int, random: np.random.Generator) -> Samples:
-    """Three sawtooth instruments, each with notes of its own length."""
-    time, total = np.arange(4 * samples) / (4 * FRONTEND_FS), 0
-    for seconds in NOTE_SECONDS:
-        notes = 110 * 2 ** (random.integers(30, size=1 + int(time[-1] / seconds)) / 12)
-        phase = 2 * np.pi * notes[(time / seconds).astype(int)].cumsum() * time[1]
-        total += sawtooth(phase) * np.exp(-(time % seconds))
-    return resample(np.float32(total), 4 * FRONTEND_FS, FRONTEND_FS)
-
-
-def references(rows: list[Row], embed: Embed) -> None:
-    model, random, found = (
-        ParallelGPT.from_pretrained(),
-        np.random.default_rng(0),
-        defaultdict(list),
-    )
+def references(rows: list[Row], embed: Embed, *backgrounds: Path) -> None:
+    model, random = ParallelGPT.from_pretrained(), np.random.default_rng(0)
+    sounds = {path.stem: read_audio(path, FRONTEND_FS) for path in backgrounds}
+    found = defaultdict(list)
     for row in rows:
         clean, target = (read_audio(path, FRONTEND_FS) for path in (row.prompt, row.recording))
         level, size = clean.std() * 10 ** (NOISE_DECIBELS / 20), len(clean)
-        noises = {"white noise": random.standard_normal(size), "music": music(size, random)}
+        noises = {"white noise": random.standard_normal(size)}
+        for name, sound in sounds.items():
+            noises[name] = sound.take(random.integers(len(sound)) + np.arange(size), mode="wrap")
         prompts = {"clean": clean, "two seconds": trimmed(clean)[: 2 * FRONTEND_FS]}
         prompts |= {name: clean + noise * level / noise.std() for name, noise in noises.items()}
         voices = {name: model.voice((own, FRONTEND_FS)) for name, own in prompts.items()}
@@ -192,7 +182,7 @@ def length(rows: list[Row], embed: Embed) -> None:
 
 
 def treble(rows: list[Row], embed: Embed) -> None:
-    model, gaps = ParallelGPT.from_pretrained(), []
+    model, gaps = ParallelGPT.from_pretrained(), defaultdict(list)
 
     def level(samples: Samples) -> float:
         kilohertz, power = welch(samples, model.fs / 1000)
@@ -201,8 +191,10 @@ def treble(rows: list[Row], embed: Embed) -> None:
 
     for row, *_ in by_speaker(rows):
         if (own := level(read_audio(row.prompt, model.fs))) > FULL_BAND:
-            gaps.append(level(model.say(row.text, row.prompt).samples) - own)
-    print(f"decibels over each prompt's: {np.sort(gaps).round(1)}")
+            gaps["ours"].append(level(model.say(row.text, row.prompt).samples) - own)
+            gaps["the recording's"].append(level(read_audio(row.recording, model.fs)) - own)
+    for name, values in gaps.items():
+        print(f"{name}, in decibels over each prompt's: {np.round(values, 1)}")
 
 
 def main() -> None:
@@ -214,6 +206,7 @@ def main() -> None:
     parser.add_argument("measure", choices=measures)
     parser.add_argument("list", type=Path, help="with ids that begin with `<speaker>-`")
     parser.add_argument("--speaker-model", metavar="FILE", help="in WeSpeaker's ONNX form")
+    parser.add_argument("--music", type=Path, nargs="+", default=[], help="for `references`")
     args = parser.parse_args()
     if args.measure in ("references", "length") and not args.speaker_model:
         parser.error(f"`{args.measure}` needs --speaker-model.")
@@ -222,6 +215,7 @@ def main() -> None:
     def embed(samples: Samples) -> Samples:
         return normalize(judge(torch.from_numpy(samples)))[0].numpy()
 
+    measures["references"] = lambda *given: references(*given, *args.music)
     measures[args.measure](read_list(args.list.resolve()), embed)
 
 
