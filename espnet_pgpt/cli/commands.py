@@ -12,12 +12,14 @@ from humanfriendly import format_timespan
 
 from espnet_pgpt.data.lists import Row, read_list
 from espnet_pgpt.errors import InputError
+from espnet_pgpt.utils.memory import uncollected
 from espnet_pgpt.utils.ownership import check_replaceable
 
 if TYPE_CHECKING:
     from espnet_pgpt.synthesis.api import ParallelGPT
 
 
+@uncollected()
 def load(args: argparse.Namespace) -> "ParallelGPT":
     from espnet_pgpt.synthesis.api import ParallelGPT
 
