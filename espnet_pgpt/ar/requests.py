@@ -36,6 +36,7 @@ class Request:
     guidance: float = 0.0  # how far
     history: Sequence[float] = (1.0, 1.0)  # for each stream, the share that is read back
     f0_history: float = 1.0
+    f0_share: float = 1.0  # the middle share of its distribution, from which the F0 is drawn
     stride: int = 1  # the frames of each pass, where `stride_of` allows
 
     @property
@@ -75,7 +76,9 @@ def draw(model: ParallelAR, request: Request, frames: int) -> tuple[NDArray, NDA
         model.config.by_column(request.history, request.f0_history), model.dropouts, strict=True
     )
     shares = np.array([share if 0 < rate < 1 else 1 - rate for share, rate in pairs])
-    return uniform, uniform[..., 0] * 2**12 % 1 < shares
+    heard, f0 = uniform[..., 0] * 2**12 % 1 < shares, uniform[:, model.config.streams :]
+    f0 += (1 - request.f0_share) * (0.5 - f0)
+    return uniform, heard
 
 
 def frame_limits(model: ParallelAR, request: Request) -> Tensor:

@@ -407,6 +407,7 @@ tts_conf:
       - 1.0
       - 1.0
       f0_spread: 0.4
+      tone_spread: 0.2
       f0_history: 1.0
       stride: 8
       residual: 0.3

@@ -10,7 +10,7 @@ from espnet_pgpt.errors import InputError
 from espnet_pgpt.tokenizer.model import ParallelTokenizer
 
 RANGES: dict[str, tuple[float, float]] = {
-    **dict.fromkeys(("f0_spread", "f0_history", "residual", "pace"), (0, 1)),
+    **dict.fromkeys(("f0_spread", "tone_spread", "f0_history", "residual", "pace"), (0, 1)),
     **dict.fromkeys(("calibration", "matching"), (0, 1)),
     "speed": (0.25, 4),
     "f0_span": (1, 24),
@@ -31,6 +31,8 @@ class Decoding:
         spread: Likewise: 1 takes the drawn token, 0 the most typical one. See `Sampler`.
         history: Likewise: the share of its tokens that the AR reads back. See `requests.draw`.
         f0_spread: As `spread`, for the F0. Lower is flatter.
+        tone_spread: In Mandarin the F0 is drawn only from this middle share of its distribution,
+            as a stray one changes the word.
         f0_history: As `history`, for the F0.
         stride: How many frames the AR makes in one pass, of which it reads back only the last.
         residual: How much of the AR's residual acoustic stream the decoder gets, from 0 to 1.
@@ -59,6 +61,7 @@ class Decoding:
     spread: Sequence[float] = (1.0, 1.0)
     history: Sequence[float] = (1.0, 1.0)
     f0_spread: float = 1.0
+    tone_spread: float = 1.0
     f0_history: float = 1.0
     stride: int = 1
     residual: float = 1.0

@@ -1,6 +1,7 @@
 """Passages to speech: several at a time, or one chunk by chunk."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from torch import Tensor
 from espnet_pgpt.ar.generation import begin
 from espnet_pgpt.ar.loop import Generated, Generation
 from espnet_pgpt.ar.requests import MAX_SYMBOL_FRAMES, Request
-from espnet_pgpt.constants import FRAME_RATE
+from espnet_pgpt.constants import FRAME_RATE, HAN
 from espnet_pgpt.synthesis.f0 import SMOOTHING_FRAMES
 from espnet_pgpt.synthesis.prosody import Job, fit_f0, intone, planned_durations
 from espnet_pgpt.synthesis.rendering import Frames, Renderer
@@ -62,6 +63,7 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
             contrast, guidance = text.masked_fill(text == ids[own], ids[other]), weight
     cries = {ids.get(mark) for mark in (QUESTION, WH_QUESTION, EXCLAMATION)}
     longest = [QUOTE_FRAMES if own in cries else MAX_SYMBOL_FRAMES for own in job.passage.ids[:-2]]
+    has_tones = any(re.match(f"[{HAN}]", word) for word, _ in job.passage.words)
     return Request(
         text,
         job.voice.prompt(model.ar.prompt_frames),
@@ -75,6 +77,7 @@ def request_for(model: Synthesizer, job: Job, decoding: Decoding) -> Request:
         guidance=guidance,
         history=decoding.history,
         f0_history=decoding.f0_history,
+        f0_share=decoding.tone_spread if has_tones else 1.0,
         stride=decoding.stride,
     )
 

@@ -280,6 +280,15 @@ def test_each_column_is_fed_back_as_often_as_its_share_whatever_token_is_drawn()
         assert heard.mean(0, where=half).tolist() == pytest.approx([0.2, 0.7, 0.4], abs=0.02)
 
 
+def test_the_f0_alone_is_drawn_from_the_middle_of_its_distribution():
+    model, request = build(**OURS, f0_dropout=0.5), Request(None, None, f0_history=0.4)
+    (free, heard), (held, same) = (
+        draw(model, replace(request, f0_share=share), 2000) for share in (1.0, 0.2)
+    )
+    assert (held[:, 2].min(), held[:, 2].max()) == pytest.approx((0.4, 0.6), abs=0.01)
+    assert (held[:, :2] == free[:, :2]).all() and (heard == same).all()
+
+
 def test_training_hides_each_columns_share_and_from_some_rows_nearly_all():
     model, seen = build(f0=True, history_dropout=[0.5, 0.0], f0_dropout=0.2).train(), []
     model.token_embedding.register_forward_hook(lambda _, given, __: seen.append(given[1]))

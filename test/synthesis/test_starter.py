@@ -60,6 +60,15 @@ def test_it_speaks_mandarin_in_an_english_voice(starter):
     assert edit_distance(characters(text), characters(heard)) <= 1, heard
 
 
+@pytest.mark.parametrize(("text", "has_tones"), [("我们一起去公园。", True), ("We all go.", False)])
+def test_the_seed_moves_the_f0_less_where_it_holds_tones(starter, text, has_tones):
+    def stray(**settings):
+        contours = [starter.plan(text, seed=seed, **settings)[0].f0 for seed in range(4)]
+        return np.log2(contours).std(0).mean()
+
+    assert (stray() < 0.6 * stray(tone_spread=1.0)) == has_tones
+
+
 def test_conversion_can_keep_the_sources_intonation(starter):
     (plan,) = starter.plan("We all know where we are, and all is well.")
     plan.f0 = 120 * 2 ** (np.sin(np.arange(len(plan.f0)) / 12) / 3)

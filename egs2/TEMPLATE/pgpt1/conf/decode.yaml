@@ -7,6 +7,7 @@ stride: 8
 history: [1.0, 1.0]
 residual: 0.3
 f0_spread: 0.4
+tone_spread: 0.2
 f0_span: 4.2
 transpose: true
 stop_threshold: 0.67
