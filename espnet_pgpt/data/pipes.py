@@ -52,9 +52,6 @@ class Pipes:
         name = hashlib.sha256(ascii((entry, states)).encode()).hexdigest()
         return self.store / name[:2] / f"{name[2:24]}.piped"
 
-    def have_run(self) -> bool:
-        return all(path.exists() or failure(path) for path in map(self.locate, self))
-
     def run_all(self) -> None:
         count = sum(1 for _ in self)
         with ThreadPoolExecutor() as pool, progress(count, "pipes", hide=not count) as bar:
