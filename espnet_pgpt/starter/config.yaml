@@ -404,8 +404,8 @@ tts_conf:
       - 0.0
       - 0.0
       history:
-      - 1.0
-      - 1.0
+      - 0.3
+      - 0.3
       f0_spread: 0.4
       tone_spread: 0.2
       f0_history: 1.0

@@ -1,10 +1,10 @@
 # For every size, and chosen at a small one (docs/paper.md). A large AR may gain from less `stride`,
-# and more `spread` and `residual`: choose them by WER. Pairs are semantic, then acoustic.
+# and more `history`, `spread` and `residual`: choose them by WER. Pairs are semantic, then acoustic.
 top_k: [1024, 1024]
 temperature: [1.0, 1.0]
 spread: [0.0, 0.0]
 stride: 8
-history: [1.0, 1.0]
+history: [0.3, 0.3]
 residual: 0.3
 f0_spread: 0.4
 tone_spread: 0.2
