@@ -35,5 +35,5 @@ grep -qsF "$tools/venv/" venv/bin/pgpt && moved= || moved=true
 "$uv" venv --quiet --allow-existing --no-project --python "$python" venv
 "$uv" pip install --quiet --python venv --constraints constraints.txt ${moved:+--reinstall} \
     --compile-bytecode ./webrtcvad --editable '..[demo,score,serve,test]'
-venv/bin/python -m compileall -q ../espnet_pgpt
+"$uv" run --quiet --no-project --python venv python -m compileall -q ../espnet_pgpt
 echo "$wanted" >venv/.done

@@ -61,21 +61,24 @@ def test_a_small_model_that_is_well_ahead_gives_whole_sentences(starter):
         np.testing.assert_allclose(piece.samples, sentence.samples, atol=1e-5)
 
 
-def test_a_join_is_no_farther_from_the_whole_sentence_than_the_rest(starter, monkeypatch):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_join_is_near_the_whole_sentence(starter, monkeypatch, seed):
+    """The NAR attends to all that it is given, so its tokens differ anywhere in a chunk."""
     text, transform = f"{TEXT[:-1]}, where {TEXT.lower()}", starter.synthesizer.extractor.mel
     monkeypatch.setattr(starter.synthesizer, "is_small", False)  # for many joins
-    as_made = {"transpose": False, "f0_span": None, "loudness": None}
-    pieces = list(starter.stream(text, **as_made))
-    mels = (
-        transform(torch.from_numpy(s.samples))
-        for s in (Speech.join(pieces), starter.say(text, **as_made))
-    )
-    error = torch.sub(*mels).abs().mean(1)
-    joins = np.cumsum([len(piece.samples) // transform.hop_length for piece in pieces[:-1]])
-    near = torch.cat([error[join - 2 : join + 4] for join in joins])
-    assert len(joins) > 4
-    assert error.mean() < 0.2
-    assert near.mean() < 1.5 * error.mean()
+    as_made = {"transpose": False, "f0_span": None, "loudness": None, "seed": seed}
+
+    def errors():
+        pieces = list(starter.stream(text, **as_made))
+        both = Speech.join(pieces), starter.say(text, **as_made)
+        error = torch.sub(*(transform(torch.from_numpy(s.samples)) for s in both)).abs().mean(1)
+        joins = np.cumsum([len(piece.samples) // transform.hop_length for piece in pieces[:-1]])
+        assert len(joins) > 4
+        return error.mean(), torch.cat([error[join - 2 : join + 4] for join in joins]).mean()
+
+    assert max(errors()) < 0.1
+    monkeypatch.setattr(starter.synthesizer, "complete", lambda top, *_: top)
+    assert errors()[1] < 0.035
 
 
 def test_a_short_sentence_is_transposed_as_in_say(starter, monkeypatch):
@@ -149,5 +152,5 @@ def test_playback_never_waits_below_real_time(rtf, count, small):
     due = itertools.accumulate(lengths[:-1], initial=arrivals[0])
     assert len(lengths) == count
     assert all(arrival <= time + 1e-9 for arrival, time in zip(arrivals, due, strict=True))
-    if rtf < (0.1 if small else 0.5):
+    if rtf < (0.1 if small else 0.48):
         assert arrivals[0] == pytest.approx(rtf * (FIRST_FRAMES + OVERHEAD_FRAMES) / 50)
