@@ -72,7 +72,7 @@ class Renderer:
             return mel
         if weight := share * decoding.matching:
             mel = match(mel, self.reference, weight)
-        return gate(mel, self.reference, decoding.gate)
+        return gate(mel, self.reference, decoding.gate) if decoding.gate else mel
 
     @torch.no_grad()
     def vocode(self, mel: Tensor, f0: Tensor | None, start: int = 0) -> Tensor:
