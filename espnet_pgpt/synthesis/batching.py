@@ -52,7 +52,7 @@ class Batcher(ThreadPoolExecutor):
 
     def make_piece(self, order: Order) -> Speech:
         piece = next(order.pieces or self.begin(order))
-        if piece.sentences and not self.model.is_small:
+        if piece.sentences:
             release_memory()
         return piece
 
